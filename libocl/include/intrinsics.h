@@ -1,0 +1,57 @@
+// The operations that libocl cannot write in OpenCL C. The front end imports each call as one IR
+// instruction or folds it to a constant; nothing defines these functions.
+//
+// Everything that LLVM has an intrinsic or instruction for is written with clang's own built-ins
+// instead: __builtin_fma, __builtin_floor, __builtin_sqrt, __builtin_clz, __sync_fetch_and_add and
+// their kin.
+
+#ifndef CRULLER_INTRINSICS_H
+#define CRULLER_INTRINSICS_H
+
+#define CRULLER_CONST __attribute__((const, nothrow))
+#define CRULLER_OVERLOAD __attribute__((overloadable))
+
+// Facts about the target, folded before optimisation.
+
+// Whether the __cruller_native_* functions exist.
+CRULLER_CONST bool __cruller_has_native_math(void);
+// Whether a fused multiply-add is one instruction. Where it is not, __builtin_fma is right but slow.
+CRULLER_CONST bool __cruller_has_fast_fma(void);
+// Whether the program was built with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations.
+CRULLER_CONST bool __cruller_relaxed_math(void);
+
+// Work-item functions. The axis is a literal 0, 1 or 2.
+CRULLER_CONST uint __cruller_work_dim(void);
+CRULLER_CONST ulong __cruller_global_id(uint axis);
+CRULLER_CONST ulong __cruller_global_size(uint axis);
+CRULLER_CONST ulong __cruller_global_offset(uint axis);
+CRULLER_CONST uint __cruller_local_id(uint axis);
+CRULLER_CONST uint __cruller_local_size(uint axis);
+CRULLER_CONST uint __cruller_group_id(uint axis);
+CRULLER_CONST uint __cruller_num_groups(uint axis);
+
+// The flags are CLK_*_MEM_FENCE. Flags that are not constant fence everything.
+__attribute__((convergent)) void __cruller_barrier(uint flags);
+void __cruller_fence(uint flags);
+
+// The upper half of a 64-bit product.
+CRULLER_CONST long __cruller_mul_hi_s64(long a, long b);
+CRULLER_CONST ulong __cruller_mul_hi_u64(ulong a, ulong b);
+
+// Conversions between float and the bits of a half, to the nearest even.
+CRULLER_CONST float __cruller_half_to_float(ushort bits);
+CRULLER_CONST ushort __cruller_float_to_half(float value);
+
+// The hardware's maths unit, with whatever accuracy it has.
+CRULLER_CONST float __cruller_native_recip(float x);
+CRULLER_CONST float __cruller_native_rsqrt(float x);
+CRULLER_CONST float __cruller_native_exp2(float x);
+CRULLER_CONST float __cruller_native_log2(float x);
+CRULLER_CONST float __cruller_native_sin(float x);
+CRULLER_CONST float __cruller_native_cos(float x);
+
+// Images need nothing here. The front end imports the calls of read_image*, write_image* and
+// get_image_* themselves, and takes the dimension and access from the argument's type. So does it
+// printf.
+
+#endif

@@ -1,0 +1,232 @@
+//! The vocabulary of images and samplers.
+
+use serde::{Deserialize, Serialize};
+
+/// The shape of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageDim {
+    /// `image1d_t`.
+    D1,
+    /// `image1d_buffer_t`.
+    D1Buffer,
+    /// `image1d_array_t`.
+    D1Array,
+    /// `image2d_t`.
+    D2,
+    /// `image2d_array_t`.
+    D2Array,
+    /// `image3d_t`.
+    D3,
+}
+
+impl ImageDim {
+    /// The number of coordinates that are filtered and wrapped: all but the array index.
+    pub fn spatial_coords(self) -> usize {
+        match self {
+            Self::D1 | Self::D1Buffer | Self::D1Array => 1,
+            Self::D2 | Self::D2Array => 2,
+            Self::D3 => 3,
+        }
+    }
+
+    /// Whether an array index follows the spatial coordinates.
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::D1Array | Self::D2Array)
+    }
+
+    /// The number of coordinates that name a texel.
+    pub fn coords(self) -> usize {
+        self.spatial_coords() + usize::from(self.is_array())
+    }
+}
+
+/// An image's access qualifier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Access {
+    /// `read_only`.
+    Read,
+    /// `write_only`.
+    Write,
+    /// `read_write`.
+    ReadWrite,
+}
+
+/// The type of an image argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ImageType {
+    /// Its shape.
+    pub dim: ImageDim,
+    /// What the kernel may do with it.
+    pub access: Access,
+}
+
+/// A fact about an image that a kernel can ask the runtime for. All are 32-bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageQuery {
+    /// Texels in a row.
+    Width,
+    /// Rows; 1 for an image that has no height.
+    Height,
+    /// Slices; 1 for an image that is not 3D.
+    Depth,
+    /// Layers; 1 for an image that is not an array.
+    ArraySize,
+    /// The value of its [`ChannelOrder`].
+    ChannelOrder,
+    /// The value of its [`ChannelType`].
+    ChannelType,
+    /// Bytes between rows.
+    RowPitch,
+    /// Bytes between slices or layers.
+    SlicePitch,
+}
+
+/// Declares an enum whose values are OpenCL's constants, the same on the host and in kernels.
+macro_rules! cl_enum {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $value:literal $cl:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[repr(u32)]
+        pub enum $name {
+            $(#[doc = concat!("`", $cl, "`.")] $variant = $value,)*
+        }
+
+        impl $name {
+            /// Every value, in the order of OpenCL's constants.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The value that OpenCL's constant `raw` names.
+            pub fn from_raw(raw: u32) -> Option<Self> {
+                Self::ALL.iter().copied().find(|&value| value as u32 == raw)
+            }
+        }
+    };
+}
+
+cl_enum! {
+    /// Which channels a texel holds, in memory order.
+    ChannelOrder {
+        R = 0x10B0 "CL_R",
+        A = 0x10B1 "CL_A",
+        Rg = 0x10B2 "CL_RG",
+        Ra = 0x10B3 "CL_RA",
+        Rgba = 0x10B5 "CL_RGBA",
+        Bgra = 0x10B6 "CL_BGRA",
+        Argb = 0x10B7 "CL_ARGB",
+        Intensity = 0x10B8 "CL_INTENSITY",
+        Luminance = 0x10B9 "CL_LUMINANCE",
+    }
+}
+
+cl_enum! {
+    /// How a channel is stored.
+    ChannelType {
+        Snorm8 = 0x10D0 "CL_SNORM_INT8",
+        Snorm16 = 0x10D1 "CL_SNORM_INT16",
+        Unorm8 = 0x10D2 "CL_UNORM_INT8",
+        Unorm16 = 0x10D3 "CL_UNORM_INT16",
+        Sint8 = 0x10D7 "CL_SIGNED_INT8",
+        Sint16 = 0x10D8 "CL_SIGNED_INT16",
+        Sint32 = 0x10D9 "CL_SIGNED_INT32",
+        Uint8 = 0x10DA "CL_UNSIGNED_INT8",
+        Uint16 = 0x10DB "CL_UNSIGNED_INT16",
+        Uint32 = 0x10DC "CL_UNSIGNED_INT32",
+        Half = 0x10DD "CL_HALF_FLOAT",
+        Float = 0x10DE "CL_FLOAT",
+    }
+}
+
+impl ChannelOrder {
+    /// The number of channels in memory.
+    pub fn channels(self) -> usize {
+        match self {
+            Self::R | Self::A | Self::Intensity | Self::Luminance => 1,
+            Self::Rg | Self::Ra => 2,
+            Self::Rgba | Self::Bgra | Self::Argb => 4,
+        }
+    }
+}
+
+impl ChannelType {
+    /// The size of one channel.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Snorm8 | Self::Unorm8 | Self::Sint8 | Self::Uint8 => 1,
+            Self::Snorm16 | Self::Unorm16 | Self::Sint16 | Self::Uint16 | Self::Half => 2,
+            Self::Sint32 | Self::Uint32 | Self::Float => 4,
+        }
+    }
+}
+
+/// How texels are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ImageFormat {
+    /// The channels.
+    pub order: ChannelOrder,
+    /// The type of each.
+    pub ty: ChannelType,
+}
+
+impl ImageFormat {
+    /// The size of one texel.
+    pub fn texel_bytes(self) -> usize {
+        self.order.channels() * self.ty.bytes()
+    }
+}
+
+cl_enum! {
+    /// What a coordinate outside the image reads. The values are OpenCL C's.
+    AddressMode {
+        None = 0 "CLK_ADDRESS_NONE",
+        ClampToEdge = 2 "CLK_ADDRESS_CLAMP_TO_EDGE",
+        Clamp = 4 "CLK_ADDRESS_CLAMP",
+        Repeat = 6 "CLK_ADDRESS_REPEAT",
+        MirroredRepeat = 8 "CLK_ADDRESS_MIRRORED_REPEAT",
+    }
+}
+
+cl_enum! {
+    /// How neighbouring texels are combined. The values are OpenCL C's.
+    Filter {
+        Nearest = 0x10 "CLK_FILTER_NEAREST",
+        Linear = 0x20 "CLK_FILTER_LINEAR",
+    }
+}
+
+/// The settings of a sampler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SamplerState {
+    /// Whether coordinates run from 0 to 1.
+    pub normalized: bool,
+    /// The addressing mode.
+    pub address: AddressMode,
+    /// The filter.
+    pub filter: Filter,
+}
+
+impl SamplerState {
+    /// The bit of [`Self::bits`] that is `CLK_NORMALIZED_COORDS_TRUE`.
+    pub const NORMALIZED_MASK: u32 = 0x1;
+    /// The bits of [`Self::bits`] that hold the [`AddressMode`].
+    pub const ADDRESS_MASK: u32 = 0xE;
+    /// The bits of [`Self::bits`] that hold the [`Filter`].
+    pub const FILTER_MASK: u32 = 0x30;
+
+    /// The sampler as an OpenCL C initialiser would spell it.
+    pub fn bits(self) -> u32 {
+        u32::from(self.normalized) | self.address as u32 | self.filter as u32
+    }
+
+    /// The sampler that an OpenCL C initialiser spells. One that names no filter gets the nearest.
+    pub fn from_bits(bits: u32) -> Option<Self> {
+        if bits & !(Self::NORMALIZED_MASK | Self::ADDRESS_MASK | Self::FILTER_MASK) != 0 {
+            return None;
+        }
+        let filter = match bits & Self::FILTER_MASK {
+            0 => Filter::Nearest,
+            filter => Filter::from_raw(filter)?,
+        };
+        let address = AddressMode::from_raw(bits & Self::ADDRESS_MASK)?;
+        Some(Self { normalized: bits & Self::NORMALIZED_MASK != 0, address, filter })
+    }
+}

@@ -1,0 +1,21 @@
+//! Everything that crosses between the compiler and the runtime: requests and their answers,
+//! kernel metadata, and the program binary. Needs no LLVM.
+
+mod image;
+mod kernel;
+mod message;
+mod param;
+mod program;
+mod target;
+
+pub use image::{
+    Access, AddressMode, ChannelOrder, ChannelType, Filter, ImageDim, ImageFormat, ImageQuery,
+    ImageType, SamplerState,
+};
+pub use kernel::{
+    Arg, ArgKind, Binding, Code, CpuCode, GenCode, Kernel, Signature, Surface, TypeQualifiers,
+};
+pub use message::{CompileError, Header, Outcome, Request, Response, decode, encode};
+pub use param::{Axis, Param, ParamTable, Slot};
+pub use program::{BinaryError, Executable, ProgramBinary, ProgramKind, Unit, UnitSource};
+pub use target::{CpuTarget, Isa, Language, Target};

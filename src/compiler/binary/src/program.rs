@@ -1,0 +1,121 @@
+//! The program binary.
+//!
+//! ```text
+//! "CRULLER\0"  format version: u32  BLAKE3 of the rest: 32 bytes
+//! portable part's length: u64  portable part  native part
+//! ```
+//!
+//! Numbers are little-endian, and both parts are postcard. The portable part is the program's kind
+//! and its [`Unit`]s. Users store it, so its types only ever gain variants at the end. The native
+//! part starts with the identity of the compiler that made it, and is ignored by any other: that
+//! compiler rebuilds the program from the units.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, Target, encode};
+
+const MAGIC: &[u8; 8] = b"CRULLER\0";
+const FORMAT_VERSION: u32 = 1;
+
+/// How far a program has been built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ProgramKind {
+    /// Compiled, not linked.
+    Object,
+    /// Linked with `-create-library`.
+    Library,
+    /// Ready to run.
+    Executable,
+}
+
+/// A translation unit in a form that needs no file and no particular LLVM.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UnitSource {
+    /// OpenCL C after preprocessing.
+    Preprocessed(Vec<u8>),
+}
+
+/// One translation unit of a program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unit {
+    /// Its text.
+    pub source: UnitSource,
+    /// The options that still matter once it is preprocessed, one word each.
+    pub options: Vec<String>,
+}
+
+/// The machine code of a program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Executable {
+    /// The device that it runs on.
+    pub target: Target,
+    /// Its kernels, in source order.
+    pub kernels: Vec<Kernel>,
+    /// The program's `constant` variables. A driver aligns them to [`Self::CONSTANT_ALIGN`].
+    pub constant_data: Vec<u8>,
+    /// Offsets of 64-bit words in `constant_data` to which a driver adds the data's own address.
+    pub constant_relocations: Vec<u32>,
+}
+
+impl Executable {
+    /// The alignment of the constant data, in bytes.
+    pub const CONSTANT_ALIGN: usize = 4096;
+}
+
+/// A program, as `CL_PROGRAM_BINARIES` returns it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProgramBinary {
+    /// How far it has been built.
+    pub kind: ProgramKind,
+    /// The units that it was linked from.
+    pub units: Vec<Unit>,
+    /// The machine code. An executable without any has to be linked again from `units`.
+    pub executable: Option<Executable>,
+}
+
+/// Why some bytes are not a program binary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BinaryError {
+    /// Something else made them.
+    #[error("not a Cruller program binary")]
+    Foreign,
+    /// A later release made them.
+    #[error("program binary format {0} is newer than this release of Cruller")]
+    TooNew(u32),
+    /// They were cut short or changed.
+    #[error("the program binary is damaged")]
+    Damaged,
+}
+
+impl ProgramBinary {
+    /// The bytes that an application stores. `compiler` identifies the build that made the code.
+    pub fn to_bytes(&self, compiler: &[u8]) -> Vec<u8> {
+        let portable = encode(&(self.kind, &self.units));
+        let native = encode(&(compiler, &self.executable));
+        let body = [&(portable.len() as u64).to_le_bytes()[..], &portable, &native].concat();
+        [MAGIC, &FORMAT_VERSION.to_le_bytes()[..], blake3::hash(&body).as_bytes(), &body].concat()
+    }
+
+    /// Reads stored bytes, keeping the machine code only if the build `compiler` made it.
+    pub fn from_bytes(bytes: &[u8], compiler: &[u8]) -> Result<Self, BinaryError> {
+        use BinaryError::Damaged;
+        let rest = bytes.strip_prefix(MAGIC).ok_or(BinaryError::Foreign)?;
+        let (version, rest) = rest.split_first_chunk().ok_or(Damaged)?;
+        let version = u32::from_le_bytes(*version);
+        if version > FORMAT_VERSION {
+            return Err(BinaryError::TooNew(version));
+        }
+        let (checksum, body) = rest.split_first_chunk::<32>().ok_or(Damaged)?;
+        if version == 0 || blake3::hash(body) != *checksum {
+            return Err(Damaged);
+        }
+        let (length, parts) = body.split_first_chunk().ok_or(Damaged)?;
+        let length = usize::try_from(u64::from_le_bytes(*length)).map_err(|_| Damaged)?;
+        let (portable, native) = parts.split_at_checked(length).ok_or(Damaged)?;
+        let (kind, units) = postcard::from_bytes(portable).map_err(|_| Damaged)?;
+        let (maker, code) = postcard::take_from_bytes::<&[u8]>(native).map_err(|_| Damaged)?;
+        let executable =
+            if maker == compiler { postcard::from_bytes(code).map_err(|_| Damaged)? } else { None };
+        Ok(Self { kind, units, executable })
+    }
+}

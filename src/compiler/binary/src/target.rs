@@ -1,0 +1,73 @@
+//! What a program is compiled for.
+
+use serde::{Deserialize, Serialize};
+
+/// A device, as the compiler sees it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// The machine.
+    pub isa: Isa,
+    /// What its kernels may use.
+    pub language: Language,
+}
+
+/// A machine that runs kernels.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Isa {
+    /// An x86-64 processor.
+    Cpu(CpuTarget),
+    /// An Intel GPU.
+    Gen {
+        /// Its PCI device id.
+        pci_id: u16,
+    },
+}
+
+/// A level of the x86-64 instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum CpuTarget {
+    /// x86-64.
+    Sse2,
+    /// x86-64-v3.
+    Avx2,
+    /// x86-64-v4.
+    Avx512,
+}
+
+/// The optional parts of OpenCL C that a device has. The device's queries give the same lists, so
+/// a kernel's macros always agree with them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Language {
+    /// Extension names, such as `cl_khr_fp64`.
+    pub extensions: Vec<String>,
+    /// OpenCL C 3.0 feature names, such as `__opencl_c_images`.
+    pub features: Vec<String>,
+}
+
+impl Language {
+    /// What the compiler supports on `isa`.
+    pub fn of(isa: &Isa) -> Self {
+        let (extensions, features) = match isa {
+            Isa::Cpu(_) | Isa::Gen { .. } => (COMMON_EXTENSIONS, COMMON_FEATURES),
+        };
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        Self { extensions: owned(extensions), features: owned(features) }
+    }
+}
+
+impl From<Isa> for Target {
+    fn from(isa: Isa) -> Self {
+        Self { language: Language::of(&isa), isa }
+    }
+}
+
+const COMMON_EXTENSIONS: &[&str] = &[
+    "cl_khr_byte_addressable_store",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+];
+
+const COMMON_FEATURES: &[&str] = &["__opencl_c_fp64", "__opencl_c_images", "__opencl_c_int64"];

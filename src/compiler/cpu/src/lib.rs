@@ -1,0 +1,1 @@
+//! The CPU back end: IR to vectorised host code.

@@ -1,0 +1,1 @@
+//! OpenCL C to Cruller IR, through clang and LLVM.

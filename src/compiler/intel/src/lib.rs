@@ -1,0 +1,1 @@
+//! The Gen back end: IR to EU machine code.

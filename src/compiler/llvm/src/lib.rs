@@ -1,0 +1,1 @@
+//! The compiler's use of LLVM, and the differences between its versions.

@@ -1,0 +1,1 @@
+//! The kernel compiler, behind the table of compiler.h.

@@ -1,0 +1,1 @@
+//! The table of compiler.h, and the ways to reach it.

@@ -1,0 +1,3 @@
+//! The process that keeps the compiler out of the application.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Contexts, queues, events, memory and programs, and the traits that drivers implement.

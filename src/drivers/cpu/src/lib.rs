@@ -1,0 +1,1 @@
+//! The CPU device: a thread pool and a code loader.

@@ -1,0 +1,1 @@
+//! The Intel GPU device: state, CURBE and dispatch.

@@ -1,0 +1,1 @@
+//! Facts about Intel Gen GPUs, as data.

@@ -1,0 +1,3 @@
+//! The cruller command.
+
+fn main() {}

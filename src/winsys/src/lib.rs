@@ -1,0 +1,1 @@
+//! Buffer objects, batches and waits on i915.

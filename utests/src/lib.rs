@@ -1,0 +1,1 @@
+//! Tests that use the driver as an application does.
