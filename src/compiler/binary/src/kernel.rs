@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ImageType, ParamTable, SamplerState};
+use crate::cpu_code::CpuCode;
+use crate::gen_code::GenCode;
+use crate::{ImageType, ParamTable};
 
 /// What an application passes for an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,48 +88,6 @@ pub enum Code {
     Cpu(CpuCode),
     /// For an Intel GPU.
     Gen(GenCode),
-}
-
-/// Host code.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CpuCode {
-    /// A relocatable ELF object.
-    pub object: Vec<u8>,
-    /// The work-items that run side by side.
-    pub lanes: u32,
-}
-
-/// EU code, and the state that it expects.
-///
-/// A thread starts with the r0 header in register 0. The block of [`Kernel::params`] follows as
-/// cross-thread CURBE data, padded to whole registers. Then comes the per-thread data: one register
-/// for each `true` in `local_ids`, holding that axis's local id of each lane as 16-bit numbers.
-/// Work-items fill the lanes of a group's threads in order, with X counting fastest.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct GenCode {
-    /// The instructions.
-    pub instructions: Vec<u8>,
-    /// The work-items in a thread: 8 or 16.
-    pub simd: u32,
-    /// The axes whose local ids the thread reads.
-    pub local_ids: [bool; 3],
-    /// The bytes of scratch space that one thread uses.
-    pub scratch_bytes: u32,
-    /// Whether it sends barrier messages.
-    pub uses_barrier: bool,
-    /// The binding table, by index.
-    pub surfaces: Vec<Surface>,
-    /// The sampler state table, by index.
-    pub samplers: Vec<Binding<SamplerState>>,
-}
-
-/// An entry of a kernel's binding table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Surface {
-    /// The image argument with this index, for the sampler.
-    SampledImage(u32),
-    /// The image argument with this index, for typed surface messages.
-    StorageImage(u32),
 }
 
 /// Something that is either an argument or a constant of the source.

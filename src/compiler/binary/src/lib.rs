@@ -1,6 +1,8 @@
 //! Everything that crosses between the compiler and the runtime: requests and their answers,
 //! kernel metadata, and the program binary. Needs no LLVM.
 
+pub mod cpu_code;
+pub mod gen_code;
 mod image;
 mod kernel;
 mod message;
@@ -12,9 +14,7 @@ pub use image::{
     Access, AddressMode, ChannelOrder, ChannelType, Filter, ImageDim, ImageFormat, ImageQuery,
     ImageType, SamplerState,
 };
-pub use kernel::{
-    Arg, ArgKind, Binding, Code, CpuCode, GenCode, Kernel, Signature, Surface, TypeQualifiers,
-};
+pub use kernel::{Arg, ArgKind, Binding, Code, Kernel, Signature, TypeQualifiers};
 pub use message::{CompileError, Header, Outcome, Request, Response, decode, encode};
 pub use param::{Axis, Param, ParamTable, Slot};
 pub use program::{BinaryError, Executable, ProgramBinary, ProgramKind, Unit, UnitSource};
