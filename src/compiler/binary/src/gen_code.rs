@@ -10,6 +10,15 @@ use crate::{Binding, SamplerState};
 /// cross-thread CURBE data, padded to whole registers. Then comes the per-thread data: one register
 /// for each `true` in `local_ids`, holding that axis's local id of each lane as 16-bit numbers.
 /// Work-items fill the lanes of a group's threads in order, with X counting fastest.
+///
+/// The code takes its group id from r0, and adds nothing to it. It sets its own floating-point mode.
+///
+/// Global and constant memory are reached by A64 messages, and local memory through the index that
+/// the hardware reserves for it, so neither takes a place in the binding table.
+///
+/// Spilled registers and private arrays share the thread's scratch space. The code reaches spills
+/// with scratch block messages, and arrays with stateless A32 messages at the offset in r0.5. Both
+/// count from the General State Base Address, whose bound has to cover the scratch buffer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GenCode {
     /// The instructions.
@@ -18,13 +27,14 @@ pub struct GenCode {
     pub simd: u32,
     /// The axes whose local ids the thread reads.
     pub local_ids: [bool; 3],
-    /// The bytes of scratch space that one thread uses.
+    /// The bytes of scratch space that one thread uses: at most 2 MiB, and not rounded up.
     pub scratch_bytes: u32,
     /// Whether it sends barrier messages.
     pub uses_barrier: bool,
-    /// The binding table, by index.
+    /// The binding table, by index. A 1D or 1D array image is a surface of type 1D, and an image
+    /// made from a buffer is one of type buffer.
     pub surfaces: Vec<Surface>,
-    /// The sampler state table, by index.
+    /// The sampler state table, by index: at most 16.
     pub samplers: Vec<Binding<SamplerState>>,
 }
 
