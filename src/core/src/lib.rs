@@ -1,1 +1,8 @@
-//! Contexts, queues, events, memory and programs, and the traits that drivers implement.
+//! OpenCL's objects, and the traits that drivers implement. Knows no Gen, i915 or LLVM.
+
+pub mod clock;
+mod compiler;
+pub mod driver;
+pub mod process;
+
+pub use compiler::Compiler;

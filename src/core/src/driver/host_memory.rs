@@ -1,0 +1,106 @@
+//! Memory in the host's address space, which a device can import.
+
+use std::alloc::Layout;
+use std::ptr::{self, NonNull};
+
+use super::{Caps, DriverError, Memory, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Bytes of the host. As a [`Memory`] it serves any device that runs on the host.
+pub struct HostMemory {
+    address: NonNull<u8>,
+    size: usize,
+    owner: Owner,
+}
+
+enum Owner {
+    Application,
+    Heap(Layout),
+    Mapping { start: *mut libc::c_void, length: usize },
+}
+
+// SAFETY: it only hands out its address, and OpenCL leaves races on the contents to the application.
+unsafe impl Send for HostMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for HostMemory {}
+
+impl HostMemory {
+    /// The size of a page.
+    pub const PAGE: usize = 4096;
+    /// The spare bytes after those asked for. Kernels that run a little past the end of a buffer
+    /// are common, and harmless on GPUs.
+    pub const PADDING: usize = 2 * Caps::BASE_ALIGN;
+
+    /// Allocates whole pages that hold `size` bytes and [`Self::PADDING`]. Nothing initialises them.
+    pub fn new(size: usize) -> Result<Self> {
+        let length = size
+            .checked_add(Self::PADDING)
+            .and_then(|padded| padded.checked_next_multiple_of(Self::PAGE))
+            .ok_or(DriverError::OutOfMemory)?;
+        let allocation = if length < HUGE_PAGE { from_heap(length) } else { map_huge(length) };
+        let (address, owner) = allocation.ok_or(DriverError::OutOfMemory)?;
+        Ok(Self { address, size, owner })
+    }
+
+    /// Stands for the application's own memory, which has no padding and may have any alignment.
+    ///
+    /// # Safety
+    ///
+    /// `size` bytes at `address` stay valid for as long as any command uses the result.
+    pub unsafe fn borrow(address: NonNull<u8>, size: usize) -> Self {
+        Self { address, size, owner: Owner::Application }
+    }
+
+    /// The first byte.
+    pub fn address(&self) -> NonNull<u8> {
+        self.address
+    }
+
+    /// The size that was asked for.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+fn from_heap(length: usize) -> Option<(NonNull<u8>, Owner)> {
+    let layout = Layout::from_size_align(length, HostMemory::PAGE).ok()?;
+    // SAFETY: the padding keeps the size above 0.
+    Some((NonNull::new(unsafe { std::alloc::alloc(layout) })?, Owner::Heap(layout)))
+}
+
+/// Maps `length` bytes from the boundary of a huge page.
+fn map_huge(length: usize) -> Option<(NonNull<u8>, Owner)> {
+    let mapped = length.checked_add(HUGE_PAGE)?;
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: a new anonymous mapping disturbs no other memory.
+    let start = unsafe { libc::mmap(ptr::null_mut(), mapped, access, flags, -1, 0) };
+    if start == libc::MAP_FAILED {
+        return None;
+    }
+    let address = start.map_addr(|start| start.next_multiple_of(HUGE_PAGE));
+    // SAFETY: the range is within the mapping. A kernel that refuses the advice uses small pages.
+    unsafe { libc::madvise(address, length, libc::MADV_HUGEPAGE) };
+    Some((NonNull::new(address.cast())?, Owner::Mapping { start, length: mapped }))
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        match self.owner {
+            Owner::Application => {}
+            // SAFETY: `from_heap` allocated it with this layout.
+            Owner::Heap(layout) => unsafe { std::alloc::dealloc(self.address.as_ptr(), layout) },
+            Owner::Mapping { start, length } => {
+                // SAFETY: `map_huge` mapped this range.
+                unsafe { libc::munmap(start, length) };
+            }
+        }
+    }
+}
+
+impl Memory for HostMemory {
+    fn host_address(&self) -> Result<NonNull<u8>> {
+        Ok(self.address)
+    }
+}

@@ -1,0 +1,176 @@
+//! One run of a kernel, and the values that it asks for.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use cruller_binary::{Param, SamplerState, Slot};
+use smallvec::SmallVec;
+
+use super::{DriverError, ImageRef, Kernel, MemoryRef, Result};
+
+/// The work-items of a launch. An axis past `work_dim` has offset 0 and sizes 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    /// The number of axes: 1 to 3.
+    pub work_dim: u32,
+    /// The first global id.
+    pub offset: [usize; 3],
+    /// The work-items; never 0.
+    pub global: [usize; 3],
+    /// The work-items of a group. Each divides that of `global`.
+    pub local: [usize; 3],
+}
+
+impl NdRange {
+    /// The groups along each axis.
+    pub fn groups(&self) -> [usize; 3] {
+        std::array::from_fn(|axis| self.global[axis] / self.local[axis])
+    }
+
+    /// The work-items in a group.
+    pub fn group_size(&self) -> usize {
+        self.local.iter().product()
+    }
+}
+
+/// The value of a kernel's argument.
+#[derive(Clone)]
+pub enum ArgValue {
+    /// The bytes of a scalar, vector or structure.
+    Value(SmallVec<[u8; 16]>),
+    /// A pointer to global or constant memory; `None` is a null pointer.
+    Buffer(Option<MemoryRef>),
+    /// A pointer to local memory.
+    Local {
+        /// Bytes from the start of the group's local memory.
+        offset: u32,
+    },
+    /// An image.
+    Image(ImageRef),
+    /// A sampler.
+    Sampler(SamplerState),
+}
+
+/// One run of a kernel.
+pub struct Launch {
+    /// The kernel.
+    pub kernel: Arc<dyn Kernel>,
+    /// The work-items.
+    pub range: NdRange,
+    /// The arguments, each of the kind that the signature gives.
+    pub args: Vec<ArgValue>,
+    /// The local memory of a group: the kernel's variables, then its arguments.
+    pub local_bytes: u32,
+    /// Where `printf` writes, if the kernel asks for that. Core prepares and reads it.
+    pub printf: Option<MemoryRef>,
+}
+
+/// Something whose device address only the driver knows.
+#[derive(Clone, Copy)]
+pub enum Address<'a> {
+    /// The start of a buffer, of an image's texels, or of the printf buffer.
+    Memory(&'a MemoryRef),
+    /// The program's constant data.
+    ConstantData,
+    /// The memory for private arrays.
+    PrivateMemory,
+}
+
+/// What goes into a [`Slot`].
+#[derive(Clone, Copy)]
+pub enum ParamValue<'a> {
+    /// A number.
+    Number(u64),
+    /// A device address.
+    Address(Address<'a>),
+}
+
+impl Launch {
+    /// The kernel as the driver's own type.
+    pub fn kernel_as<T: Kernel>(&self) -> Option<&T> {
+        (&*self.kernel as &dyn Any).downcast_ref()
+    }
+
+    /// Writes every slot of the kernel's [`ParamTable`](cruller_binary::ParamTable) into `block`,
+    /// which is at least as large as the table. `address` gives the device address that goes into
+    /// a slot, and may note a relocation there.
+    pub fn write_params<'a>(
+        &'a self,
+        block: &mut [u8],
+        mut address: impl FnMut(Address<'a>, &Slot) -> Result<u64>,
+    ) -> Result<()> {
+        for slot in self.kernel.metadata().params.slots() {
+            let value = match self.param(slot.param) {
+                Some(ParamValue::Number(number)) => number,
+                Some(ParamValue::Address(target)) => address(target, slot)?,
+                None => return Err(DriverError::Failed(format!("no value for {:?}", slot.param))),
+            };
+            let size = slot.size as usize;
+            block[slot.offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+        }
+        Ok(())
+    }
+
+    /// The value of `param`, or `None` if the kernel's signature has no such thing.
+    /// [`Param::Value`] gives eight bytes, padded with zeros past the argument's end.
+    pub fn param(&self, param: Param) -> Option<ParamValue<'_>> {
+        let range = &self.range;
+        let number = |number: usize| Some(ParamValue::Number(number as u64));
+        let memory = |memory| Some(ParamValue::Address(Address::Memory(memory)));
+        let argument = |index: u32| self.args.get(index as usize);
+        match param {
+            Param::Value { arg, offset } => match argument(arg)? {
+                ArgValue::Value(bytes) => {
+                    let word = bytes.get(offset as usize..)?.iter().take(8).rev();
+                    Some(ParamValue::Number(word.fold(0, |sum, &byte| sum << 8 | u64::from(byte))))
+                }
+                _ => None,
+            },
+            Param::Buffer { arg } => match argument(arg)? {
+                ArgValue::Buffer(buffer) => buffer.as_ref().map_or(number(0), memory),
+                _ => None,
+            },
+            Param::LocalOffset { arg } => match argument(arg)? {
+                ArgValue::Local { offset } => number(*offset as usize),
+                _ => None,
+            },
+            Param::Image { arg, query } => number(self.image(arg)?.layout.query(query)),
+            Param::ImageData { arg } => memory(&self.image(arg)?.data),
+            Param::Sampler { arg } => number(self.sampler(arg)?.bits() as usize),
+            Param::WorkDim => number(range.work_dim as usize),
+            Param::GlobalSize(axis) => number(range.global[axis.index()]),
+            Param::GlobalOffset(axis) => number(range.offset[axis.index()]),
+            Param::LocalSize(axis) => number(range.local[axis.index()]),
+            Param::NumGroups(axis) => number(range.groups()[axis.index()]),
+            Param::ConstantData => Some(ParamValue::Address(Address::ConstantData)),
+            Param::PrintfBuffer => memory(self.printf.as_ref()?),
+            Param::PrivateMemory => Some(ParamValue::Address(Address::PrivateMemory)),
+        }
+    }
+
+    /// Argument `arg`, if it is an image.
+    pub fn image(&self, arg: u32) -> Option<&ImageRef> {
+        match self.args.get(arg as usize)? {
+            ArgValue::Image(image) => Some(image),
+            _ => None,
+        }
+    }
+
+    /// Argument `arg`, if it is a sampler.
+    pub fn sampler(&self, arg: u32) -> Option<SamplerState> {
+        match self.args.get(arg as usize)? {
+            ArgValue::Sampler(sampler) => Some(*sampler),
+            _ => None,
+        }
+    }
+
+    /// All the memory that the kernel was given, whether or not a slot holds its address.
+    pub fn memory(&self) -> impl Iterator<Item = &MemoryRef> {
+        let args = self.args.iter().filter_map(|arg| match arg {
+            ArgValue::Buffer(buffer) => buffer.as_ref(),
+            ArgValue::Image(image) => Some(&image.data),
+            ArgValue::Value(_) | ArgValue::Local { .. } | ArgValue::Sampler(_) => None,
+        });
+        args.chain(&self.printf)
+    }
+}

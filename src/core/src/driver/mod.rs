@@ -1,0 +1,160 @@
+//! What a driver implements.
+//!
+//! A driver crate exports `pub fn probe() -> Probe`. Everything that reaches a driver has been
+//! validated, so it reports only what a caller cannot foresee.
+//!
+//! **Threads.** Core owns the threads that feed queues and wait for fences, so a driver needs none
+//! for that. Any call may come on an application's thread, with its stack and its floating-point
+//! mode. A panic is caught by core, and fails the call or the command. Nothing is dropped at exit,
+//! and a forked child may use any device: see [`process::generation`](crate::process::generation).
+//!
+//! **Lifetimes.** A device lives as long as the process. Core keeps a [`Launch`] or [`Transfer`],
+//! and so all that it names, until the command is done or its fence has been waited for. It drops
+//! a [`Queue`] only when that has no work left. Anything may be dropped on any thread.
+
+mod caps;
+mod group;
+mod host_memory;
+mod launch;
+mod memory;
+mod transfer;
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use caps::{Caps, DeviceKind, FloatCaps, ImageCaps};
+use cruller_binary::Executable;
+pub use group::{GroupLimits, divide_range};
+pub use host_memory::HostMemory;
+pub use launch::{Address, ArgValue, Launch, NdRange, ParamValue};
+pub use memory::{HostAccess, ImageLayout, ImageRef, Memory, MemoryRef};
+pub use transfer::{Transfer, Window};
+
+use crate::Compiler;
+
+/// Why a driver could not do something.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DriverError {
+    /// There is no memory for it.
+    #[error("out of memory")]
+    OutOfMemory,
+    /// Anything else, a hang included. The text goes to the log.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// The result of a call into a driver.
+pub type Result<T, E = DriverError> = std::result::Result<T, E>;
+
+/// What a driver found. Probing prints nothing, starts no thread and loads no compiler.
+#[derive(Default)]
+pub struct Probe {
+    /// The devices that work.
+    pub devices: Vec<Box<dyn Device>>,
+    /// Why others are missing, for `cruller doctor`.
+    pub diagnoses: Vec<Diagnosis>,
+}
+
+/// Why a device is missing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnosis {
+    /// What is wrong, as a sentence.
+    pub problem: String,
+    /// What the user can do about it, as a sentence.
+    pub remedy: String,
+}
+
+/// A device. Any number of threads may call it at once.
+pub trait Device: Send + Sync {
+    /// What it can do. Never changes.
+    fn caps(&self) -> &Caps;
+
+    /// Makes `size` bytes of memory that no other device will use. `image` is the layout that the
+    /// host sees, if it is for an image. The memory starts on a boundary of [`Caps::BASE_ALIGN`].
+    fn allocate(&self, size: usize, image: Option<&ImageLayout>) -> Result<Arc<dyn Memory>> {
+        let _ = image;
+        self.import(Arc::new(HostMemory::new(size)?))
+    }
+
+    /// Lets the device use `host` in place. It is the application's own, or is shared by the
+    /// devices of a context. A driver may refuse the application's, for its alignment say; core
+    /// then keeps a copy.
+    fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>>;
+
+    /// Makes a program ready to run, and returns its kernels in the order of
+    /// [`Executable::kernels`]. Its target is [`Caps::target`].
+    fn load(
+        &self,
+        executable: &Arc<Executable>,
+        compiler: &Arc<Compiler>,
+    ) -> Result<Vec<Arc<dyn Kernel>>>;
+
+    /// Makes a queue. Its fences report times only if `profiling` is set.
+    fn create_queue(&self, profiling: bool) -> Result<Box<dyn Queue>>;
+
+    /// Calls `part` once with each of `0..parts`, on any threads, and returns when all are done.
+    /// Core spreads a large [`Transfer`] with it.
+    fn run_on_host(&self, parts: usize, part: &(dyn Fn(usize) + Sync)) {
+        (0..parts).for_each(part);
+    }
+}
+
+/// A loaded kernel. Its launches may be in several queues at once.
+pub trait Kernel: Any + Send + Sync {
+    /// What the compiler made.
+    fn metadata(&self) -> &cruller_binary::Kernel;
+
+    /// The work-groups that it can run in.
+    fn group_limits(&self) -> GroupLimits;
+
+    /// The local size for a launch that gives none. Each part divides that of `global`, which is
+    /// not 0, and the product is within [`GroupLimits::max_size`].
+    fn local_size(&self, global: [usize; 3]) -> [usize; 3] {
+        let limits = self.group_limits();
+        divide_range(global, limits.max_size.min(256), limits.preferred_multiple)
+    }
+}
+
+/// How far a [`Queue`] took a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It ran within the call, and so has all before it. Core timed it.
+    Done,
+    /// It waits for [`Queue::flush`].
+    Recorded,
+}
+
+/// A stream of commands that run in order: each sees all that those before it wrote.
+///
+/// Core hands over a command once everything that it depends on is complete or is earlier in this
+/// queue. One thread calls a queue at a time: core's own, or an application's that is waiting.
+/// Different queues are called at once. An error fails that command alone.
+pub trait Queue: Send {
+    /// Runs or records a kernel. The kernel and the memory were made by this queue's device.
+    fn launch(&mut self, launch: &Launch) -> Result<Progress>;
+
+    /// Runs or records a copy or fill, or returns `None`. Core then waits for the earlier commands,
+    /// and does it through host mappings.
+    fn transfer(&mut self, transfer: &Transfer) -> Result<Option<Progress>> {
+        let _ = transfer;
+        Ok(None)
+    }
+
+    /// Starts the commands recorded since the last flush, without waiting for them. An error fails
+    /// them all. A queue that never records has no fence to give.
+    fn flush(&mut self) -> Result<Option<Box<dyn Fence>>> {
+        Ok(None)
+    }
+}
+
+/// The commands of one [`Queue::flush`], in flight.
+pub trait Fence: Send {
+    /// Blocks until they are done. Core waits for each fence of a queue in turn, while another
+    /// thread may be recording. An error, such as a hang, fails all the commands.
+    ///
+    /// With profiling, returns when each command ran, in order, on the scale of
+    /// [`clock::now`](crate::clock::now). Core moves a span that lies outside the time from the
+    /// command's submission to this return, and keeps its length.
+    fn wait(self: Box<Self>) -> Result<Vec<Range<u64>>>;
+}
