@@ -1,0 +1,27 @@
+//! Everything that is spelled differently in another version of LLVM. This is LLVM 22's spelling.
+
+use std::ptr;
+
+use llvm_sys::core::LLVMDisposeMemoryBuffer;
+use llvm_sys::ir_reader::LLVMParseIRInContext2;
+use llvm_sys::prelude::{LLVMContextRef, LLVMMemoryBufferRef, LLVMModuleRef};
+
+use crate::{Error, take_message};
+
+/// Reads assembly or bitcode, and frees `buffer`.
+///
+/// # Safety
+///
+/// `context` is live, and `buffer` has no other owner.
+pub(crate) unsafe fn parse_ir(
+    context: LLVMContextRef,
+    buffer: LLVMMemoryBufferRef,
+) -> Result<LLVMModuleRef, Error> {
+    let (mut module, mut message) = (ptr::null_mut(), ptr::null_mut());
+    // SAFETY: by the contract above; the message is ours to free.
+    unsafe {
+        let failed = LLVMParseIRInContext2(context, buffer, &mut module, &mut message);
+        LLVMDisposeMemoryBuffer(buffer);
+        if failed == 0 { Ok(module) } else { Err(Error(take_message(message))) }
+    }
+}

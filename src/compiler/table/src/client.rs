@@ -1,0 +1,71 @@
+//! The compiler, as the driver and the tool see it.
+
+use std::env;
+use std::sync::OnceLock;
+
+use cruller_binary::{CompileError, Request, Response, decode, encode};
+
+use crate::pool::Workers;
+use crate::{Files, Library};
+
+/// A way to the compiler, for any number of threads. It starts and loads nothing until it is used.
+///
+/// Requests go to worker processes or, with `CRULLER_COMPILER=inprocess`, to the library itself.
+pub struct Compiler {
+    files: Files,
+    identity: OnceLock<[u8; 32]>,
+    route: Route,
+}
+
+enum Route {
+    Workers(Workers),
+    InProcess(OnceLock<Result<Library, String>>),
+}
+
+impl Compiler {
+    /// The compiler that lies beside the calling library or program.
+    pub fn new() -> Self {
+        Self::with_files(Files::beside_caller())
+    }
+
+    /// The compiler made of `files`.
+    pub fn with_files(files: Files) -> Self {
+        let route = match env::var_os("CRULLER_COMPILER") {
+            Some(mode) if mode == "inprocess" => Route::InProcess(OnceLock::new()),
+            _ => Route::Workers(Workers::default()),
+        };
+        Self { files, identity: OnceLock::new(), route }
+    }
+
+    /// Where its files are.
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    /// Bytes that differ between any two builds of the compiler.
+    pub fn identity(&self) -> &[u8] {
+        self.identity.get_or_init(|| self.files.identity())
+    }
+
+    /// Runs a job. A compiler that is missing or crashes gives [`CompileError::Compiler`].
+    pub fn run(&self, request: &Request) -> Response {
+        let request = encode(request);
+        let response = match &self.route {
+            Route::Workers(workers) => workers.ask(&self.files.worker(), &request),
+            Route::InProcess(library) => library
+                .get_or_init(|| Library::load(&self.files.library()))
+                .clone()
+                .map(|library| library.serve(&request)),
+        };
+        let mismatch = || "the compiler and the driver are from different builds".to_owned();
+        response.and_then(|bytes| decode(&bytes).ok_or_else(mismatch)).unwrap_or_else(|reason| {
+            Response::failure(CompileError::Compiler, format!("error: {}\n", reason.trim_end()))
+        })
+    }
+}
+
+impl Default for Compiler {
+    fn default() -> Self {
+        Self::new()
+    }
+}
