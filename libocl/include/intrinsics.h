@@ -17,6 +17,8 @@
 CRULLER_CONST bool __cruller_has_native_math(void);
 // Whether a fused multiply-add is one instruction. Where it is not, __builtin_fma is right but slow.
 CRULLER_CONST bool __cruller_has_fast_fma(void);
+// Whether float division and square root are correctly rounded.
+CRULLER_CONST bool __cruller_has_exact_division(void);
 // Whether the program was built with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations.
 CRULLER_CONST bool __cruller_relaxed_math(void);
 

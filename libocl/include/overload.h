@@ -1,0 +1,106 @@
+// What every source needs to define a function for many types and vector widths.
+//
+// A function is written once, for scalars, in a template (*.inc) that names its type T. A source
+// defines TEMPLATE and includes each_integer.h or each_float.h, which read the template once for
+// each type. The VECTORIZE macros then add the overloads for vectors.
+
+#ifndef CRULLER_OVERLOAD_H
+#define CRULLER_OVERLOAD_H
+
+#include "intrinsics.h"
+
+// A function that kernels call, and one that only its own file does.
+#define BUILTIN __attribute__((overloadable))
+#define HELPER static inline __attribute__((overloadable, always_inline))
+
+#define RARELY(condition) __builtin_expect(condition, 0)
+
+// Joins two tokens after expanding them.
+#define CAT(a, b) CAT_EXPANDED(a, b)
+#define CAT_EXPANDED(a, b) a##b
+
+// The bits of x as another type.
+#define AS(type, x) __builtin_astype(x, type)
+
+// The integer types of the same size as a type.
+#define SIGNED(type) CAT(SIGNED_, type)
+#define UNSIGNED(type) CAT(u, SIGNED(type))
+#define SIGNED_char char
+#define SIGNED_uchar char
+#define SIGNED_short short
+#define SIGNED_ushort short
+#define SIGNED_int int
+#define SIGNED_uint int
+#define SIGNED_long long
+#define SIGNED_ulong long
+#define SIGNED_float int
+#define SIGNED_double long
+
+#define BITS(type) ((int)sizeof(type) * 8)
+#define IS_SIGNED(type) ((type)(-1) < 0)
+#define MAX_OF(type) ((type)(ULONG_MAX >> (64 - BITS(type) + IS_SIGNED(type))))
+#define MIN_OF(type) ((type)~MAX_OF(type))
+
+// Each applies a macro to a list of first arguments. The scalar's width is empty.
+#define EACH_VECTOR(m, ...)                                                                        \
+    m(2, __VA_ARGS__) m(3, __VA_ARGS__) m(4, __VA_ARGS__) m(8, __VA_ARGS__) m(16, __VA_ARGS__)
+#define EACH_WIDTH(m, ...) m(, __VA_ARGS__) EACH_VECTOR(m, __VA_ARGS__)
+#define EACH_WRITABLE_SPACE(m, ...)                                                                \
+    m(global, __VA_ARGS__) m(local, __VA_ARGS__) m(private, __VA_ARGS__)
+#define EACH_SPACE(m, ...) EACH_WRITABLE_SPACE(m, __VA_ARGS__) m(constant, __VA_ARGS__)
+#define EACH_INTEGER(m, ...)                                                                       \
+    m(char, __VA_ARGS__) m(uchar, __VA_ARGS__) m(short, __VA_ARGS__) m(ushort, __VA_ARGS__)        \
+        m(int, __VA_ARGS__) m(uint, __VA_ARGS__) m(long, __VA_ARGS__) m(ulong, __VA_ARGS__)
+#define EACH_FLOAT(m, ...) m(float, __VA_ARGS__) m(double, __VA_ARGS__)
+#define EACH_TYPE(m, ...) EACH_INTEGER(m, __VA_ARGS__) EACH_FLOAT(m, __VA_ARGS__)
+
+// A list with one item for each component: m(0, ...), m(1, ...) and so on.
+#define COMPONENTS(n, ...) COMPONENTS_##n(__VA_ARGS__)
+#define COMPONENTS_2(m, ...) m(0, __VA_ARGS__), m(1, __VA_ARGS__)
+#define COMPONENTS_3(m, ...) COMPONENTS_2(m, __VA_ARGS__), m(2, __VA_ARGS__)
+#define COMPONENTS_4(m, ...) COMPONENTS_3(m, __VA_ARGS__), m(3, __VA_ARGS__)
+#define COMPONENTS_8(m, ...)                                                                       \
+    COMPONENTS_4(m, __VA_ARGS__), m(4, __VA_ARGS__), m(5, __VA_ARGS__), m(6, __VA_ARGS__),         \
+        m(7, __VA_ARGS__)
+#define COMPONENTS_16(m, ...)                                                                      \
+    COMPONENTS_8(m, __VA_ARGS__), m(8, __VA_ARGS__), m(9, __VA_ARGS__), m(10, __VA_ARGS__),        \
+        m(11, __VA_ARGS__), m(12, __VA_ARGS__), m(13, __VA_ARGS__), m(14, __VA_ARGS__),            \
+        m(15, __VA_ARGS__)
+
+// The vector overloads of `R f(A, ...)`, which call the scalar function on each component.
+#define VECTORIZE_1(R, f, A) EACH_VECTOR(VECTOR_1, R, f, A)
+#define VECTORIZE_2(R, f, A, B) EACH_VECTOR(VECTOR_2, R, f, A, B)
+#define VECTORIZE_3(R, f, A, B, C) EACH_VECTOR(VECTOR_3, R, f, A, B, C)
+
+#define CALL_1(i, f) f(a[i])
+#define CALL_2(i, f) f(a[i], b[i])
+#define CALL_3(i, f) f(a[i], b[i], c[i])
+#define VECTOR_1(n, R, f, A)                                                                       \
+    BUILTIN R##n f(A##n a) { return (R##n)(COMPONENTS(n, CALL_1, f)); }
+#define VECTOR_2(n, R, f, A, B)                                                                    \
+    BUILTIN R##n f(A##n a, B##n b) { return (R##n)(COMPONENTS(n, CALL_2, f)); }
+#define VECTOR_3(n, R, f, A, B, C)                                                                 \
+    BUILTIN R##n f(A##n a, B##n b, C##n c) { return (R##n)(COMPONENTS(n, CALL_3, f)); }
+
+// The overloads of `R f(R, B)` whose second argument is one scalar for every component.
+#define VECTORIZE_SCALAR_SECOND(R, f, B) EACH_VECTOR(SCALAR_SECOND, R, f, B)
+#define SCALAR_SECOND(n, R, f, B)                                                                  \
+    BUILTIN R##n f(R##n a, B b) { return f(a, (B##n)b); }
+
+// clamp() with scalar limits.
+#define SCALAR_LIMITS(n, R)                                                                        \
+    BUILTIN R##n clamp(R##n x, R low, R high) { return clamp(x, (R##n)low, (R##n)high); }
+
+// Every width of a function whose body suits scalars and vectors alike. The arguments are a, b, c.
+#define GENERIC_1(R, f, expression) EACH_WIDTH(WIDTH_1, R, f, expression)
+#define GENERIC_2(R, f, expression) EACH_WIDTH(WIDTH_2, R, f, expression)
+#define GENERIC_3(R, f, expression) EACH_WIDTH(WIDTH_3, R, f, expression)
+
+#define WIDTH_1(n, R, f, expression)                                                               \
+    BUILTIN R##n f(R##n a) { return expression; }
+#define WIDTH_2(n, R, f, expression)                                                               \
+    BUILTIN R##n f(R##n a, R##n b) { return expression; }
+#define WIDTH_3(n, R, f, expression)                                                               \
+    BUILTIN R##n f(R##n a, R##n b, R##n c) { return expression; }
+
+#endif

@@ -1,0 +1,34 @@
+// Copies between global and local memory. The work-items share each copy and do it at once, so
+// waiting for one is a barrier and events carry nothing.
+
+#include "overload.h"
+
+HELPER uint group_size(void) {
+    return __cruller_local_size(0) * __cruller_local_size(1) * __cruller_local_size(2);
+}
+
+// One side is local memory, so the count fits 32 bits.
+#define COPY(V, to, from, to_index, from_index)                                                    \
+    BUILTIN event_t async_work_group_strided_copy(to V *dst, const from V *src, size_t count,      \
+                                                  size_t stride, event_t event) {                  \
+        for (uint i = get_local_linear_id(); i < (uint)count; i += group_size())                   \
+            dst[to_index] = src[from_index];                                                       \
+        return event;                                                                              \
+    }                                                                                              \
+    BUILTIN event_t async_work_group_copy(to V *dst, const from V *src, size_t count,              \
+                                          event_t event) {                                         \
+        return async_work_group_strided_copy(dst, src, count, 1, event);                           \
+    }
+
+#define COPIES(n, T)                                                                               \
+    COPY(T##n, local, global, i, (i * stride))                                                     \
+    COPY(T##n, global, local, (i * stride), i)                                                     \
+    BUILTIN void prefetch(const global T##n *p, size_t count) {}
+#define ALL_COPIES(T, ...) EACH_WIDTH(COPIES, T)
+
+EACH_TYPE(ALL_COPIES)
+
+// Clang declares the list in the generic address space, even where the language has none.
+BUILTIN void wait_group_events(int count, __attribute__((opencl_generic)) event_t *events) {
+    __cruller_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
