@@ -19,6 +19,7 @@ libocl_extensions = [
   'cl_khr_fp64',
   '__opencl_c_fp64',
   '__opencl_c_int64',
+  '__opencl_c_images',
   'cl_khr_byte_addressable_store',
   'cl_khr_global_int32_base_atomics',
   'cl_khr_global_int32_extended_atomics',

@@ -31,7 +31,7 @@ EACH_FLOAT(ROUND_TO_INTEGER)
         return sizeof(To) < sizeof(int) ? (To)(int)x : (To)x;                                      \
     }                                                                                              \
     HELPER To saturate_##To(From x, Rounding mode) {                                               \
-        const From low = MIN_OF(To), high = MAX_OF(To);                                            \
+        const From low = MIN_OF(To), high = (From)MAX_OF(To);                                      \
         From raised = x > low ? x : low;                                                           \
         To result = sizeof(To) < sizeof(From) ? to_##To(raised < high ? raised : high, mode)       \
                     : x >= high               ? MAX_OF(To)                                         \
