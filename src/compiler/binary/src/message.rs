@@ -51,7 +51,7 @@ pub enum Request {
         /// The kernel's IR, as its back end saved it.
         ir: Vec<u8>,
         /// The values.
-        known: Vec<(Param, u64)>,
+        known: Known,
     },
 }
 
