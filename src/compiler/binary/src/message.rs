@@ -6,7 +6,8 @@ use std::ffi::OsString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Kernel, Param, ProgramBinary, Target, Unit};
+use crate::cpu_code::Known;
+use crate::{Kernel, ProgramBinary, Target, Unit};
 
 /// A header passed to `clCompileProgram`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
