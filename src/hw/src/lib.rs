@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bits;
 mod codes;
 pub mod device;
 pub mod eu;

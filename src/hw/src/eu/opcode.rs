@@ -1,5 +1,6 @@
 //! Opcodes.
 
+use crate::Generation;
 use crate::codes::codes;
 
 codes! {
@@ -68,6 +69,15 @@ impl AluOp {
             Sel | And | Or | Xor | Shr | Shl | Smov | Asr | Cmp | Cmpn | Bfi1 | Add | Mul | Avg
             | Mac | Mach | Addc | Subb | Sad2 | Sada2 | Dp4 | Dph | Dp3 | Dp2 | Line | Pln => 2,
             Csel | Bfe | Bfi2 | Mad | Lrp | Madm => 3,
+        }
+    }
+
+    /// Whether `generation` has it.
+    pub fn exists_on(self, generation: Generation) -> bool {
+        match self {
+            Self::F32To16 | Self::F16To32 => generation < Generation::Gen8,
+            Self::Smov | Self::Csel | Self::Madm => generation >= Generation::Gen8,
+            _ => true,
         }
     }
 

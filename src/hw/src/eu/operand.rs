@@ -1,5 +1,7 @@
 //! Registers, regions and immediates. Offsets count bytes; strides and widths count elements.
 
+use super::ExecSize;
+
 /// A register of the general register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Grf(pub u8);
@@ -211,6 +213,14 @@ pub struct Swizzle(pub [u8; 4]);
 impl Swizzle {
     /// Each channel reads its own element.
     pub const XYZW: Self = Self([0, 1, 2, 3]);
+
+    pub(super) fn code(self) -> u8 {
+        self.0.iter().rev().fold(0, |code, channel| code << 2 | channel & 3)
+    }
+
+    pub(super) fn from_code(code: u8) -> Self {
+        Self([0, 2, 4, 6].map(|shift| code >> shift & 3))
+    }
 }
 
 /// One of the accumulators that hold extra precision for `madm`, `math.invm` and `math.rsqtm`:
@@ -259,6 +269,13 @@ impl Region {
     pub const fn new(vertical: u8, width: u8, horizontal: u8) -> Self {
         Self::Strided { vertical, width, horizontal }
     }
+
+    /// Whether channel `n` reads element `n`.
+    pub fn is_packed(self, exec_size: ExecSize) -> bool {
+        let Self::Strided { vertical, width, horizontal } = self else { return false };
+        (horizontal == 1 || width == 1)
+            && (vertical == width || usize::from(width) >= exec_size.channels())
+    }
 }
 
 /// A source in a register.
@@ -299,6 +316,11 @@ impl Src {
             Self::Reg(src) => src.ty,
             Self::Imm(imm) => imm.ty(),
         }
+    }
+
+    /// Whether it is a 64-bit immediate.
+    pub const fn is_wide_immediate(&self) -> bool {
+        matches!(self, Self::Imm(imm) if imm.ty().bytes() == 8)
     }
 }
 
