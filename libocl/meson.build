@@ -44,7 +44,6 @@ libocl_flags = libocl_language + [
   # The maths depends on each rounding. Only mad() may contract.
   '-ffp-contract=off',
   '-fno-strict-aliasing',
-  '-fno-builtin',
   '-O1',
   # Calls stay calls, so that a vector overload does not hold copies of the scalar function.
   '-mllvm', '-inline-threshold=-100000',
