@@ -1,13 +1,38 @@
 //! The compiler, as the runtime and the drivers reach it.
 
-use cruller_binary::{CompileError, Request, Response};
+use std::sync::{Arc, LazyLock};
+
+use cruller_binary::{Request, Response};
+
+use crate::cache::Cache;
 
 /// The compiler, behind the disk cache.
-pub struct Compiler {}
+pub struct Compiler {
+    compiler: cruller_compiler_table::Compiler,
+    cache: Option<Cache>,
+}
 
 impl Compiler {
+    /// The process's compiler. It starts nothing until a request misses the cache.
+    pub fn shared() -> &'static Arc<Self> {
+        static SHARED: LazyLock<Arc<Compiler>> = LazyLock::new(|| {
+            let compiler = cruller_compiler_table::Compiler::new();
+            Arc::new(Compiler { compiler, cache: Cache::from_environment() })
+        });
+        &SHARED
+    }
+
+    /// Bytes that differ between any two builds of the compiler.
+    pub fn identity(&self) -> &[u8] {
+        self.compiler.identity()
+    }
+
     /// Answers `request` from the cache, or else from the compiler. Blocks; any thread may call it.
-    pub fn run(&self, _request: &Request) -> Response {
-        Response::failure(CompileError::Compiler, "there is no compiler")
+    pub fn run(&self, request: &Request) -> Response {
+        let compile = || self.compiler.run(request);
+        match &self.cache {
+            Some(cache) => cache.answer(self.identity(), request, compile),
+            None => compile(),
+        }
     }
 }

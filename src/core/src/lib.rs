@@ -1,8 +1,33 @@
 //! OpenCL's objects, and the traits that drivers implement. Knows no Gen, i915 or LLVM.
+//!
+//! The caller validates: a size, region or device that is wrong for its object is a bug here.
 
+pub mod abi;
+mod cache;
 pub mod clock;
+mod command;
 mod compiler;
+mod context;
 pub mod driver;
+mod event;
+mod host_transfer;
+mod kernel;
+mod memory;
+mod platform;
 pub mod process;
+mod program;
+mod queue;
+mod rect;
+mod texel;
 
+pub use command::{Command, Order, Work};
 pub use compiler::Compiler;
+pub use context::{Context, Reporter};
+pub use event::{Event, Failure, Stage, Status, Times};
+pub use kernel::{Argument, Kernel, LaunchError};
+pub use memory::{Contents, MapMode, Mapped, MemObject};
+pub use platform::{Device, Driver};
+pub use program::{Build, BuildError, BuildStatus, Input, Program};
+pub use queue::{Queue, QueueMode};
+pub use rect::{Pitches, Rect, Region};
+pub use texel::encode_texel;

@@ -1,7 +1,9 @@
-//! Noticing `fork`: a child inherits every object, but none of the threads that serve them.
+//! Being a guest in someone else's process, which has its own signals and may fork.
 
+use std::mem::MaybeUninit;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::{io, ptr, thread};
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
@@ -18,4 +20,24 @@ pub fn generation() -> u32 {
         unsafe { libc::pthread_atfork(None, None, Some(after_fork_in_child)) };
     });
     GENERATION.load(Ordering::Relaxed)
+}
+
+/// Starts a detached thread that takes none of the application's signals, apart from its own faults.
+///
+/// Let it sleep on the standard library's locks. parking_lot lists sleepers in a global table,
+/// which in a forked child would point into the stacks of threads that are gone.
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: `sigfillset` initialises one set and `pthread_sigmask` the other.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
+    }
+    let started = thread::Builder::new().name(name.to_owned()).spawn(body);
+    // SAFETY: `before` was filled above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    started.map(drop)
 }

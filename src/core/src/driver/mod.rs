@@ -79,7 +79,7 @@ pub trait Device: Send + Sync {
 
     /// Lets the device use `host` in place. It is the application's own, or is shared by the
     /// devices of a context. A driver may refuse the application's, for its alignment say; core
-    /// then keeps a copy.
+    /// then keeps a copy. Other devices see what this one wrote as soon as its fence is done.
     fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>>;
 
     /// Makes a program ready to run, and returns its kernels in the order of
@@ -150,8 +150,8 @@ pub trait Queue: Send {
 
 /// The commands of one [`Queue::flush`], in flight.
 pub trait Fence: Send {
-    /// Blocks until they are done. Core waits for each fence of a queue in turn, while another
-    /// thread may be recording. An error, such as a hang, fails all the commands.
+    /// Blocks until they are done. Core waits for each fence of a queue in turn, and may have
+    /// flushed more since. An error, such as a hang, fails all the commands.
     ///
     /// With profiling, returns when each command ran, in order, on the scale of
     /// [`clock::now`](crate::clock::now). Core moves a span that lies outside the time from the

@@ -1,0 +1,158 @@
+//! Kernel objects: a kernel's code on each device, and the arguments set so far.
+
+use std::sync::{Arc, Weak};
+
+use cruller_binary::{ArgKind, SamplerState, Signature};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::driver::{self, ArgValue, DriverError, ImageRef, Launch, NdRange};
+use crate::{Command, Device, MemObject, Order, Program, Work};
+
+/// An argument as the application set it.
+#[derive(Clone)]
+pub enum Argument {
+    /// The bytes of a scalar, vector or structure.
+    Value(SmallVec<[u8; 16]>),
+    /// A buffer or image. OpenCL does not let a kernel keep it alive.
+    Memory(Weak<MemObject>),
+    /// A null pointer.
+    Null,
+    /// This many bytes of local memory.
+    Local(usize),
+    /// A sampler.
+    Sampler(SamplerState),
+}
+
+/// Why a kernel cannot be launched.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LaunchError {
+    /// The program has no executable for the device.
+    NoExecutable,
+    /// An argument has not been set.
+    UnsetArgument,
+    /// An argument's memory object has been destroyed.
+    DestroyedArgument,
+    /// The group needs more local memory than the device has.
+    LocalMemory,
+    /// The driver failed.
+    Driver(DriverError),
+}
+
+/// A kernel object.
+pub struct Kernel {
+    code: Vec<(&'static Device, Arc<dyn driver::Kernel>)>,
+    args: Mutex<Vec<Option<Argument>>>,
+    program_token: Arc<()>,
+}
+
+impl Clone for Kernel {
+    fn clone(&self) -> Self {
+        let args = Mutex::new(self.args.lock().clone());
+        Self { code: self.code.clone(), args, program_token: self.program_token.clone() }
+    }
+}
+
+impl Kernel {
+    /// The kernel called `name`, on every device for which `program` has one.
+    pub fn new(program: &Program, name: &[u8]) -> Option<Self> {
+        let program_token = program.attach();
+        let is_named =
+            |code: &&Arc<dyn driver::Kernel>| code.metadata().signature.name.as_bytes() == name;
+        let code: Vec<_> = (program.devices().iter().zip(program.builds()))
+            .filter_map(|(&device, build)| {
+                Some((device, build.kernels.as_ref()?.iter().find(is_named)?.clone()))
+            })
+            .collect();
+        let args = vec![None; code.first()?.1.metadata().signature.args.len()];
+        Some(Self { code, args: Mutex::new(args), program_token })
+    }
+
+    /// Whether it takes the same arguments on every device of `program` that has an executable.
+    pub fn is_same_everywhere(&self, program: &Program) -> bool {
+        fn kinds(signature: &Signature) -> impl Iterator<Item = ArgKind> {
+            signature.args.iter().map(|arg| arg.kind)
+        }
+        let executables = program.builds().iter().filter(|build| build.kernels.is_some()).count();
+        self.code.len() == executables
+            && self
+                .code
+                .iter()
+                .all(|(_, code)| kinds(&code.metadata().signature).eq(kinds(self.signature())))
+    }
+
+    /// Its name and arguments.
+    pub fn signature(&self) -> &Signature {
+        &self.code[0].1.metadata().signature
+    }
+
+    /// Its code on `device`.
+    pub fn code(&self, device: &Device) -> Option<&Arc<dyn driver::Kernel>> {
+        self.code.iter().find(|(it, _)| *it == device).map(|(_, code)| code)
+    }
+
+    /// Sets argument `index` to a value of the kind that the signature gives.
+    pub fn set(&self, index: usize, value: Argument) {
+        self.args.lock()[index] = Some(value);
+    }
+
+    /// The local memory that a group of `code` takes, with the arguments set so far.
+    pub fn local_bytes(&self, code: &dyn driver::Kernel) -> usize {
+        let signature = &code.metadata().signature;
+        let mut local = LocalMemory(signature.local_bytes as usize);
+        for (declared, value) in signature.args.iter().zip(self.args.lock().iter()) {
+            if let Some(Argument::Local(size)) = value {
+                local.place(declared.kind, *size);
+            }
+        }
+        local.0
+    }
+
+    /// A command that runs it over `range`, with the arguments as they are now.
+    pub fn launch(&self, device: &Device, range: NdRange) -> Result<Command, LaunchError> {
+        let kernel = self.code(device).ok_or(LaunchError::NoExecutable)?.clone();
+        let signature = &kernel.metadata().signature;
+        let mut local = LocalMemory(signature.local_bytes as usize);
+        let mut objects = SmallVec::new();
+        let mut args = Vec::with_capacity(signature.args.len());
+        for (declared, value) in signature.args.iter().zip(self.args.lock().iter()) {
+            args.push(match value.as_ref().ok_or(LaunchError::UnsetArgument)? {
+                Argument::Value(bytes) => ArgValue::Value(SmallVec::from_slice(bytes)),
+                Argument::Null => ArgValue::Buffer(None),
+                Argument::Sampler(sampler) => ArgValue::Sampler(*sampler),
+                // An offset too large for this fails the check below.
+                Argument::Local(size) => {
+                    ArgValue::Local { offset: local.place(declared.kind, *size) as u32 }
+                }
+                Argument::Memory(object) => {
+                    let object = object.upgrade().ok_or(LaunchError::DestroyedArgument)?;
+                    let (data, layout) = (object.data(device), object.layout().copied());
+                    objects.push(object);
+                    match layout {
+                        Some(layout) => ArgValue::Image(ImageRef { data, layout }),
+                        None => ArgValue::Buffer(Some(data)),
+                    }
+                }
+            });
+        }
+        let local_bytes =
+            u32::try_from(local.0).ok().filter(|&bytes| bytes <= device.caps().local_bytes);
+        let local_bytes = local_bytes.ok_or(LaunchError::LocalMemory)?;
+        let launch = Launch { kernel, range, args, local_bytes, printf: None };
+        Ok(Command { work: Work::Launch(launch), objects, order: Order::default() })
+    }
+}
+
+/// The bytes of a group's local memory that have been given out.
+struct LocalMemory(usize);
+
+impl LocalMemory {
+    /// Gives `size` bytes to an argument, and returns their offset.
+    fn place(&mut self, kind: ArgKind, size: usize) -> usize {
+        // Kernels often cast a `local char *` or `local float *` to a vector of four.
+        let align = if let ArgKind::Local { align } = kind { align.max(16) } else { 16 };
+        let offset = self.0.checked_next_multiple_of(align as usize).unwrap_or(usize::MAX);
+        self.0 = offset.saturating_add(size);
+        offset
+    }
+}

@@ -1,0 +1,327 @@
+//! Buffers and images.
+//!
+//! An object has one set of bytes, which every device of its context sees, so nothing migrates. They
+//! are the application's own if it offered some and every device can use them in place. If not, the
+//! offered memory is a *mirror*, which mapping brings up to date and unmapping copies back.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use cruller_binary::{ImageDim, ImageFormat};
+use parking_lot::Mutex;
+
+use crate::context::Destructors;
+use crate::driver::{
+    DriverError, HostAccess, HostMemory, ImageLayout, Memory, MemoryRef, Result, Transfer, Window,
+};
+use crate::{Context, Device, Pitches, Rect, Region, Work, host_transfer};
+
+/// What a new object holds.
+#[derive(Clone, Copy)]
+pub enum Contents {
+    /// Anything.
+    Undefined,
+    /// A copy of the application's memory.
+    Copy(Mapped),
+    /// The application's memory itself.
+    Use(Mapped),
+}
+
+/// Rows and slices in the host's address space.
+#[derive(Clone, Copy)]
+pub struct Mapped {
+    /// The first byte.
+    pub address: NonNull<u8>,
+    /// The steps from there.
+    pub pitches: Pitches,
+}
+
+// SAFETY: it is only an address.
+unsafe impl Send for Mapped {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Mapped {}
+
+/// What the host will do with a mapping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MapMode {
+    /// Only read.
+    Read,
+    /// Read and write.
+    Write,
+    /// Write, with no use for the old contents.
+    Overwrite,
+}
+
+struct Mapping {
+    address: usize,
+    unmap: Work,
+}
+
+/// A buffer, sub-buffer or image.
+// Fields drop in order: a destructor callback may free memory that the devices were using.
+pub struct MemObject {
+    mappings: Mutex<Vec<Mapping>>,
+    /// The memory, for each device of the context.
+    views: Vec<Arc<dyn Memory>>,
+    destructors: Destructors,
+    parent: Option<Arc<MemObject>>,
+    context: Arc<Context>,
+    offset: usize,
+    size: usize,
+    image: Option<ImageLayout>,
+    mirror: Option<Mapped>,
+}
+
+impl MemObject {
+    /// A buffer of `size` bytes.
+    ///
+    /// # Safety
+    ///
+    /// `contents` has that many bytes. If they are used, they outlive the buffer.
+    pub unsafe fn buffer(context: &Arc<Context>, size: usize, contents: Contents) -> Result<Self> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            Self::in_place(context, size, None, contents)
+                .map_or_else(|| Self::allocate(context, size, None, contents), Ok)
+        }
+    }
+
+    /// An image whose `size` is its width, its height, and its slices or layers.
+    ///
+    /// # Safety
+    ///
+    /// `contents` has all its texels. If they are used, they outlive the image.
+    pub unsafe fn image(
+        context: &Arc<Context>,
+        dim: ImageDim,
+        format: ImageFormat,
+        size: [usize; 3],
+        contents: Contents,
+    ) -> Result<Self> {
+        let [width, height, slices] = size;
+        let caps = context.devices().iter().map(|device| &device.caps().images);
+        let (row_align, rows_align) = caps.fold((format.texel_bytes(), 1), |(row, rows), caps| {
+            (row.max(caps.row_pitch_align), rows.max(caps.slice_rows_align))
+        });
+        let layout = |row_pitch, slice_pitch| ImageLayout {
+            dim,
+            format,
+            width,
+            height,
+            slices,
+            row_pitch,
+            slice_pitch,
+        };
+
+        if let Contents::Use(Mapped { pitches, .. }) = contents
+            && pitches.row.is_multiple_of(row_align)
+            && (slices == 1 || pitches.slice.is_multiple_of(pitches.row.saturating_mul(rows_align)))
+            && let Some(rect) = Rect::new(Region::whole([width * format.texel_bytes(), height, slices]), pitches)
+            // SAFETY: passed on from the caller.
+            && let Some(image) = unsafe { Self::in_place(context, rect.span().end, Some(layout(pitches.row, pitches.slice)), contents) }
+        {
+            return Ok(image);
+        }
+        let row_pitch = (width * format.texel_bytes()).next_multiple_of(row_align);
+        let slice_pitch = row_pitch * height.next_multiple_of(rows_align);
+        // SAFETY: passed on from the caller.
+        unsafe {
+            Self::allocate(
+                context,
+                slice_pitch * slices,
+                Some(layout(row_pitch, slice_pitch)),
+                contents,
+            )
+        }
+    }
+
+    /// An object on the application's memory, if that is to be used and every device takes it.
+    unsafe fn in_place(
+        context: &Arc<Context>,
+        size: usize,
+        image: Option<ImageLayout>,
+        contents: Contents,
+    ) -> Option<Self> {
+        let Contents::Use(host) = contents else { return None };
+        // SAFETY: the memory outlives the object, and commands keep the object.
+        let views = share(context, unsafe { HostMemory::borrow(host.address, size) });
+        let views = views.inspect_err(|error| log::debug!("host memory is mirrored: {error}"));
+        Some(Self::new(context, views.ok()?, size, image))
+    }
+
+    unsafe fn allocate(
+        context: &Arc<Context>,
+        size: usize,
+        image: Option<ImageLayout>,
+        contents: Contents,
+    ) -> Result<Self> {
+        let views = match context.devices() {
+            [device] => vec![device.driver.allocate(size, image.as_ref())?],
+            _ => share(context, HostMemory::new(size)?)?,
+        };
+        let mut object = Self::new(context, views, size, image);
+        if let Contents::Copy(host) | Contents::Use(host) = contents {
+            let (device, region) = (context.devices()[0], object.whole());
+            // SAFETY: the caller's memory holds the whole object.
+            let from = unsafe { place(region, host.pitches)?.host_window(host.address) };
+            let to = object.window(device, &place(region, object.pitches())?);
+            host_transfer::run(&Transfer::Copy { from, to, extent: region.extent }, device)?;
+        }
+        if let Contents::Use(host) = contents {
+            object.mirror = Some(host);
+        }
+        Ok(object)
+    }
+
+    fn new(
+        context: &Arc<Context>,
+        views: Vec<Arc<dyn Memory>>,
+        size: usize,
+        image: Option<ImageLayout>,
+    ) -> Self {
+        Self {
+            mappings: Mutex::default(),
+            views,
+            destructors: Destructors::default(),
+            parent: None,
+            context: context.clone(),
+            offset: 0,
+            size,
+            image,
+            mirror: None,
+        }
+    }
+
+    /// A buffer made of `size` bytes of this one, from `offset` on.
+    pub fn sub_buffer(self: &Arc<Self>, offset: usize, size: usize) -> Self {
+        assert!(size <= self.size && offset <= self.size - size, "the part is outside its buffer");
+        let mirror = self.mirror.map(|mirror| Mapped {
+            address: mirror.address.map_addr(|address| address.saturating_add(offset)),
+            ..mirror
+        });
+        let part = Self::new(&self.context, self.views.clone(), size, None);
+        Self { parent: Some(self.clone()), offset: self.offset + offset, mirror, ..part }
+    }
+
+    /// A 1D image made of the start of this buffer.
+    pub fn buffer_image(self: &Arc<Self>, format: ImageFormat, width: usize) -> Self {
+        let size = width * format.texel_bytes();
+        let dim = ImageDim::D1Buffer;
+        let layout = ImageLayout {
+            dim,
+            format,
+            width,
+            height: 1,
+            slices: 1,
+            row_pitch: size,
+            slice_pitch: size,
+        };
+        Self { image: Some(layout), ..self.sub_buffer(0, size) }
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Where it starts in the buffer that it is part of.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// Its layout, if it is an image.
+    pub fn layout(&self) -> Option<&ImageLayout> {
+        self.image.as_ref()
+    }
+
+    /// The steps between its rows and slices. A buffer is one row.
+    pub fn pitches(&self) -> Pitches {
+        let (row, slice) =
+            self.image.map_or((self.size, self.size), |it| (it.row_pitch, it.slice_pitch));
+        Pitches { row, slice }
+    }
+
+    /// The pitches that a mapping has.
+    pub fn mapped_pitches(&self) -> Pitches {
+        self.mirror.map_or(self.pitches(), |mirror| mirror.pitches)
+    }
+
+    fn whole(&self) -> Region {
+        self.image.map_or(Region::linear(0, self.size), |it| {
+            Region::whole([it.width * it.format.texel_bytes(), it.height, it.slices])
+        })
+    }
+
+    /// Calls `callback` when nothing uses the object any more.
+    pub fn on_destruction(&self, callback: impl FnOnce() + Send + 'static) {
+        self.destructors.push(callback);
+    }
+
+    pub(crate) fn data(&self, device: &Device) -> MemoryRef {
+        let memory = self.views[self.context.index_of(device)].clone();
+        MemoryRef { memory, offset: self.offset, size: self.size }
+    }
+
+    /// Where `device` finds `rect`, which is within the object.
+    pub fn window(&self, device: &Device, rect: &Rect) -> Window {
+        rect.window(self.data(device))
+    }
+
+    /// Whether `rect` of this object and `other_rect` of `other` have a byte in common.
+    pub fn overlaps(&self, rect: &Rect, other: &Self, other_rect: &Rect) -> bool {
+        std::ptr::eq(self.root(), other.root())
+            && rect.overlaps(other_rect, [self.offset, other.offset])
+    }
+
+    fn root(&self) -> &Self {
+        self.parent.as_deref().map_or(self, Self::root)
+    }
+
+    /// Maps `region`, which is within the object. Returns where it is, and the work that has to be
+    /// done before the host may touch it.
+    pub fn map(&self, device: &Device, region: Region, mode: MapMode) -> Result<(*mut u8, Work)> {
+        let own = self.window(device, &place(region, self.pitches())?);
+        let (address, map, unmap) = if let Some(mirror) = self.mirror {
+            // SAFETY: the mirror holds the whole object, and outlives it.
+            let host = unsafe { place(region, mirror.pitches)?.host_window(mirror.address) };
+            let copy = |from: &Window, to: &Window| {
+                Work::Transfer(Transfer::Copy {
+                    from: from.clone(),
+                    to: to.clone(),
+                    extent: region.extent,
+                })
+            };
+            let map = if mode == MapMode::Overwrite { Work::Nothing } else { copy(&own, &host) };
+            let unmap = if mode == MapMode::Read { Work::Nothing } else { copy(&host, &own) };
+            (host.data.host_address()?, map, unmap)
+        } else {
+            let access = if mode == MapMode::Read { HostAccess::Read } else { HostAccess::Write };
+            let memory = || own.data.memory.clone();
+            (own.data.host_address()?, Work::Map(memory(), access), Work::Unmap(memory(), access))
+        };
+        self.mappings.lock().push(Mapping { address: address.addr(), unmap });
+        Ok((address, map))
+    }
+
+    /// Ends a mapping at `address`, and returns the work that does it. `None` if there is none.
+    pub fn unmap(&self, address: *mut u8) -> Option<Work> {
+        let mut mappings = self.mappings.lock();
+        let index = mappings.iter().rposition(|mapping| mapping.address == address.addr())?;
+        Some(mappings.remove(index).unmap)
+    }
+
+    /// The number of its mappings.
+    pub fn map_count(&self) -> usize {
+        self.mappings.lock().len()
+    }
+}
+
+fn place(region: Region, pitches: Pitches) -> Result<Rect> {
+    Rect::new(region, pitches).ok_or(DriverError::OutOfMemory)
+}
+
+/// Has every device of `context` import `host`.
+fn share(context: &Context, host: HostMemory) -> Result<Vec<Arc<dyn Memory>>> {
+    let host = Arc::new(host);
+    context.devices().iter().map(|device| device.driver.import(host.clone())).collect()
+}

@@ -1,0 +1,106 @@
+//! Which devices the process gets.
+
+use std::ffi::CString;
+use std::{panic, ptr};
+
+use crate::driver::{self, Caps, DeviceKind, Diagnosis, Probe};
+
+/// A driver, before it has looked for devices.
+pub struct Driver {
+    /// The kind of its devices.
+    pub kind: DeviceKind,
+    /// Looks for them.
+    pub probe: fn() -> Probe,
+}
+
+/// A device. It lives as long as the process.
+pub struct Device {
+    pub(crate) driver: Box<dyn driver::Device>,
+    pub(crate) name: CString,
+    pub(crate) vendor: CString,
+}
+
+impl Device {
+    pub(crate) fn new(driver: Box<dyn driver::Device>) -> Self {
+        Self { name: c_text(&driver.caps().name), vendor: c_text(&driver.caps().vendor), driver }
+    }
+
+    /// What it can do.
+    pub fn caps(&self) -> &Caps {
+        self.driver.caps()
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+}
+
+/// `text` for C, which cannot hold a NUL.
+pub(crate) fn c_text(text: &str) -> CString {
+    CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+/// Finds the devices that `choice`, the value of `CRULLER_DEVICES`, lists. Some applications fail
+/// when two devices match, so with no choice the CPU is there only when no GPU is.
+pub(crate) fn find_devices(drivers: &[Driver], choice: &str) -> Probe {
+    let mut found = Probe::default();
+    let kinds = parse_choice(choice, &mut found.diagnoses);
+    let chosen = !kinds.is_empty();
+    for kind in if chosen { kinds } else { vec![DeviceKind::Gpu, DeviceKind::Cpu] } {
+        for driver in drivers.iter().filter(|driver| driver.kind == kind) {
+            let probe = panic::catch_unwind(driver.probe).unwrap_or_else(|_| {
+                let problem = format!("The {kind:?} driver failed while it looked for devices.");
+                let remedy = "Report this as a bug, with the output of CRULLER_LOG=debug.".into();
+                Probe { devices: Vec::new(), diagnoses: vec![Diagnosis { problem, remedy }] }
+            });
+            found.devices.extend(probe.devices);
+            found.diagnoses.extend(probe.diagnoses);
+        }
+        if !chosen && !found.devices.is_empty() {
+            break;
+        }
+    }
+    found
+}
+
+fn parse_choice(choice: &str, diagnoses: &mut Vec<Diagnosis>) -> Vec<DeviceKind> {
+    let remedy = || "Unset it, or set it to gpu, cpu or gpu,cpu.".to_owned();
+    let mut kinds = Vec::new();
+    for word in choice.split(|c: char| c == ',' || c.is_whitespace()) {
+        let kind = match word.to_ascii_lowercase().as_str() {
+            "" => continue,
+            "gpu" => DeviceKind::Gpu,
+            "cpu" => DeviceKind::Cpu,
+            _ => {
+                let problem =
+                    format!("CRULLER_DEVICES lists {word:?}, which is no kind of device.");
+                diagnoses.push(Diagnosis { problem, remedy: remedy() });
+                continue;
+            }
+        };
+        if !kinds.contains(&kind) {
+            kinds.push(kind);
+        }
+    }
+    if kinds == [DeviceKind::Cpu] {
+        let problem = "CRULLER_DEVICES leaves out the GPU.".to_owned();
+        diagnoses.push(Diagnosis { problem, remedy: remedy() });
+    }
+    kinds
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_choice_is_read_as_people_type_it() {
+        let mut diagnoses = Vec::new();
+        let kinds = parse_choice(" CPU, gpu,,cpu ", &mut diagnoses);
+        assert_eq!((kinds, diagnoses.len()), (vec![DeviceKind::Cpu, DeviceKind::Gpu], 0));
+        assert_eq!(parse_choice("gpu,fpga", &mut diagnoses), [DeviceKind::Gpu]);
+        assert!(diagnoses[0].problem.contains("\"fpga\""));
+    }
+}

@@ -1,0 +1,187 @@
+//! Feeds commands to a driver's queue, and finishes their events.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Shared;
+use crate::driver::{self, DriverError, Fence, Progress};
+use crate::{Command, Event, Failure, Stage, Times, Work, host_transfer};
+
+/// The most commands in one flush, so that the device starts while the rest are recorded.
+const BATCH_COMMANDS: usize = 64;
+/// The most flushes that the device may be behind.
+const BATCHES_IN_FLIGHT: usize = 3;
+
+/// A command on its way through a queue.
+pub(super) struct Job {
+    pub id: u64,
+    pub command: Command,
+    pub wait_list: SmallVec<[Arc<Event>; 2]>,
+    pub times: Times,
+    pub event: Promise,
+}
+
+/// An event that fails if its job is dropped, so that nobody waits for ever.
+pub(super) struct Promise(pub Arc<Event>);
+
+impl Drop for Promise {
+    fn drop(&mut self) {
+        self.0.finish(Err(Failure::Device));
+    }
+}
+
+struct Batch {
+    fence: Option<Box<dyn Fence>>,
+    jobs: Vec<Job>,
+}
+
+/// A driver's queue, and the jobs that it has.
+pub(super) struct Engine {
+    driver: Box<dyn driver::Queue>,
+    recorded: Vec<Job>,
+    in_flight: VecDeque<Batch>,
+}
+
+impl Engine {
+    pub fn new(driver: Box<dyn driver::Queue>) -> Self {
+        Self { driver, recorded: Vec::new(), in_flight: VecDeque::new() }
+    }
+
+    /// Whether the driver has jobs that are not finished.
+    pub fn is_busy(&self) -> bool {
+        !self.recorded.is_empty() || !self.in_flight.is_empty()
+    }
+
+    /// Hands `job` to the driver or, given none, moves those that it has along.
+    pub fn step(&mut self, queue: &Shared, job: Option<Job>) {
+        match job {
+            Some(job) => self.issue(queue, job),
+            None if self.recorded.is_empty() => self.retire(queue),
+            None => self.flush(queue),
+        }
+    }
+
+    fn issue(&mut self, queue: &Shared, mut job: Job) {
+        job.times.submitted = queue.now();
+        if job.inherited_failure(queue).is_some() {
+            // It still finishes in its turn.
+            job.command.work = Work::Nothing;
+        } else {
+            job.event.0.advance(Ok(Stage::Running), None);
+        }
+        if let Work::Nothing = job.command.work {
+            return match self.in_flight.back_mut() {
+                _ if !self.recorded.is_empty() => self.recorded.push(job),
+                Some(batch) => batch.jobs.push(job),
+                None => job.finish(queue, Ok(None)),
+            };
+        }
+        let mut started = queue.now();
+        match contain(|| self.run(queue, &job.command.work, &mut started)) {
+            Ok(Progress::Recorded) => {
+                self.recorded.push(job);
+                if self.recorded.len() >= BATCH_COMMANDS {
+                    self.flush(queue);
+                }
+            }
+            done => {
+                let span = started..queue.now();
+                self.drain(queue);
+                job.finish(queue, done.map(|_| Some(span)).map_err(|error| queue.fault(&error)));
+            }
+        }
+    }
+
+    fn run(&mut self, queue: &Shared, work: &Work, started: &mut u64) -> driver::Result<Progress> {
+        let progress = match work {
+            Work::Launch(launch) => Some(self.driver.launch(launch)?),
+            Work::Transfer(transfer) => self.driver.transfer(transfer)?,
+            Work::Nothing | Work::Map(..) | Work::Unmap(..) => None,
+        };
+        if let Some(progress) = progress {
+            return Ok(progress);
+        }
+        self.drain(queue);
+        *started = queue.now();
+        match work {
+            Work::Transfer(transfer) => host_transfer::run(transfer, queue.device)?,
+            Work::Map(memory, access) => memory.begin_host_access(*access)?,
+            Work::Unmap(memory, access) => memory.end_host_access(*access)?,
+            Work::Nothing | Work::Launch(_) => {}
+        }
+        Ok(Progress::Done)
+    }
+
+    fn flush(&mut self, queue: &Shared) {
+        let jobs = mem::take(&mut self.recorded);
+        match contain(|| self.driver.flush()) {
+            Ok(fence) => self.in_flight.push_back(Batch { fence, jobs }),
+            Err(error) => {
+                self.drain(queue);
+                fail_all(queue, jobs, &error);
+            }
+        }
+        if self.in_flight.len() > BATCHES_IN_FLIGHT {
+            self.retire(queue);
+        }
+    }
+
+    /// Waits for the oldest batch.
+    fn retire(&mut self, queue: &Shared) {
+        let Some(Batch { fence, jobs }) = self.in_flight.pop_front() else { return };
+        let mut spans = match contain(|| fence.map_or(Ok(Vec::new()), Fence::wait)) {
+            Ok(spans) => spans.into_iter(),
+            Err(error) => return fail_all(queue, jobs, &error),
+        };
+        for job in jobs {
+            let span = if let Work::Nothing = job.command.work { None } else { spans.next() };
+            job.finish(queue, Ok(span));
+        }
+    }
+
+    fn drain(&mut self, queue: &Shared) {
+        if !self.recorded.is_empty() {
+            self.flush(queue);
+        }
+        while !self.in_flight.is_empty() {
+            self.retire(queue);
+        }
+    }
+}
+
+impl Job {
+    fn inherited_failure(&self, queue: &Shared) -> Option<Failure> {
+        if self.wait_list.iter().any(|event| event.status().is_err()) {
+            return Some(Failure::Dependency);
+        }
+        queue.follows_fault(self.id).then_some(Failure::Device)
+    }
+
+    /// Finishes the event. The outcome is when the job ran, if it took any time.
+    fn finish(self, queue: &Shared, outcome: Result<Option<Range<u64>>, Failure>) {
+        let outcome = outcome.and_then(|span| self.inherited_failure(queue).map_or(Ok(span), Err));
+        let Self { command, wait_list, times, event, .. } = self;
+        // Whoever sees the event finish may count on a release being the last.
+        drop((command, wait_list));
+        match outcome {
+            Ok(span) => event.0.advance(Ok(Stage::Complete), queue.profile(times, span)),
+            Err(failure) => event.0.finish(Err(failure)),
+        };
+    }
+}
+
+fn fail_all(queue: &Shared, jobs: Vec<Job>, error: &DriverError) {
+    let failure = queue.fault(error);
+    jobs.into_iter().for_each(|job| job.finish(queue, Err(failure)));
+}
+
+/// Turns a driver's panic into an error.
+fn contain<T>(call: impl FnOnce() -> driver::Result<T>) -> driver::Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(call))
+        .unwrap_or_else(|_| Err(DriverError::Failed("the driver has a bug".to_owned())))
+}
