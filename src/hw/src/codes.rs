@@ -39,6 +39,16 @@ macro_rules! codes {
             }
         }
 
+        impl $crate::layout::Value for $name {
+            fn to_bits(self) -> u64 {
+                self.code().into()
+            }
+
+            fn from_bits(bits: u64) -> Option<Self> {
+                Self::from_code(bits.try_into().ok()?)
+            }
+        }
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.name())

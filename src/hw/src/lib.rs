@@ -5,8 +5,16 @@
 #![forbid(unsafe_code)]
 
 mod bits;
+pub mod cmd;
 mod codes;
 pub mod device;
 pub mod eu;
+pub mod format;
+mod layout;
+pub mod message;
+pub mod reg;
+pub mod state;
+pub mod tiling;
 
 pub use device::{Device, Generation, Platform};
+pub use layout::{Layout, ReservedValue};

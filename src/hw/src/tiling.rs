@@ -1,0 +1,66 @@
+//! How a surface's rows are arranged in memory.
+
+use crate::codes::codes;
+
+codes! {
+    /// A tile mode. Tiles are 4 KiB each, and follow one another row by row.
+    pub enum Tiling {
+        Linear = 0 "LINEAR",
+        /// Tiles of 8 rows of 512 bytes.
+        X = 2 "XMAJOR",
+        /// Tiles of 32 rows of 128 bytes, stored as eight columns that are 16 bytes wide.
+        Y = 3 "YMAJOR",
+    }
+}
+
+impl Tiling {
+    /// The bytes in a row of a tile, which a pitch is a multiple of.
+    pub const fn tile_width(self) -> usize {
+        match self {
+            Self::Linear => 1,
+            Self::X => 512,
+            Self::Y => 128,
+        }
+    }
+
+    /// The rows in a tile.
+    pub const fn tile_height(self) -> usize {
+        match self {
+            Self::Linear => 1,
+            Self::X => 8,
+            Self::Y => 32,
+        }
+    }
+
+    /// Where byte `x` of row `y` is, in a surface whose rows have `pitch` bytes.
+    pub const fn offset(self, pitch: usize, x: usize, y: usize) -> usize {
+        // Both kinds of tile amount to a band of rows that is cut into columns.
+        let column_width = match self {
+            Self::Linear => return y * pitch + x,
+            Self::X => 512,
+            Self::Y => 16,
+        };
+        let rows = self.tile_height();
+        let band = y / rows * rows * pitch;
+        band + (x / column_width * rows + y % rows) * column_width + x % column_width
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn x_tiles_hold_whole_rows() {
+        assert_eq!(Tiling::X.offset(1024, 511, 7), 4095);
+        assert_eq!(Tiling::X.offset(1024, 513, 1), 4096 + 512 + 1);
+        assert_eq!(Tiling::X.offset(1024, 0, 8), 2 * 4096);
+    }
+
+    #[test]
+    fn y_tiles_hold_columns_of_owords() {
+        assert_eq!(Tiling::Y.offset(256, 3, 1), 16 + 3);
+        assert_eq!(Tiling::Y.offset(256, 16, 0), 512);
+        assert_eq!(Tiling::Y.offset(256, 128, 33), 3 * 4096 + 16);
+    }
+}
