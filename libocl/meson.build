@@ -2,6 +2,7 @@
 
 libocl_sources = [
   'math/basic.cl',
+  'math/math.cl',
   'src/async_copy.cl',
   'src/atomic.cl',
   'src/common.cl',
@@ -40,6 +41,7 @@ libocl_flags = libocl_language + [
   '-I', meson.current_source_dir() / 'src',
   '-I', meson.current_source_dir() / 'math',
   '-Wall',
+  '-Wno-bitwise-conditional-parentheses',
   '-Wno-unused-function',
   # The maths depends on each rounding. Only mad() may contract.
   '-ffp-contract=off',

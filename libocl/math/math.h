@@ -1,0 +1,83 @@
+// The words of the maths templates. Each takes its meaning from the current type T.
+
+#ifndef CRULLER_MATH_H
+#define CRULLER_MATH_H
+
+#include "overload.h"
+
+#define BY_TYPE(for_float, for_double) CAT(BY_TYPE_, T)(for_float, for_double)
+#define BY_TYPE_float(for_float, for_double) (for_float)
+#define BY_TYPE_double(for_float, for_double) (for_double)
+
+#define I SIGNED(T)
+#define U UNSIGNED(T)
+#define Pair CAT(Pair_, T)
+
+#define FRACTION_BITS BY_TYPE(23, 52)
+#define BIAS BY_TYPE(127, 1023)
+#define LEAST_NORMAL BY_TYPE(FLT_MIN, DBL_MIN)
+#define EPSILON BY_TYPE(FLT_EPSILON, DBL_EPSILON)
+#define INF ((T)INFINITY)
+#define NOT_A_NUMBER ((T)NAN)
+#define SIGN_BIT ((U)1 << (BITS(T) - 1))
+#define FRACTION_MASK (((U)1 << FRACTION_BITS) - 1)
+
+// Adding this to a small number rounds it to an integer, which is then the sum's low bits.
+#define ROUNDER BY_TYPE(0x1.8p23f, 0x1.8p52)
+
+// 2^n for a normal result.
+#define POWER_OF_TWO(n) AS(T, (U)((n) + BIAS) << FRACTION_BITS)
+
+// The value at x of a polynomial from coefficients.h.
+#define POLYNOMIAL(name, x) polynomial(CAT(name##_, T), sizeof(CAT(name##_, T)) / sizeof(T), x)
+
+#define EXACT_DIVISION (sizeof(T) == sizeof(double) || __cruller_has_exact_division())
+
+// Float functions may be approximate when the program asks for relaxed maths.
+#define RELAXED (sizeof(T) == sizeof(float) && __cruller_relaxed_math())
+#define RELAXED_HARDWARE (RELAXED && __cruller_has_native_math())
+
+// A helper that stays a call until the target is known, which removes half of it.
+#define TARGET_HELPER static __attribute__((overloadable))
+
+// The functions of basic.cl, with no call to inline.
+#define fabs(x) __builtin_elementwise_abs(x)
+#define floor(x) __builtin_elementwise_floor(x)
+#define trunc(x) __builtin_elementwise_trunc(x)
+#define rint(x) __builtin_elementwise_roundeven(x)
+#define sqrt(x) __builtin_elementwise_sqrt(x)
+#define copysign(x, y) __builtin_elementwise_copysign((T)(x), (T)(y))
+#define fma(a, b, c) __builtin_elementwise_fma((T)(a), (T)(b), (T)(c))
+#define mad(a, b, c) multiply_add((T)(a), (T)(b), (T)(c))
+
+// The other overloads of `T f(T, private Out *)` and `T f(T, T, private Out *)`.
+#define WITH_OUTPUT_1(f, Out) WITH_OUTPUT(ONE, f, Out)
+#define WITH_OUTPUT_2(f, Out) WITH_OUTPUT(TWO, f, Out)
+
+#define ONE_PARAMETERS(V) V a
+#define TWO_PARAMETERS(V) V a, V b
+#define ONE_ARGUMENTS(index) a index
+#define TWO_ARGUMENTS(index) a index, b index
+#define CALL_WITH_OUTPUT(i, arity, f) f(arity##_ARGUMENTS([i]), &outputs[i])
+#define OUTPUT(i, ...) outputs[i]
+
+#define WITH_OUTPUT(arity, f, Out)                                                                 \
+    EACH_VECTOR(VECTOR_OUTPUT, arity, f, Out)                                                      \
+    EACH_WIDTH(SHARED_OUTPUT, global, arity, f, Out)                                               \
+    EACH_WIDTH(SHARED_OUTPUT, local, arity, f, Out)
+#define VECTOR_OUTPUT(n, arity, f, Out)                                                            \
+    BUILTIN CAT(T, n) f(arity##_PARAMETERS(CAT(T, n)), private Out##n *out) {                      \
+        Out outputs[n];                                                                            \
+        CAT(T, n) result = (CAT(T, n))(COMPONENTS(n, CALL_WITH_OUTPUT, arity, f));                 \
+        *out = (Out##n)(COMPONENTS(n, OUTPUT, ));                                                  \
+        return result;                                                                             \
+    }
+#define SHARED_OUTPUT(n, space, arity, f, Out)                                                     \
+    BUILTIN CAT(T, n) f(arity##_PARAMETERS(CAT(T, n)), space Out##n *out) {                        \
+        Out##n output;                                                                             \
+        CAT(T, n) result = f(arity##_ARGUMENTS(), &output);                                        \
+        *out = output;                                                                             \
+        return result;                                                                             \
+    }
+
+#endif

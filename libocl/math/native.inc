@@ -1,0 +1,127 @@
+// The native_, half_ and fast_ functions, which exist only for float. Without a maths unit, the
+// native ones are short polynomials that give up large angles and subnormal numbers.
+
+BUILTIN float native_divide(float a, float b) {
+    return __cruller_has_native_math() ? a * __cruller_native_recip(b) : a / b;
+}
+
+BUILTIN float native_recip(float x) { return native_divide(1.0f, x); }
+BUILTIN float native_sqrt(float x) { return sqrt(x); }
+
+// One step of Newton's iteration. For zero and infinity its factor is not finite, and any positive
+// number will do.
+BUILTIN float native_rsqrt(float x) {
+    float y = __cruller_native_rsqrt(x);
+    if (__cruller_has_native_math())
+        return y;
+    float e = mad(-x * y, y, 1);
+    return y * mad(e > -1 ? e : -1, 0.5f, 1);
+}
+
+// The exponent is one too low, so that it spans zero to infinity.
+BUILTIN float native_exp2(float x) {
+    if (__cruller_has_native_math())
+        return __cruller_native_exp2(x);
+    x = at_most(at_least(x, -126.0f), 129.0f);
+    float rounded = x + (ROUNDER + BIAS - 1);
+    float r = x - (rounded - (ROUNDER + BIAS - 1));
+    return mad(POLYNOMIAL(TWICE_EXP2, r), r, 2) * as_float(as_uint(rounded) << FRACTION_BITS);
+}
+
+BUILTIN float native_exp(float x) { return native_exp2(x * M_LOG2E_F); }
+BUILTIN float native_exp10(float x) { return native_exp2(x * (float)(M_LN10 / M_LN2)); }
+
+// The logarithm in the base whose natural logarithm is 1 / unit.
+HELPER float native_logarithm(float x, double unit) {
+    if (__cruller_has_native_math())
+        return __cruller_native_log2(x) * (float)(unit * M_LN2);
+    Split parts = split(x);
+    float f = parts.f, natural = mad(f * f, POLYNOMIAL(SHORT_LOG, f), f);
+    return mad(parts.exponent, unit * M_LN2, natural * (float)unit);
+}
+
+BUILTIN float native_log(float x) { return native_logarithm(x, 1); }
+BUILTIN float native_log2(float x) { return native_logarithm(x, M_LOG2E); }
+BUILTIN float native_log10(float x) { return native_logarithm(x, M_LOG10E); }
+BUILTIN float native_powr(float x, float y) { return native_exp2(y * native_log2(x)); }
+
+// Takes whole half turns from x. The top bit of `sign` says whether their number is odd.
+HELPER float remove_half_turns(float x, private uint *sign) {
+    float rounded = mad(x, M_1_PI, ROUNDER);
+    float k = rounded - ROUNDER;
+    *sign = as_uint(rounded) << 31;
+    return mad(k, -2 * HALF_PI_2, residual(k, -2 * HALF_PI_1, x));
+}
+
+BUILTIN float native_sin(float x) {
+    if (__cruller_has_native_math())
+        return __cruller_native_sin(x);
+    uint sign;
+    float r = remove_half_turns(x, &sign), z = r * r;
+    return flip_sign(mad(r * z, POLYNOMIAL(WIDE_SIN, z), r), sign);
+}
+
+BUILTIN float native_cos(float x) {
+    if (__cruller_has_native_math())
+        return __cruller_native_cos(x);
+    uint sign;
+    float r = remove_half_turns(x, &sign), z = r * r;
+    return flip_sign(mad(z, POLYNOMIAL(WIDE_COS, z), 1), sign);
+}
+
+BUILTIN float native_tan(float x) { return native_divide(native_sin(x), native_cos(x)); }
+
+// The half_ functions must be within 8192 ulp, even near their roots and limits. Few of the native
+// ones are.
+BUILTIN float half_divide(float a, float b) { return a / b; }
+BUILTIN float half_recip(float x) { return 1 / x; }
+BUILTIN float half_powr(float x, float y) { return powr(x, y); }
+BUILTIN float half_rsqrt(float x) { return native_rsqrt(x); }
+BUILTIN float half_sqrt(float x) { return sqrt(x); }
+
+#define HALF_EXPONENTIAL(f)                                                                        \
+    BUILTIN float half_##f(float x) { return __cruller_has_native_math() ? native_##f(x) : f(x); }
+#define HALF_AS_FULL(f)                                                                            \
+    BUILTIN float half_##f(float x) { return f(x); }
+
+HALF_EXPONENTIAL(exp)
+HALF_EXPONENTIAL(exp2)
+HALF_EXPONENTIAL(exp10)
+HALF_AS_FULL(log)
+HALF_AS_FULL(log2)
+HALF_AS_FULL(log10)
+HALF_AS_FULL(sin)
+HALF_AS_FULL(cos)
+HALF_AS_FULL(tan)
+
+#define VECTORIZE_FAMILY(prefix)                                                                   \
+    VECTORIZE_2(float, prefix##divide, float, float)                                               \
+    VECTORIZE_2(float, prefix##powr, float, float)                                                 \
+    VECTORIZE_1(float, prefix##recip, float)                                                       \
+    VECTORIZE_1(float, prefix##rsqrt, float)                                                       \
+    VECTORIZE_1(float, prefix##sqrt, float)                                                        \
+    VECTORIZE_1(float, prefix##exp, float)                                                         \
+    VECTORIZE_1(float, prefix##exp2, float)                                                        \
+    VECTORIZE_1(float, prefix##exp10, float)                                                       \
+    VECTORIZE_1(float, prefix##log, float)                                                         \
+    VECTORIZE_1(float, prefix##log2, float)                                                        \
+    VECTORIZE_1(float, prefix##log10, float)                                                       \
+    VECTORIZE_1(float, prefix##sin, float)                                                         \
+    VECTORIZE_1(float, prefix##cos, float)                                                         \
+    VECTORIZE_1(float, prefix##tan, float)
+
+VECTORIZE_FAMILY(native_)
+VECTORIZE_FAMILY(half_)
+
+#define FAST_MEASURES(V)                                                                           \
+    BUILTIN float fast_length(V p) { return sqrt(dot(p, p)); }                                     \
+    BUILTIN float fast_distance(V a, V b) { return fast_length(a - b); }                           \
+    BUILTIN V fast_normalize(V p) {                                                                \
+        float square = dot(p, p);                                                                  \
+        return p * native_rsqrt(square < FLT_MIN ? 1 : square);                                    \
+    }
+
+FAST_MEASURES(float)
+FAST_MEASURES(float2)
+FAST_MEASURES(float3)
+FAST_MEASURES(float4)

@@ -1,0 +1,114 @@
+// Sine, cosine and tangent. Each reduces the argument's magnitude to a number of quarter turns and
+// a rest, and takes the rest's sine and cosine from polynomials.
+
+#define Angle CAT(Angle_, T)
+
+// quarters * pi/2 + rest, where |rest| is hardly more than pi/4. Only two bits of quarters count.
+typedef struct {
+    U quarters;
+    T rest;
+} Angle;
+
+// The word of 2/pi at first + offset. Float has four choices of `first`, so it needs no memory.
+HELPER U two_over_pi_word(T type, uint first, int offset) {
+    constant U *words = CAT(TWO_OVER_PI_, T) + offset;
+    if (sizeof(T) == sizeof(double))
+        return words[first];
+    U w0 = words[0], w1 = words[1], w2 = words[2], w3 = words[3];
+    return first & 2 ? (first & 1 ? w3 : w2) : (first & 1 ? w1 : w0);
+}
+
+// Payne and Hanek's reduction. The bits of 2/pi that would only add whole turns are skipped, and
+// the next three words are multiplied by the significand. That gives the quarter turns in fixed
+// point, with two bits before the point.
+HELPER Angle reduce_large(T a) {
+    const int width = BITS(T);
+    uint position = (AS(U, a) >> FRACTION_BITS) - (BIAS + LARGE_ANGLE_EXPONENT);
+    uint first = position / width, shift = position % width;
+    U window[3];
+#pragma unroll
+    for (int i = 0; i < 3; i++)
+        window[i] = two_over_pi_word(a, first, i) << shift |
+                    two_over_pi_word(a, first, i + 1) >> 1 >> (width - 1 - shift);
+
+    U significand = (AS(U, a) & FRACTION_MASK) | (FRACTION_MASK + 1);
+    U middle = significand * window[1];
+    U lower = middle + mul_hi(significand, window[2]);
+    U upper = significand * window[0] + mul_hi(significand, window[1]) + (lower < middle);
+
+    // Make both words signed, so that the rest is small when they are.
+    upper += lower >> (width - 1);
+    U quarters = (upper + (SIGN_BIT >> 2)) >> (width - 2);
+    I fraction = upper - (quarters << (width - 2));
+    T high = fraction;
+    T low = mad((I)lower, POWER_OF_TWO(-width), fraction - (I)high);
+    T rest = mad(high, HALF_PI_1, mad(high, HALF_PI_2, low * HALF_PI_1));
+    return (Angle){quarters, a < INF ? rest * POWER_OF_TWO(2 - width) : NOT_A_NUMBER};
+}
+
+// Cody and Waite's reduction, with pi/2 in three parts.
+HELPER Angle reduce(T a) {
+    T rounded = mad(a, M_2_PI, ROUNDER);
+    T k = rounded - ROUNDER;
+    T rest = mad(k, -HALF_PI_3, residual(k, -HALF_PI_2, residual(k, -HALF_PI_1, a)));
+    Angle angle = {AS(U, rounded), rest};
+    if (RARELY(a >= POWER_OF_TWO(LARGE_ANGLE_EXPONENT)))
+        angle = reduce_large(a);
+    return angle;
+}
+
+// The angle a * pi. All but the last product is exact.
+HELPER Angle reduce_half_turns(T a) {
+    a = mad(floor(a * 0.5f), -2, a);
+    T rounded = mad(a, 2, ROUNDER);
+    return (Angle){AS(U, rounded), mad(rounded - ROUNDER, -0.5f, a) * (T)M_PI};
+}
+
+HELPER T sine(Angle angle) {
+    T r = angle.rest, z = r * r;
+    T sin_r = mad(r * z, POLYNOMIAL(SIN, z), r);
+    T cos_r = mad(z, POLYNOMIAL(COS, z), 1);
+    return flip_sign(angle.quarters & 1 ? cos_r : sin_r, angle.quarters << (BITS(T) - 2));
+}
+
+HELPER T cosine(Angle angle) { return sine((Angle){angle.quarters + 1, angle.rest}); }
+
+BUILTIN T sin(T x) {
+    if (RELAXED)
+        return native_sin((float)x);
+    return flip_sign(sine(reduce(fabs(x))), AS(U, x));
+}
+
+BUILTIN T cos(T x) {
+    if (RELAXED)
+        return native_cos((float)x);
+    return cosine(reduce(fabs(x)));
+}
+
+BUILTIN T sincos(T x, private T *cos_x) {
+    if (RELAXED) {
+        *cos_x = cos(x);
+        return sin(x);
+    }
+    Angle angle = reduce(fabs(x));
+    *cos_x = cosine(angle);
+    return flip_sign(sine(angle), AS(U, x));
+}
+
+BUILTIN T tan(T x) {
+    T cos_x, sin_x = sincos(x, &cos_x);
+    return divide(sin_x, cos_x);
+}
+
+// Adding zero makes every zero positive. The quotient then has the signs that tanpi() must.
+BUILTIN T sinpi(T x) { return flip_sign(sine(reduce_half_turns(fabs(x))) + 0, AS(U, x)); }
+BUILTIN T cospi(T x) { return cosine(reduce_half_turns(fabs(x))) + 0; }
+BUILTIN T tanpi(T x) { return divide(sinpi(x), cospi(x)); }
+
+VECTORIZE_1(T, sin, T)
+VECTORIZE_1(T, cos, T)
+VECTORIZE_1(T, tan, T)
+VECTORIZE_1(T, sinpi, T)
+VECTORIZE_1(T, cospi, T)
+VECTORIZE_1(T, tanpi, T)
+WITH_OUTPUT_1(sincos, T)
