@@ -22,6 +22,7 @@ def environment(icd: Path, cache: Path) -> dict[str, str]:
         os.environ,
         OCL_ICD_VENDORS=str(icd.absolute()),
         PYOPENCL_NO_CACHE="1",
+        PYTHONWARNINGS="ignore:Non-empty compiler output",
         PYTHONPATH=str(Path(__file__).resolve().parent.parent),
         XDG_CACHE_HOME=str(cache),
     )

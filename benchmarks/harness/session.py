@@ -24,17 +24,17 @@ class Resident:
         self.area: dict[str, tuple[int, ...]] = {}
         read_only = memory.access is Access.READ
         flags = cl.mem_flags.READ_ONLY if read_only else cl.mem_flags.READ_WRITE
+        flags |= cl.mem_flags.COPY_HOST_PTR
         if memory.image_format is None:
-            self.handle = cl.Buffer(queue.context, flags, self.initial.nbytes)
+            self.handle = cl.Buffer(queue.context, flags, hostbuf=self.initial)
         else:
             order, kind = memory.image_format
             layout = cl.ImageFormat(
                 getattr(cl.channel_order, order), getattr(cl.channel_type, kind)
             )
             shape = memory.initial.shape[-2::-1]
-            self.handle = cl.Image(queue.context, flags, layout, shape)
+            self.handle = cl.Image(queue.context, flags, layout, shape, hostbuf=self.initial)
             self.area = {"origin": (0,) * len(shape), "region": shape}
-        self.reset()
 
     def reset(self) -> None:
         """Puts the initial contents back."""
