@@ -6,17 +6,30 @@
 
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 mod builder;
+pub mod debug;
+mod error;
+pub mod eval;
+pub mod filetest;
 pub mod function;
 pub mod op;
+pub mod passes;
+mod pipeline;
 mod rewrite;
+pub mod text;
 mod value;
+mod verify;
 
 pub use builder::Builder;
+pub use error::CompileError;
 pub use function::{Block, Exit, Function, If, Inst, Jump, Loop, Module, Region, Stmt, ValueList};
 pub use op::{
     AtomicOp, BinaryOp, Condition, Conversion, Coords, Fences, ImageAccess, MemoryAccess, Op,
     TexelKind, UnaryOp,
 };
-pub use rewrite::{Rewrite, rewrite};
+pub use pipeline::{Pass, optimise, run_pipeline, shared_passes};
+pub use rewrite::{Replacements, Rewrite, rewrite};
+pub use text::parse;
 pub use value::{Label, Space, Type, Value, Values};
+pub use verify::{VerifyError, verify};

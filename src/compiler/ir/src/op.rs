@@ -107,6 +107,30 @@ named! {
     }
 }
 
+impl BinaryOp {
+    /// Whether it takes floats.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FMin | Self::FMax)
+    }
+
+    /// Whether its operands can be swapped.
+    pub fn is_commutative(self) -> bool {
+        !matches!(
+            self,
+            Self::Sub
+                | Self::DivS
+                | Self::DivU
+                | Self::RemS
+                | Self::RemU
+                | Self::Shl
+                | Self::ShrS
+                | Self::ShrU
+                | Self::FSub
+                | Self::FDiv
+        )
+    }
+}
+
 named! {
     /// A comparison of two integers, pointers or floats. As in C, `FNe` holds when an operand is
     /// NaN, and the other float conditions do not. For "greater", swap the operands.
@@ -121,6 +145,13 @@ named! {
         FNe "fne",
         FLt "flt",
         FLe "fle",
+    }
+}
+
+impl Condition {
+    /// Whether it takes floats.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FEq | Self::FNe | Self::FLt | Self::FLe)
     }
 }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use crate::{Builder, Function, Inst, Region, Stmt, Value, ValueList, Values};
+use crate::{Builder, Exit, Function, Inst, Region, Stmt, Value, ValueList, Values};
 
 /// What becomes of an instruction.
 pub enum Rewrite {
@@ -22,48 +22,76 @@ impl From<Value> for Rewrite {
 /// Calls `lower` on each instruction in program order, with earlier replacements already made in
 /// its operands. What `lower` emits is not visited. Tells whether anything was replaced.
 pub fn rewrite(func: &mut Function, lower: impl FnMut(&mut Builder, &Inst) -> Rewrite) -> bool {
-    let mut walk = Walk { lower, replaced: FxHashMap::default(), changed: false };
+    let mut walk = Walk { lower, replaced: Replacements::default(), changed: false };
     walk.region(&mut func.values, &mut func.body);
     walk.changed
 }
 
+/// Values that stand for others, for a pass that walks a function in program order.
+#[derive(Default)]
+pub struct Replacements(FxHashMap<Value, Value>);
+
+impl Replacements {
+    /// Makes each of `new` stand for the one of `old` in the same place.
+    pub fn add(&mut self, old: &[Value], new: &[Value]) {
+        assert_eq!(old.len(), new.len(), "each value needs one replacement");
+        self.0.extend(old.iter().copied().zip(new.iter().copied()));
+    }
+
+    /// Whether nothing has been replaced.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// What stands for `value` now.
+    pub fn current(&self, value: Value) -> Value {
+        self.0.get(&value).copied().unwrap_or(value)
+    }
+
+    /// Updates the statement's own operands, but not those in its region.
+    pub fn apply_to_stmt(&self, stmt: &mut Stmt) {
+        match stmt {
+            Stmt::Inst(inst) => inst.op.map_operands(|value| self.current(value)),
+            Stmt::If(branch) => branch.cond = self.current(branch.cond),
+            Stmt::Block(_) => {}
+        }
+    }
+
+    /// Updates the exit's own operands, but not those in a loop's body.
+    pub fn apply_to_exit(&self, exit: &mut Exit) {
+        for operand in exit.operands_mut() {
+            *operand = self.current(*operand);
+        }
+    }
+}
+
 struct Walk<F> {
     lower: F,
-    replaced: FxHashMap<Value, Value>,
+    replaced: Replacements,
     changed: bool,
 }
 
 impl<F: FnMut(&mut Builder, &Inst) -> Rewrite> Walk<F> {
-    fn current(&self, value: Value) -> Value {
-        self.replaced.get(&value).copied().unwrap_or(value)
-    }
-
     fn region(&mut self, values: &mut Values, region: &mut Region) {
         let mut builder = Builder::new(values);
         for mut stmt in std::mem::take(&mut region.stmts) {
+            self.replaced.apply_to_stmt(&mut stmt);
             match &mut stmt {
                 Stmt::Inst(inst) => {
-                    inst.op.map_operands(|value| self.current(value));
                     if let Rewrite::With(new) = (self.lower)(&mut builder, inst) {
-                        assert_eq!(new.len(), inst.results.len(), "replacing {:?}", inst.op);
-                        self.replaced.extend(inst.results.iter().copied().zip(new));
+                        self.replaced.add(&inst.results, &new);
                         self.changed = true;
                         continue;
                     }
                 }
                 Stmt::Block(block) => self.region(builder.values, &mut block.body),
-                Stmt::If(branch) => {
-                    branch.cond = self.current(branch.cond);
-                    self.region(builder.values, &mut branch.then);
-                }
+                Stmt::If(branch) => self.region(builder.values, &mut branch.then),
             }
             builder.stmts.push(stmt);
         }
         region.stmts = builder.stmts;
-        for operand in region.exit.operands_mut() {
-            *operand = self.current(*operand);
-        }
-        if let crate::Exit::Loop(repeat) = &mut region.exit {
+        self.replaced.apply_to_exit(&mut region.exit);
+        if let Exit::Loop(repeat) = &mut region.exit {
             self.region(values, &mut repeat.body);
         }
     }

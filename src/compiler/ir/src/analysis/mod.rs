@@ -1,0 +1,9 @@
+//! Facts about a function that both back ends use.
+
+mod divergence;
+mod escapes;
+mod shape;
+mod stride;
+
+pub use escapes::Escapes;
+pub use shape::{Lanes, Shape, Shapes};
