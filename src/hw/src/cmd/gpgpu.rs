@@ -34,6 +34,12 @@ layout! {
         mask: u8 = dw 0, bits 15:8,
     }
 
+    /// Of the 3D pipeline. It is cleared before GPGPU is selected.
+    pub struct CcStatePointers "3DSTATE_CC_STATE_POINTERS": 2 dwords, header 0x780E_0000 {
+        valid: bool = dw 1, bit 0,
+        pointer: u32 = dw 1, aligned 31:6,
+    }
+
     /// An address or size takes effect only with its `modify` bit. Sizes count bytes.
     pub struct StateBaseAddress "STATE_BASE_ADDRESS": 19 dwords, header 0x6101_0011 {
         general_state_modify: bool = dw 1, bit 0,

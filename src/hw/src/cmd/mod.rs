@@ -116,6 +116,7 @@ commands! {
     MiSemaphoreWait,
     PipeControl,
     PipelineSelect,
+    CcStatePointers,
     StateBaseAddress,
     StateSip,
     GpgpuCsrBaseAddress,
