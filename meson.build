@@ -8,27 +8,84 @@ project(
 )
 
 fs = import('fs')
+pkgconfig = import('pkgconfig')
 
-llvm_config = find_program('llvm-config-22')
+llvm_config = find_program(get_option('llvm_config'))
 llvm_bindir = run_command(llvm_config, '--bindir', check: true).stdout().strip()
 clang = find_program(llvm_bindir / 'clang')
 llvm_link = find_program(llvm_bindir / 'llvm-link')
-python = find_program('python3')
 cargo = find_program('cargo')
 opencl_dep = dependency('OpenCL')
 
 # The driver's files find one another by lying side by side, here and in the build directory.
-private_dir = get_option('prefix') / get_option('libdir') / 'cruller'
+private_subdir = get_option('libdir') / 'cruller'
+private_dir = get_option('prefix') / private_subdir
 
-if fs.exists('libocl/meson.build')
-  subdir('libocl')
-  libocl = custom_target(
-    'libocl.bc',
-    input: libocl_parts,
-    output: 'libocl.bc',
-    command: [llvm_link, '@INPUT@', '-o', '@OUTPUT@'],
-    build_by_default: true,
-    install: true,
-    install_dir: private_dir,
-  )
-endif
+subdir('libocl')
+libocl = custom_target(
+  'libocl.bc',
+  input: libocl_parts,
+  output: 'libocl.bc',
+  command: [llvm_link, '@INPUT@', '-o', '@OUTPUT@'],
+  install: true,
+  install_dir: private_dir,
+)
+
+is_debug = get_option('buildtype') == 'debug'
+cargo_env = {
+  'CARGO_TARGET_DIR': meson.current_build_dir() / 'cargo',
+  'LLVM_CONFIG': llvm_config.full_path(),
+}
+cargo_args = [
+  '--manifest-path', meson.current_source_dir() / 'Cargo.toml',
+  '--profile', is_debug ? 'dev' : 'release',
+]
+
+# Each product, and the name that Cargo gives it.
+products = {
+  'libcl.so': 'libcl.so',
+  'libcruller-compiler.so.0': 'libcruller_compiler.so',
+  'cruller-worker': 'cruller-worker',
+  'libcruller-sim.so': 'libcruller_sim.so',
+  'cruller': 'cruller',
+}
+copies = []
+foreach product, cargo_name : products
+  copies += [cargo_env['CARGO_TARGET_DIR'] / (is_debug ? 'debug' : 'release') / cargo_name, product]
+endforeach
+driver = custom_target(
+  'cargo',
+  output: products.keys(),
+  command: [
+    files('scripts/cargo-build'), '@OUTDIR@', copies,
+    '--', cargo, 'build', cargo_args, '--workspace', '--exclude', 'cruller-utests',
+  ],
+  env: cargo_env,
+  build_always_stale: true,
+  console: true,
+  install: true,
+  install_dir: private_dir,
+)
+cruller = meson.current_build_dir() / 'cruller'
+
+# The link is relative, so that the installed tree can be moved.
+install_symlink(
+  'cruller',
+  install_dir: get_option('bindir'),
+  pointing_to: run_command(
+    'realpath', '--canonicalize-missing', '--no-symlinks',
+    '--relative-to', get_option('prefix') / get_option('bindir'), private_dir / 'cruller',
+    check: true,
+  ).stdout().strip(),
+)
+
+configure_file(
+  input: 'src/api/cruller.icd.in',
+  output: 'cruller.icd',
+  configuration: {'DIR': meson.current_build_dir()},
+)
+
+subdir('src/api')
+subdir('include')
+subdir('examples')
+subdir('utests')

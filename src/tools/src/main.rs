@@ -1,3 +1,40 @@
 //! The cruller command.
 
-fn main() {}
+mod compile;
+mod disasm;
+mod sim;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tools for the Cruller OpenCL driver
+#[derive(Parser)]
+#[command(name = "cruller", version)]
+enum Command {
+    Compile(compile::Args),
+    Disasm(disasm::Args),
+    Sim(sim::Args),
+}
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Compile(args) => compile::run(args),
+        Command::Disasm(args) => disasm::run(&args),
+        Command::Sim(args) => return sim::run(args),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cruller: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn read(path: &std::path::Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()).into())
+}

@@ -46,7 +46,9 @@ fn simulated_device(name: &str) -> Result<Device, String> {
     let choices = simulated.map(|platform| platform.short_name).collect::<Vec<_>>().join(", ");
     match Device::from_name(name) {
         Some(device) if is_simulated(device.platform) => Ok(device),
-        Some(device) => Err(format!("{} is not simulated yet; use {choices}", device.platform.name)),
+        Some(device) => {
+            Err(format!("{} is not simulated yet; use {choices}", device.platform.name))
+        }
         None => Err(format!("no such GPU; use {choices}, or a PCI id such as 0x1912")),
     }
 }
@@ -62,7 +64,8 @@ pub fn run(args: Args) -> ExitCode {
 fn simulate(args: &Args) -> Result<ExitCode, (u8, String)> {
     let failed = |message| (SET_UP_FAILED, message);
     let work = tempfile::Builder::new().prefix("cruller-sim-").tempdir();
-    let work = work.map_err(|error| failed(format!("cannot make a temporary directory: {error}")))?;
+    let work =
+        work.map_err(|error| failed(format!("cannot make a temporary directory: {error}")))?;
     let verdict = work.path().join("verdict");
     let mut command = command(args, work.path()).map_err(failed)?;
     let status = command.env("CRULLER_SIM_VERDICT", &verdict).status().map_err(|error| {
@@ -100,7 +103,8 @@ fn command(args: &Args, work: &Path) -> Result<Command, String> {
     if let Some(stats) = &args.stats {
         let opened = OpenOptions::new().append(true).create(true).open(stats);
         let absolute = opened.and_then(|_| path::absolute(stats));
-        let absolute = absolute.map_err(|error| format!("cannot write {}: {error}", stats.display()));
+        let absolute =
+            absolute.map_err(|error| format!("cannot write {}: {error}", stats.display()));
         command.env("CRULLER_SIM_STATS", absolute?);
     }
     Ok(command)
@@ -117,7 +121,10 @@ fn preloadable(library: &Path, work: &Path) -> Result<PathBuf, String> {
     }
     let link = work.join(LIBRARY);
     if !fits(&link) {
-        return Err(format!("LD_PRELOAD cannot name {}; set TMPDIR to a plain path", link.display()));
+        return Err(format!(
+            "LD_PRELOAD cannot name {}; set TMPDIR to a plain path",
+            link.display()
+        ));
     }
     let made = std::os::unix::fs::symlink(library, &link);
     made.map(|()| link).map_err(|error| format!("cannot link to {}: {error}", library.display()))

@@ -1,0 +1,70 @@
+//! `cruller compile`: makes a program binary for a device that need not be present.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{self, PathBuf};
+use std::{env, fs};
+
+use cruller_binary::{CpuTarget, Isa, Outcome, Request};
+use cruller_compiler_table::Compiler;
+use cruller_hw::Device;
+
+use crate::Result;
+
+/// Compile OpenCL C to a binary for clCreateProgramWithBinary
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("device").required(true))]
+pub struct Args {
+    /// The GPU: a short name such as skl, or a PCI id
+    #[arg(long, value_name = "NAME", group = "device", value_parser = gpu)]
+    gpu: Option<Isa>,
+    /// The processor's instruction set: sse2, avx2 or avx512
+    #[arg(long, value_name = "LEVEL", group = "device", value_parser = cpu)]
+    cpu: Option<Isa>,
+    /// The options of clBuildProgram, as one argument
+    #[arg(long, value_name = "TEXT", default_value = "", allow_hyphen_values = true)]
+    options: OsString,
+    /// Where to write the binary [default: SOURCE, ending in .bin]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The OpenCL C file
+    source: PathBuf,
+}
+
+fn gpu(name: &str) -> std::result::Result<Isa, &'static str> {
+    let device = Device::from_name(name).ok_or("not the name or PCI id of a Gen7 to Gen9 GPU")?;
+    Ok(Isa::Gen { pci_id: device.pci_id })
+}
+
+fn cpu(level: &str) -> std::result::Result<Isa, &'static str> {
+    match level {
+        "sse2" => Ok(Isa::Cpu(CpuTarget::Sse2)),
+        "avx2" => Ok(Isa::Cpu(CpuTarget::Avx2)),
+        "avx512" => Ok(Isa::Cpu(CpuTarget::Avx512)),
+        _ => Err("expected sse2, avx2 or avx512"),
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let output = args.output.unwrap_or_else(|| args.source.with_extension("bin"));
+    if path::absolute(&output)? == path::absolute(&args.source)? {
+        return Err("the binary would replace its source; name another file with --output".into());
+    }
+    let compiler = Compiler::new();
+    let response = compiler.run(&Request::Source {
+        target: args.gpu.or(args.cpu).ok_or("no device was named")?.into(),
+        source: crate::read(&args.source)?,
+        options: args.options.into_vec(),
+        headers: Vec::new(),
+        directory: env::current_dir()?.into(),
+        link: true,
+    });
+    if !response.log.is_empty() {
+        eprintln!("{}", response.log.trim_end());
+    }
+    let Outcome::Program(program) = response.result? else {
+        return Err("the compiler did not answer with a program".into());
+    };
+    fs::write(&output, program.to_bytes(compiler.identity()))
+        .map_err(|error| format!("cannot write {}: {error}", output.display()).into())
+}
