@@ -1,0 +1,174 @@
+//! Gives each virtual register a place.
+//!
+//! Scalars are packed into registers at the top of the file. The rest go first fit, largest first,
+//! each aligned to its size. r0 is kept throughout: spills and the end of the thread need it.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::occupancy::Occupancy;
+use super::spans::{Span, Spans};
+use super::{Allocation, REGISTERS};
+use crate::mir::{Class, GRF_BYTES, Inst, Program, Var, VarInfo, VarList};
+
+/// The registers whose dwords are the 128 places for scalars.
+const SCALAR_REGISTERS: usize = 16;
+
+/// The first half of an allocation.
+pub struct Scalars {
+    addresses: Vec<u32>,
+    /// When each register, from the last downwards, holds scalars.
+    pub registers: [Option<Span>; SCALAR_REGISTERS],
+}
+
+impl Scalars {
+    /// Places the scalars. One that finds no room becomes a whole register, which can be spilled.
+    pub fn place(program: &mut Program, spans: &Spans) -> Self {
+        let vars = &mut program.vars;
+        let mut placed = Self { addresses: vec![0; vars.count()], registers: Default::default() };
+        let mut scalars: Vec<_> =
+            spans.iter(vars).filter(|&(var, _)| vars[var].class == Class::Scalar).collect();
+        // Those that last longest fill the same few registers, which leaves the others free more.
+        scalars.sort_by_key(|(_, span)| Reverse((span.end - span.start + 1).ilog2()));
+        let mut dwords = Occupancy::new(spans.points);
+        for (var, span) in scalars {
+            let size = vars[var].bytes / 4;
+            let free = starts(!dwords.taken(span), size) & aligned_to(size);
+            if free == 0 {
+                vars[var] = VarInfo { class: Class::Raw, bytes: GRF_BYTES };
+                continue;
+            }
+            let dword = free.trailing_zeros();
+            dwords.take(span, run(dword, size));
+            let (index, offset) = (dword * 4 / GRF_BYTES, dword * 4 % GRF_BYTES);
+            placed.addresses[var.index()] = (REGISTERS - 1 - index) * GRF_BYTES + offset;
+            let register = &mut placed.registers[index as usize];
+            *register = Some(span.cover(*register));
+        }
+        placed
+    }
+
+    /// Places everything else, if it fits.
+    pub fn and_vectors(self, program: &Program, spans: &Spans) -> Option<Allocation> {
+        let vars = &program.vars;
+        let mut addresses = self.addresses;
+        let mut fixed = Occupancy::new(spans.points);
+        for (index, span) in (0..).zip(self.registers) {
+            span.inspect(|&span| fixed.take(span, run(REGISTERS - 1 - index, 1)));
+        }
+        for (var, span) in spans.iter(vars) {
+            if let Class::Payload(grf) = vars[var].class {
+                fixed.take(span, run(grf.0.into(), 1));
+                addresses[var.index()] = u32::from(grf.0) * GRF_BYTES;
+            }
+        }
+
+        let mut groups = groups(program, spans);
+        let start = |group: &VarList| group.iter().filter_map(|&var| spans.get(var)).min();
+        let size = |group: &VarList| group.iter().map(|&var| vars[var].registers()).sum::<u32>();
+        groups.sort_by_cached_key(|group| (Reverse(size(group)), start(group)));
+        let bases = first_fit(program, spans, &groups, fixed.clone()).or_else(|| {
+            groups.sort_by_cached_key(start);
+            first_fit(program, spans, &groups, fixed)
+        })?;
+        for (address, base) in addresses.iter_mut().zip(bases) {
+            *address = base.map_or(*address, |base| base * GRF_BYTES);
+        }
+        let spill_bytes = place_slots(program, spans, &mut addresses);
+        Some(Allocation { addresses, spill_bytes })
+    }
+}
+
+/// `count` places from `first` on.
+fn run(first: u32, count: u32) -> u128 {
+    ((1 << count) - 1) << first
+}
+
+/// The places at which `count` of the `free` ones follow each other.
+fn starts(free: u128, count: u32) -> u128 {
+    (0..count).fold(free, |starts, shift| starts & free >> shift)
+}
+
+/// The places at which something of `size` may start.
+fn aligned_to(size: u32) -> u128 {
+    if size.is_power_of_two() { u128::MAX / run(0, size) } else { u128::MAX }
+}
+
+/// The lists that messages need side by side, and each other whole register on its own.
+fn groups(program: &Program, spans: &Spans) -> Vec<VarList> {
+    let mut groups: Vec<VarList> = program.insts.iter().flat_map(Inst::tuples).cloned().collect();
+    let mut is_grouped = vec![false; program.vars.count()];
+    groups.iter().flatten().for_each(|var| is_grouped[var.index()] = true);
+    for (var, _) in spans.iter(&program.vars) {
+        if matches!(program.vars[var].class, Class::Varying | Class::Raw)
+            && !is_grouped[var.index()]
+        {
+            groups.push(smallvec![var]);
+        }
+    }
+    groups
+}
+
+/// The first register of each member of `groups`.
+fn first_fit(
+    program: &Program,
+    spans: &Spans,
+    groups: &[VarList],
+    mut occupancy: Occupancy,
+) -> Option<Vec<Option<u32>>> {
+    let vars = &program.vars;
+    let mut partners = FxHashMap::default();
+    for (dst, src) in program.insts.iter().filter_map(|inst| inst.as_copy(vars)) {
+        partners.extend([(dst, src), (src, dst)]);
+    }
+    let mut bases: Vec<Option<u32>> = vec![None; vars.count()];
+    for group in groups {
+        // The members of a group have one size.
+        let size = vars[group[0]].registers();
+        let members = || (0..).step_by(size as usize).zip(group.iter().copied());
+        let span = |var| spans.get(var).expect("the program mentions each member");
+        let free = members().fold(aligned_to(size) & !1, |free, (offset, var)| {
+            free & starts(!occupancy.taken(span(var)), size) >> offset
+        });
+        // Where a copy has the same place at both ends, it is left out.
+        let base = members()
+            .filter_map(|(offset, var)| bases[partners.get(&var)?.index()]?.checked_sub(offset))
+            .find(|&base| free >> base & 1 == 1)
+            .or((free != 0).then(|| free.trailing_zeros()))?;
+        for (offset, var) in members() {
+            occupancy.take(span(var), run(base + offset, size));
+            bases[var.index()] = Some(base + offset);
+        }
+    }
+    Some(bases)
+}
+
+/// Places the slots, and gives the scratch space that they take.
+fn place_slots(program: &Program, spans: &Spans, addresses: &mut [u32]) -> u32 {
+    let vars = &program.vars;
+    let mut slots: Vec<(Var, Span)> =
+        spans.iter(vars).filter(|&(var, _)| vars[var].class == Class::Slot).collect();
+    slots.sort_by_key(|&(_, span)| span);
+    // For each size, the places by the point at which they come free.
+    let mut places: FxHashMap<u32, BinaryHeap<Reverse<(u32, u32)>>> = FxHashMap::default();
+    let mut total = 0;
+    for (slot, span) in slots {
+        let places = places.entry(vars[slot].bytes).or_default();
+        let address = match places.peek() {
+            Some(&Reverse((end, address))) if end < span.start => {
+                places.pop();
+                address
+            }
+            _ => {
+                total += vars[slot].bytes;
+                total - vars[slot].bytes
+            }
+        };
+        places.push(Reverse((span.end, address)));
+        addresses[slot.index()] = address;
+    }
+    total
+}

@@ -1,0 +1,106 @@
+//! Branches.
+//!
+//! One that leaves no lane waiting is a `jmpi`. Any other is a `goto`, with a `join` where its lanes
+//! wait. When either finds no lane left to run, it sends the thread on to the next place where some
+//! may be waiting. So no other instruction, masked or not, ever runs with no lane active.
+
+use cruller_hw::eu::{self, BranchOp, Op, Predicate, Target};
+
+use super::{ZERO_FLAG, instruction};
+use crate::mir::{Branch, Flow, Inst, Lanes, Program};
+
+/// A place in the machine IR.
+#[derive(Clone, Copy)]
+enum Place {
+    /// Before the `join`, if any, that precedes this position.
+    Join(usize),
+    /// After it.
+    Code(usize),
+}
+
+/// An instruction whose distances are still to be filled in.
+struct Unlinked {
+    index: usize,
+    jip: Place,
+    uip: Option<Place>,
+}
+
+pub struct Branches<'a> {
+    program: &'a Program,
+    flow: &'a Flow,
+    /// For each position so far, the index of the EU instruction at its [`Place::Join`].
+    starts: Vec<usize>,
+    unlinked: Vec<Unlinked>,
+}
+
+impl<'a> Branches<'a> {
+    pub fn new(program: &'a Program, flow: &'a Flow) -> Self {
+        Self { program, flow, starts: Vec::new(), unlinked: Vec::new() }
+    }
+
+    pub fn needs_zero_flag(&self) -> bool {
+        self.program.insts.iter().enumerate().any(|(position, inst)| {
+            matches!(inst, Inst::Branch(Branch { predicate: None, .. }))
+                && self.flow.wait(position).is_some()
+        })
+    }
+
+    /// To be called before each position is emitted, and for the end.
+    pub fn reach(&mut self, position: usize, insts: &mut Vec<eu::Inst>) {
+        self.starts.push(insts.len());
+        if self.flow.is_join(position) {
+            let next = (position < self.program.insts.len()).then(|| self.flow.next_join(position));
+            let jip = next.flatten().map_or(Place::Code(position), Place::Join);
+            self.unlinked.push(Unlinked { index: insts.len(), jip, uip: None });
+            insts.push(self.masked(BranchOp::Join, false));
+        }
+    }
+
+    pub fn branch(&mut self, position: usize, branch: Branch, insts: &mut Vec<eu::Inst>) {
+        let target = self.flow.target(position).expect("a branch has a target");
+        let is_backward = target < position;
+        let goal = if is_backward { Place::Code(target) } else { Place::Join(target) };
+        let index = insts.len();
+        if self.flow.wait(position).is_none() {
+            self.unlinked.push(Unlinked { index, jip: goal, uip: None });
+            let jump = instruction(Lanes::ONE, Op::Jump(Target::Offset(0)));
+            return insts.push(eu::Inst { predicate: branch.predicate, ..jump });
+        }
+        // The lanes that pass a `goto`'s predicate are those that run next: at the head of the loop
+        // for a backward one, and at the next instruction for a forward one.
+        let predicate = match branch.predicate {
+            Some(taken) => Predicate { invert: taken.invert == is_backward, ..taken },
+            None => Predicate::new(ZERO_FLAG),
+        };
+        let jip = Place::Join(self.flow.next_join(position).expect("the branch's own lanes wait"));
+        self.unlinked.push(Unlinked { index, jip, uip: Some(goal) });
+        insts.push(eu::Inst {
+            predicate: Some(predicate),
+            ..self.masked(BranchOp::Goto, is_backward)
+        });
+    }
+
+    fn masked(&self, op: BranchOp, branch_control: bool) -> eu::Inst {
+        let branch = eu::Branch { op, jip: 0, uip: None, branch_control };
+        instruction(Lanes::active(0, self.program.simd), Op::Branch(branch))
+    }
+
+    /// Fills in the distances.
+    pub fn link(&self, insts: &mut [eu::Inst]) {
+        for &Unlinked { index, jip, uip } in &self.unlinked {
+            let distance = |place| {
+                let target = match place {
+                    Place::Join(position) => self.starts[position],
+                    Place::Code(position) => {
+                        self.starts[position] + usize::from(self.flow.is_join(position))
+                    }
+                };
+                (target as i32 - index as i32) * eu::Inst::BYTES as i32
+            };
+            match &mut insts[index].op {
+                Op::Branch(branch) => (branch.jip, branch.uip) = (distance(jip), uip.map(distance)),
+                jump => *jump = Op::Jump(Target::Offset(distance(jip))),
+            }
+        }
+    }
+}

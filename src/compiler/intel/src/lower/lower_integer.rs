@@ -1,0 +1,156 @@
+//! Bit counts, high products and division, which the EU has for 32 bits only.
+
+use cruller_ir::BinaryOp::{self, DivS, DivU, MulHiS, MulHiU, RemS, RemU, Shl, ShrS, ShrU};
+use cruller_ir::Type::{self, F32, F64, I32, I64};
+use cruller_ir::UnaryOp::{self, Clz, Ctz, Popcount};
+use cruller_ir::{Builder, Condition, Conversion, Function, Op, Rewrite, Value, rewrite};
+
+/// Runs the pass.
+pub fn run(func: &mut Function) -> bool {
+    rewrite(func, |b, inst| match inst.op {
+        Op::Unary(op @ (Clz | Ctz | Popcount), a) => match b.ty(a) {
+            I32 => Rewrite::Keep,
+            I64 => count_wide(b, op, a).into(),
+            ty => count_narrow(b, op, ty, a).into(),
+        },
+        Op::Binary(op @ (MulHiS | MulHiU | DivS | DivU | RemS | RemU), x, y) => match (b.ty(x), op)
+        {
+            (I32, _) => Rewrite::Keep,
+            (I64, MulHiU) => high_product(b, x, y).into(),
+            (I64, MulHiS) => signed_high_product(b, x, y).into(),
+            (I64, DivU) => divide(b, x, y).0.into(),
+            (I64, RemU) => divide(b, x, y).1.into(),
+            (I64, _) => signed_divide(b, op, x, y).into(),
+            (ty, _) => widened(b, op, ty, x, y).into(),
+        },
+        _ => Rewrite::Keep,
+    })
+}
+
+/// The low and the high half of a 64-bit integer.
+pub fn halves(b: &mut Builder, a: Value) -> [Value; 2] {
+    let high = b.binary_imm(ShrU, a, 32);
+    [a, high].map(|half| b.resize_unsigned(I32, half))
+}
+
+fn count_narrow(b: &mut Builder, op: UnaryOp, ty: Type, a: Value) -> Value {
+    let mut wide = b.resize_unsigned(I32, a);
+    if op == Ctz {
+        wide = b.binary_imm(BinaryOp::Or, wide, 1 << ty.bits());
+    }
+    let mut count = b.unary(op, wide);
+    if op == Clz {
+        count = b.binary_imm(BinaryOp::Sub, count, (32 - ty.bits()).into());
+    }
+    b.resize_unsigned(ty, count)
+}
+
+fn count_wide(b: &mut Builder, op: UnaryOp, a: Value) -> Value {
+    let [low, high] = halves(b, a).map(|half| b.unary(op, half));
+    let sum = b.add(low, high);
+    let count = match op {
+        Popcount => sum,
+        _ => {
+            let first = if op == Clz { high } else { low };
+            let goes_on = b.compare_imm(Condition::Eq, first, 32);
+            b.select(goes_on, sum, first)
+        }
+    };
+    b.resize_unsigned(I64, count)
+}
+
+fn widened(b: &mut Builder, op: BinaryOp, ty: Type, x: Value, y: Value) -> Value {
+    let [x, y] = [x, y].map(|operand| match op {
+        MulHiS | DivS | RemS => b.resize_signed(I32, operand),
+        _ => b.resize_unsigned(I32, operand),
+    });
+    let result = match op {
+        MulHiS | MulHiU => {
+            let product = b.mul(x, y);
+            b.binary_imm(ShrU, product, ty.bits().into())
+        }
+        _ => b.binary(op, x, y),
+    };
+    b.resize_unsigned(ty, result)
+}
+
+/// Long multiplication with two 32-bit digits. No sum overflows.
+fn high_product(b: &mut Builder, x: Value, y: Value) -> Value {
+    let [[x0, x1], [y0, y1]] =
+        [x, y].map(|operand| halves(b, operand).map(|half| b.resize_unsigned(I64, half)));
+    let add_carry = |b: &mut Builder, to: Value, from: Value| {
+        let carry = b.binary_imm(ShrU, from, 32);
+        b.add(to, carry)
+    };
+    let [low, left, right, high] =
+        [(x0, y0), (x1, y0), (x0, y1), (x1, y1)].map(|(x, y)| b.mul(x, y));
+    let left = add_carry(b, left, low);
+    let digit = b.binary_imm(BinaryOp::And, left, u32::MAX.into());
+    let right = b.add(right, digit);
+    let high = add_carry(b, high, left);
+    add_carry(b, high, right)
+}
+
+/// Read as unsigned, a negative factor is 2^64 too large, which adds the other to the high half.
+fn signed_high_product(b: &mut Builder, x: Value, y: Value) -> Value {
+    let mut high = high_product(b, x, y);
+    for (factor, other) in [(x, y), (y, x)] {
+        let sign = b.binary_imm(ShrS, factor, 63);
+        let excess = b.and(sign, other);
+        high = b.sub(high, excess);
+    }
+    high
+}
+
+/// The unsigned quotient and remainder, by way of doubles.
+///
+/// The reciprocal is made a little too small, so that an estimate is never above the quotient and
+/// has about 47 right bits. A second estimate from the remainder leaves it short by at most 1.
+fn divide(b: &mut Builder, dividend: Value, divisor: Value) -> (Value, Value) {
+    let float = b.convert(Conversion::UnsignedToFloat, F64, divisor);
+    let reciprocal = reciprocal(b, float);
+    let shrink = b.float(F64, 1.0 - 2f64.powi(-48));
+    let reciprocal = b.fmul(reciprocal, shrink);
+    let (mut quotient, mut remainder) = (b.int(I64, 0), dividend);
+    for _ in 0..2 {
+        let float = b.convert(Conversion::UnsignedToFloat, F64, remainder);
+        let estimate = b.fmul(float, reciprocal);
+        let estimate = b.convert(Conversion::FloatToUnsigned, I64, estimate);
+        let taken = b.mul(estimate, divisor);
+        quotient = b.add(quotient, estimate);
+        remainder = b.sub(remainder, taken);
+    }
+    let is_short = b.compare(Condition::LeU, divisor, remainder);
+    let next = b.binary_imm(BinaryOp::Add, quotient, 1);
+    let less = b.sub(remainder, divisor);
+    (b.select(is_short, next, quotient), b.select(is_short, less, remainder))
+}
+
+fn signed_divide(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
+    let [dividend, divisor] = [x, y].map(|operand| b.unary(UnaryOp::Abs, operand));
+    let (quotient, remainder) = divide(b, dividend, divisor);
+    let (magnitude, sign) = if op == DivS { (quotient, b.xor(x, y)) } else { (remainder, x) };
+    let sign = b.binary_imm(ShrS, sign, 63);
+    let flipped = b.xor(magnitude, sign);
+    b.sub(flipped, sign)
+}
+
+/// The reciprocal, within an ulp, of a double in the range of normal floats.
+///
+/// Each step of Newton's method doubles the right bits, of which the math unit gives over 20.
+pub fn reciprocal(b: &mut Builder, a: Value) -> Value {
+    let single = b.convert(Conversion::FloatResize, F32, a);
+    let single = b.unary(UnaryOp::NativeRecip, single);
+    let start = b.convert(Conversion::FloatResize, F64, single);
+    let (minus_a, one) = (b.unary(UnaryOp::FNeg, a), b.float(F64, 1.0));
+    (0..2).fold(start, |guess, _| {
+        let error = b.fma(minus_a, guess, one);
+        b.fma(guess, error, guess)
+    })
+}
+
+/// `a`, widened to 64 bits and shifted left by `count`.
+pub fn shifted_wide(b: &mut Builder, a: Value, count: i64) -> Value {
+    let wide = b.resize_signed(I64, a);
+    b.binary_imm(Shl, wide, count)
+}

@@ -1,0 +1,25 @@
+//! Rewrites the IR until every instruction is one that selection knows.
+
+mod lower_double;
+mod lower_ids;
+mod lower_integer;
+mod lower_sampling;
+
+use cruller_ir::passes::opt_divide;
+use cruller_ir::{CompileError, Function, Pass, optimise, pass, run_pipeline};
+
+/// The passes, in order.
+pub const PASSES: &[Pass] = &[
+    pass!(lower_ids),
+    // Division by a constant becomes a high product, which may need lowering in its turn.
+    pass!(opt_divide),
+    pass!(lower_sampling),
+    pass!(lower_integer),
+    pass!(lower_double),
+];
+
+/// Lowers `func`, and tidies up.
+pub fn run(func: &mut Function) -> Result<(), CompileError> {
+    run_pipeline(func, &(), PASSES)?;
+    optimise(func)
+}

@@ -1,0 +1,275 @@
+//! Integer and floating-point arithmetic.
+
+use cruller_hw::eu::Type::{D, F, Q, UD, UQ};
+use cruller_hw::eu::{self, AluOp, CondMod, Condition, Flag, Imm, MathFn};
+use cruller_ir::{BinaryOp, Conversion, Op, Type, UnaryOp, Value};
+
+use super::operand::{immediate, negated};
+use super::{Selector, float_type, int_type, slot_type};
+use crate::mir::{Alu, Opcode, Reg, Src};
+
+/// Puts an immediate second, where the order does not matter.
+fn immediate_last(a: Src, b: Src) -> (Src, Src) {
+    if a.reg().is_none() { (b, a) } else { (a, b) }
+}
+
+impl Selector<'_> {
+    pub(super) fn unary(&mut self, op: UnaryOp, a: Value) -> Reg {
+        let ty = self.ty(a);
+        let sign = 1 << (ty.bits() - 1);
+        let opcode: Opcode = match op {
+            UnaryOp::Clz => return self.count_bits(AluOp::Lzd, a),
+            UnaryOp::Popcount => return self.count_bits(AluOp::Cbit, a),
+            UnaryOp::Ctz => {
+                // `fbl` gives all ones for zero.
+                let index = self.count_bits(AluOp::Fbl, a);
+                return self.extreme(Condition::Lt, UD, index.into(), Imm::UD(32).into());
+            }
+            UnaryOp::Abs => {
+                let reg = self.reg(a, int_type(ty, true));
+                return self.mov(slot_type(ty, true), Src::Reg { reg, negate: false, abs: true });
+            }
+            UnaryOp::FNeg => return self.with_mask(AluOp::Xor, a, sign),
+            UnaryOp::FAbs => return self.with_mask(AluOp::And, a, sign - 1),
+            UnaryOp::Floor => AluOp::Rndd.into(),
+            UnaryOp::Ceil => AluOp::Rndu.into(),
+            UnaryOp::RoundToZero => AluOp::Rndz.into(),
+            UnaryOp::RoundToEven => AluOp::Rnde.into(),
+            UnaryOp::Sqrt => MathFn::Sqrt.into(),
+            UnaryOp::NativeRecip => MathFn::Inv.into(),
+            UnaryOp::NativeRsqrt => MathFn::Rsq.into(),
+            UnaryOp::NativeExp2 => MathFn::Exp.into(),
+            UnaryOp::NativeLog2 => MathFn::Log.into(),
+            UnaryOp::NativeSin => MathFn::Sin.into(),
+            UnaryOp::NativeCos => MathFn::Cos.into(),
+        };
+        let src = self.float(a);
+        let src = self.in_register(src);
+        self.compute(opcode, F, &[src])
+    }
+
+    fn count_bits(&mut self, op: AluOp, a: Value) -> Reg {
+        let src = self.reg(a, UD);
+        self.compute(op, UD, &[src.into()])
+    }
+
+    fn with_mask(&mut self, op: AluOp, a: Value, mask: u64) -> Reg {
+        let ty = self.ty(a);
+        let src = self.int(a, false);
+        self.operate(op, slot_type(ty, false), src, immediate(int_type(ty, false), mask).into())
+    }
+
+    /// Emits a two-source operation into a new register.
+    pub(super) fn operate(&mut self, op: AluOp, ty: eu::Type, a: Src, b: Src) -> Reg {
+        let srcs = self.two_sources(a, b);
+        self.compute(op, ty, &srcs)
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Reg {
+        use BinaryOp::*;
+        let signed = matches!(op, MulHiS | DivS | RemS | ShrS | MinS | MaxS);
+        let ty = self.ty(a);
+        match op {
+            Add => self.wrapping(AluOp::Add, a, b),
+            And => self.wrapping(AluOp::And, a, b),
+            Or => self.wrapping(AluOp::Or, a, b),
+            Xor => self.wrapping(AluOp::Xor, a, b),
+            Mul if ty == Type::I64 => self.multiply_wide(a, b),
+            Mul => self.wrapping(AluOp::Mul, a, b),
+            Sub => {
+                let own = int_type(ty, true);
+                let minus_b = match self.constant(b) {
+                    Some(bits) => immediate(own, bits.wrapping_neg()).into(),
+                    None => negated(self.reg(b, own)),
+                };
+                let (a, b) = immediate_last(self.int(a, true), minus_b);
+                self.operate(AluOp::Add, slot_type(ty, true), a, b)
+            }
+            MulHiS | MulHiU => {
+                let (a, b) = immediate_last(self.int(a, signed), self.int(b, signed));
+                let product = self.operate(AluOp::Mul, int_type(Type::I64, signed), a, b);
+                self.extract(product.part(4, UD))
+            }
+            DivS | DivU | RemS | RemU => {
+                let is_quotient = matches!(op, DivS | DivU);
+                let function = if is_quotient { MathFn::IntQuotient } else { MathFn::IntRemainder };
+                let srcs = [a, b].map(|value| self.reg(value, int_type(ty, signed)).into());
+                self.compute(function, int_type(ty, signed), &srcs)
+            }
+            Shl => self.shift(AluOp::Shl, a, b),
+            ShrS => self.shift(AluOp::Asr, a, b),
+            ShrU => self.shift(AluOp::Shr, a, b),
+            MinS | MinU | MaxS | MaxU => {
+                let keeps = if matches!(op, MinS | MinU) { Condition::Lt } else { Condition::Ge };
+                let (a, b) = (self.int(a, signed), self.int(b, signed));
+                self.extreme(keeps, slot_type(ty, signed), a, b)
+            }
+            FAdd | FSub | FMul | FDiv | FMin | FMax => self.float_binary(op, a, b),
+        }
+    }
+
+    /// An operation that commutes, and whose low bits depend on the operands' low bits alone.
+    fn wrapping(&mut self, op: AluOp, a: Value, b: Value) -> Reg {
+        let ty = slot_type(self.ty(a), true);
+        let (a, b) = if self.constant(a).is_some() { (b, a) } else { (a, b) };
+        // One source keeps the full width, so that the operation has it. `mul` needs that one first.
+        let (first, second) = match (self.unextended(a), self.unextended(b)) {
+            (_, Some(narrow)) => (self.int(a, true), narrow.into()),
+            (Some(narrow), None) if self.constant(b).is_none() => {
+                (self.int(b, true), narrow.into())
+            }
+            (Some(narrow), None) if self.ty(a) == Type::I32 && op != AluOp::Mul => {
+                (narrow.into(), self.int(b, true))
+            }
+            _ => (self.int(a, true), self.int(b, true)),
+        };
+        // A multiplication by a word takes half the time of one by a dword.
+        let second = match second {
+            Src::Imm(Imm::D(factor)) if op == AluOp::Mul => {
+                i16::try_from(factor).map_or(second, |factor| Imm::W(factor).into())
+            }
+            _ => second,
+        };
+        self.operate(op, ty, first, second)
+    }
+
+    fn shift(&mut self, op: AluOp, a: Value, count: Value) -> Reg {
+        let ty = self.ty(a);
+        let signed = op != AluOp::Shr;
+        let is_short = self.constant(count).is_some_and(|count| count < 32);
+        let src = match self.unextended(a).filter(|_| op == AluOp::Shl && is_short) {
+            Some(narrow) => narrow.into(),
+            // The width of the first source decides how many bits of the count matter.
+            None => self.reg(a, int_type(ty, signed)).into(),
+        };
+        let count = match self.unextended(count) {
+            Some(narrow) if narrow.ty.bytes() == 4 => narrow.retype(UD).into(),
+            _ if ty == Type::I64 => self.src(count, UD),
+            _ => self.int(count, false),
+        };
+        self.operate(op, slot_type(ty, signed), src, count)
+    }
+
+    /// The first operand if it compares to the second as `keeps` says, otherwise the second.
+    fn extreme(&mut self, keeps: Condition, ty: eu::Type, a: Src, b: Src) -> Reg {
+        let (a, b) = immediate_last(a, b);
+        let srcs = self.two_sources(a, b);
+        let cond = Some(CondMod { condition: keeps, flag: Flag::F0_0 });
+        self.compute_with(AluOp::Sel, ty, &srcs, |alu| alu.cond = cond)
+    }
+
+    /// The low 64 bits of a product. The EU multiplies 32 bits by 32.
+    fn multiply_wide(&mut self, a: Value, b: Value) -> Reg {
+        if let (Some(a), Some(b)) = (self.as_signed_dword(a), self.as_signed_dword(b)) {
+            let (a, b) = immediate_last(a, b);
+            return self.operate(AluOp::Mul, Q, a, b);
+        }
+        let ((a_low, a_high), (b_low, b_high)) = (self.halves(a), self.halves(b));
+        let mut multiply = |ty, a, b| {
+            let (a, b) = immediate_last(a, b);
+            self.operate(AluOp::Mul, ty, a, b)
+        };
+        let crossed = [(a_high, b_low), (b_high, a_low)]
+            .map(|(high, low)| high.map(|high| multiply(UD, high, low)));
+        let product = multiply(UQ, a_low, b_low);
+        let carried = match crossed {
+            [Some(x), Some(y)] => self.operate(AluOp::Add, UD, x.into(), y.into()),
+            [Some(x), None] | [None, Some(x)] => x,
+            [None, None] => return product,
+        };
+        let high = product.part(4, UD);
+        let srcs = [high.into(), carried.into()];
+        let add = Alu::new(AluOp::Add, self.lanes_for(&srcs), Some(high), &srcs);
+        self.push(Alu { merges: true, ..add });
+        product
+    }
+
+    /// A 64-bit value as a signed dword, if it is known to fit.
+    fn as_signed_dword(&mut self, value: Value) -> Option<Src> {
+        match self.func.values.as_signed(value) {
+            Some(number) => Some(Imm::D(number.try_into().ok()?).into()),
+            None => self.unextended(value).filter(|narrow| narrow.ty == D).map(Src::from),
+        }
+    }
+
+    /// The low half of a 64-bit value, and the high half unless it is known to be zero.
+    fn halves(&mut self, value: Value) -> (Src, Option<Src>) {
+        if let Some(bits) = self.constant(value) {
+            let high = (bits >> 32) as u32;
+            return (Imm::UD(bits as u32).into(), (high != 0).then_some(Imm::UD(high).into()));
+        }
+        let fits = match self.def(value) {
+            Some(Op::Convert(Conversion::ZeroExtend, _)) => true,
+            Some(&Op::Binary(BinaryOp::And, _, mask)) => {
+                self.constant(mask).is_some_and(|mask| mask >> 32 == 0)
+            }
+            Some(&Op::Binary(BinaryOp::ShrU, _, count)) => self.constant(count) >= Some(32),
+            _ => false,
+        };
+        let whole = self.reg(value, UD);
+        let low = self.unextended(value).filter(|narrow| narrow.ty.bytes() == 4).unwrap_or(whole);
+        (low.retype(UD).into(), (!fits).then_some(whole.part(4, UD).into()))
+    }
+
+    fn float_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Reg {
+        let ty = float_type(self.ty(a));
+        if let Some(clamped) = self.clamped_to_unit(op, a, b) {
+            let src = self.float(clamped);
+            return self.compute_with(AluOp::Mov, ty, &[src], |alu| alu.saturate = true);
+        }
+        let (first, mut second) = (self.float(a), self.float(b));
+        if op == BinaryOp::FSub {
+            second = match second {
+                Src::Reg { reg, negate, abs } => Src::Reg { reg, negate: !negate, abs },
+                _ => {
+                    let bits = self.constant(b).expect("an operand in no register is a constant");
+                    immediate(ty, bits ^ 1 << (self.ty(b).bits() - 1)).into()
+                }
+            };
+        }
+        match op {
+            BinaryOp::FDiv => {
+                let srcs = [first, second].map(|src| self.in_register(src));
+                self.compute(MathFn::Fdiv, ty, &srcs)
+            }
+            // With these two conditions, `sel` passes over a NaN.
+            BinaryOp::FMin => self.extreme(Condition::Lt, ty, first, second),
+            BinaryOp::FMax => self.extreme(Condition::Ge, ty, first, second),
+            _ => {
+                let (first, second) = immediate_last(first, second);
+                let op = if op == BinaryOp::FMul { AluOp::Mul } else { AluOp::Add };
+                self.operate(op, ty, first, second)
+            }
+        }
+    }
+
+    /// The `x` of `fmin(fmax(x, 0), 1)`, which is what saturation computes.
+    fn clamped_to_unit(&self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
+        let &Op::Binary(BinaryOp::FMax, x, low) = self.def(a)? else { return None };
+        let bounds = (self.constant(low)?, self.constant(b)?);
+        let is_unit = self.ty(a) == Type::F32 && bounds == (0, 1f32.to_bits().into());
+        (op == BinaryOp::FMin && is_unit).then_some(x)
+    }
+
+    /// `a * b + c`. A three-source instruction takes no immediate, and no scalar double.
+    pub(super) fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Reg {
+        let ty = float_type(self.ty(a));
+        let mut srcs = [c, a, b].map(|value| {
+            let src = self.float(value);
+            self.in_register(src)
+        });
+        let lanes = self.lanes_for(&srcs);
+        for src in &mut srcs {
+            if let Src::Reg { reg, .. } = src
+                && ty == eu::Type::DF
+                && reg.is_uniform()
+                && lanes.masked
+            {
+                let spread = self.temp(lanes, ty);
+                self.mov_to(lanes, spread, *reg, false);
+                *reg = spread;
+            }
+        }
+        self.compute(AluOp::Mad, ty, &srcs)
+    }
+}

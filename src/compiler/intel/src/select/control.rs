@@ -1,0 +1,138 @@
+//! Lays structured control flow out flat, and turns jump arguments into copies.
+
+use cruller_hw::eu::Predicate;
+use cruller_ir::{Block, CompileError, Exit, If, Loop, Region, Stmt, Value};
+use smallvec::SmallVec;
+
+use super::{Selector, slot_type};
+use crate::mir::{Branch, Inst, Label, Reg};
+
+type RegList = SmallVec<[Reg; 4]>;
+
+/// Where the jumps to an IR label go, and where they put their arguments.
+pub struct Destination {
+    label: Label,
+    regs: RegList,
+}
+
+impl<'a> Selector<'a> {
+    pub(super) fn kernel(&mut self) -> Result<(), CompileError> {
+        let end = self.label();
+        self.region(&self.func.body, end)?;
+        self.place(end);
+        Ok(())
+    }
+
+    fn region(&mut self, region: &'a Region, end: Label) -> Result<(), CompileError> {
+        for stmt in &region.stmts {
+            match stmt {
+                Stmt::Inst(inst) => self.inst(inst)?,
+                Stmt::Block(block) => self.block(block, end)?,
+                Stmt::If(branch) => self.conditional(branch, end)?,
+            }
+        }
+        match &region.exit {
+            Exit::Jump(jump) => {
+                let Destination { label, ref regs } = self.destinations[&jump.label];
+                self.copy_all(&regs.clone(), &jump.args)?;
+                self.branch(label, None, false);
+            }
+            Exit::Loop(repeat) => self.repeat(repeat, end)?,
+            Exit::Return => self.branch(end, None, false),
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, target: Label, predicate: Option<Predicate>, divergent: bool) {
+        self.program.insts.push(Inst::Branch(Branch { target, predicate, divergent }));
+    }
+
+    fn place(&mut self, label: Label) {
+        self.program.insts.push(Inst::Label(label));
+        self.flags.clear();
+        if self.loop_depth == 0 {
+            self.pool.clear();
+        }
+    }
+
+    /// Gives a block's results or a loop's parameters their registers.
+    fn define_all(&mut self, values: &[Value]) -> RegList {
+        let define = |&value: &Value| {
+            let lanes = self.lanes(self.shapes.is_uniform(value));
+            let reg = self.temp(lanes, slot_type(self.ty(value), false));
+            self.define(value, reg);
+            reg
+        };
+        values.iter().map(define).collect()
+    }
+
+    fn block(&mut self, block: &'a Block, end: Label) -> Result<(), CompileError> {
+        let (label, regs) = (self.label(), self.define_all(&block.results));
+        self.destinations.insert(block.label, Destination { label, regs });
+        self.region(&block.body, end)?;
+        self.place(label);
+        Ok(())
+    }
+
+    fn conditional(&mut self, branch: &'a If, end: Label) -> Result<(), CompileError> {
+        let otherwise = self.label();
+        let skips = self.predicate_against(branch.cond, self.program.simd);
+        self.branch(otherwise, Some(skips), !self.is_uniform(branch.cond));
+        self.region(&branch.then, end)?;
+        self.place(otherwise);
+        Ok(())
+    }
+
+    /// Lanes that want another iteration gather at the end of the loop, and go back together. A
+    /// scalar parameter changes only then, since until then other lanes may still read it.
+    fn repeat(&mut self, repeat: &'a Loop, end: Label) -> Result<(), CompileError> {
+        let params = self.define_all(&repeat.params);
+        self.copy_all(&params, &repeat.inits)?;
+        let next: RegList = (params.iter())
+            .map(|&param| match param.is_uniform() {
+                true => self.temp(self.lanes(true), param.ty),
+                false => param,
+            })
+            .collect();
+        let (head, latch) = (self.label(), self.label());
+        self.destinations.insert(repeat.label, Destination { label: latch, regs: next.clone() });
+
+        let start = self.program.insts.len();
+        self.place(head);
+        self.loop_depth += 1;
+        self.region(&repeat.body, end)?;
+        self.loop_depth -= 1;
+        self.place(latch);
+        for (&param, &next) in params.iter().zip(&next).filter(|(param, _)| param.is_uniform()) {
+            self.mov_to(self.lanes(true), param, next, false);
+        }
+        self.branch(head, None, false);
+        if self.loop_depth == 0 {
+            self.program.insts.splice(start..start, self.pool.hoisted.drain(..));
+        }
+        Ok(())
+    }
+
+    /// Copies each of `values` to its place in `regs`, all as if at once.
+    fn copy_all(&mut self, regs: &[Reg], values: &[Value]) -> Result<(), CompileError> {
+        let overwritten: rustc_hash::FxHashSet<_> = regs.iter().map(|reg| reg.var).collect();
+        let (mut direct, mut staged) = (Vec::new(), Vec::new());
+        for (&dst, &value) in regs.iter().zip(values) {
+            if dst.is_uniform() && !self.is_uniform(value) {
+                return Err(CompileError::Internal("a varying value reaches a scalar".into()));
+            }
+            let lanes = self.lanes(dst.is_uniform());
+            match self.regs[value.index()] {
+                Some(src) if src.var != dst.var && overwritten.contains(&src.var) => {
+                    let stage = self.temp(lanes, dst.ty);
+                    self.copy(lanes, stage, value);
+                    staged.push((lanes, dst, stage));
+                }
+                _ => direct.push((lanes, dst, value)),
+            }
+        }
+        direct.into_iter().for_each(|(lanes, dst, value)| self.copy(lanes, dst, value));
+        staged.into_iter().for_each(|(lanes, dst, stage)| self.mov_to(lanes, dst, stage, false));
+        Ok(())
+    }
+}
