@@ -30,11 +30,11 @@ libocl_extensions = [
 
 libocl_language = [
   '--target=spir64',
-  '-cl-std=CL3.0',
   '-Xclang', '-cl-ext=-all,+' + ',+'.join(libocl_extensions),
 ]
 
 libocl_flags = libocl_language + [
+  '-cl-std=CL3.0',
   '-cl-no-stdinc',
   '-include', 'opencl-c.h',
   '-I', meson.current_source_dir() / 'include',
@@ -61,3 +61,15 @@ foreach source : libocl_sources
     command: [clang, libocl_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   )
 endforeach
+
+test(
+  'libocl declarations',
+  python,
+  args: [
+    files('check_declarations.py'),
+    ['--nm', llvm_bindir / 'llvm-nm'],
+    ['--bitcode', libocl_parts],
+    ['--clang', clang.full_path(), libocl_language],
+  ],
+  timeout: 120,
+)

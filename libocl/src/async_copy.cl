@@ -28,7 +28,6 @@ HELPER uint group_size(void) {
 
 EACH_TYPE(ALL_COPIES)
 
-// Clang declares the list in the generic address space, even where the language has none.
-BUILTIN void wait_group_events(int count, __attribute__((opencl_generic)) event_t *events) {
+BUILTIN void wait_group_events(int count, event_t *events) {
     __cruller_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }

@@ -1,0 +1,95 @@
+//! Conversions, with every rounding and saturation, and those to and from half.
+
+use half::f16;
+use rug::float::Round;
+
+use crate::case::{Case, Expect, check};
+use crate::value::{DOUBLE, FLOAT, HALF, Kind, Type, USHORT, Value, all_types, integers};
+
+fn roundings(unnamed: Round) -> [(&'static str, Round); 5] {
+    use Round::{Down, Nearest, Up, Zero};
+    [("", unnamed), ("_rte", Nearest), ("_rtz", Zero), ("_rtp", Up), ("_rtn", Down)]
+}
+
+fn to_integer(x: Value, to: Type, round: Round, saturate: bool) -> Expect {
+    let is_float = x.ty.kind == Kind::Float;
+    let whole = match round {
+        _ if !is_float => x.int(),
+        Round::Nearest => x.float().round_ties_even() as i128,
+        Round::Up => x.float().ceil() as i128,
+        Round::Down => x.float().floor() as i128,
+        _ => x.float() as i128,
+    };
+    let limited = whole.clamp(to.min(), to.max());
+    if saturate {
+        Expect::Bits(limited)
+    } else if is_float && (limited != whole || x.float().is_nan()) {
+        Expect::Any
+    } else {
+        Expect::Bits(whole)
+    }
+}
+
+fn integer_case(from: Type, to: Type, (suffix, round): (&str, Round), saturate: bool) -> Case {
+    let name = format!("convert_{to}#{}{suffix}", if saturate { "_sat" } else { "" });
+    Case::call(to, &name, &[from], move |v| to_integer(v[0], to, round, saturate))
+}
+
+/// Rounding means nothing between integers, so each pair tries one suffix.
+#[test]
+fn between_integers() {
+    let mut modes = roundings(Round::Zero).into_iter().cycle();
+    let pairs = integers().flat_map(|from| integers().map(move |to| (from, to)));
+    let both =
+        |(from, to)| [false, true].map(|sat| integer_case(from, to, modes.next().unwrap(), sat));
+    check(&pairs.flat_map(both).collect::<Vec<_>>());
+}
+
+#[test]
+fn floats_to_integers() {
+    let mut cases = Vec::new();
+    for (from, to) in integers().flat_map(|to| [(FLOAT, to), (DOUBLE, to)]) {
+        for mode in roundings(Round::Zero) {
+            cases.extend([false, true].map(|saturate| integer_case(from, to, mode, saturate)));
+        }
+    }
+    check(&cases);
+}
+
+#[test]
+fn to_floats() {
+    let mut cases = Vec::new();
+    for (from, to) in all_types().flat_map(|from| [(from, FLOAT), (from, DOUBLE)]) {
+        for (suffix, round) in roundings(Round::Nearest) {
+            cases.push(Case::call(to, &format!("convert_{to}#{suffix}"), &[from], move |v| {
+                Expect::exactly(to.round(&v[0].exact(), round))
+            }));
+        }
+    }
+    check(&cases);
+}
+
+/// Stores are read back with the load that the first case checks, which loses nothing.
+#[test]
+fn halves() {
+    let load = "vload_half#(0, (half *)&a)";
+    let mut cases = vec![Case::new(FLOAT, load, &[USHORT], |v| {
+        Expect::exactly(f16::from_bits(v[0].bits as u16).into())
+    })];
+    for from in [FLOAT, DOUBLE] {
+        for (suffix, round) in roundings(Round::Nearest) {
+            let store = format!("vstore_half#{suffix}(a, 0, (half *)&h)");
+            let expression = format!("({{ ushort# h; {store}; vload_half#(0, (half *)&h); }})");
+            let case = Case::new(FLOAT, expression, &[from], move |v| {
+                Expect::exactly(HALF.round(&v[0].exact(), round))
+            });
+            cases.push(case.steered(|rng, v| {
+                let bits = rng.u16(..0xfbff);
+                let [low, high] = [bits, bits + 1].map(f16::from_bits);
+                let tie = (low.to_f64() + high.to_f64()) / 2.0;
+                v[0] = v[0].ty.nearest(tie).step(rng.i128(-1..=1));
+            }));
+        }
+    }
+    check(&cases);
+}
