@@ -28,7 +28,7 @@ pub use op::{
     AtomicOp, BinaryOp, Condition, Conversion, Coords, Fences, ImageAccess, MemoryAccess, Op,
     TexelKind, UnaryOp,
 };
-pub use pipeline::{Pass, optimise, run_pipeline, shared_passes};
+pub use pipeline::{Pass, optimise, run_pipeline};
 pub use rewrite::{Replacements, Rewrite, rewrite};
 pub use text::parse;
 pub use value::{Label, Space, Type, Value, Values};

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::passes::{opt_cse, opt_dce, opt_divide, opt_flow, opt_fold, opt_licm};
+use crate::passes::{opt_cse, opt_dce, opt_flow, opt_fold, opt_licm};
 use crate::{CompileError, Function, debug, verify};
 
 /// A step of a pipeline. [`pass!`](crate::pass) makes one from a module.
@@ -29,19 +29,14 @@ macro_rules! pass {
 }
 
 /// Passes that open up work for one another.
-const SIMPLIFY: &[Pass] = &[pass!(opt_fold), pass!(opt_flow), pass!(opt_divide)];
+const SIMPLIFY: &[Pass] = &[pass!(opt_fold), pass!(opt_flow)];
 
 /// The most times that [`SIMPLIFY`] is run.
 const SIMPLIFY_ROUNDS: usize = 8;
 
 const TIDY: &[Pass] = &[pass!(opt_licm), pass!(opt_cse), pass!(opt_dce)];
 
-/// The passes that need no target.
-pub fn shared_passes() -> impl Iterator<Item = &'static Pass> {
-    SIMPLIFY.iter().chain(TIDY)
-}
-
-/// Runs the shared passes. Back ends call it again after their lowering passes.
+/// Runs the passes that suit every target. Back ends call it again after their lowering passes.
 pub fn optimise(func: &mut Function) -> Result<(), CompileError> {
     check(func, "before optimising")?;
     for _ in 0..SIMPLIFY_ROUNDS {
