@@ -45,7 +45,8 @@ def overloads(clang: list[str]) -> list[tuple[str, str]]:
     dump = ["-fsyntax-only", "-ferror-limit=0", "-fno-caret-diagnostics", "-fno-spell-checking",
             "-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=name_everything", "-"]
     tree = output(clang + dump, f"void name_everything(void) {{\n{calls}}}", check=False)
-    return sorted(set(functions_in(json.loads(tree))))
+    # Clang offers two overloads for 64-bit atomics even where a kernel cannot name their type.
+    return sorted({f for f in functions_in(json.loads(tree)) if "__ptrdiff_t" not in f[1]})
 
 
 def caller(index: int, name: str, signature: str) -> str:
