@@ -64,7 +64,7 @@ endforeach
 
 test(
   'libocl declarations',
-  python,
+  find_program('python3'),
   args: [
     files('check_declarations.py'),
     ['--nm', llvm_bindir / 'llvm-nm'],
