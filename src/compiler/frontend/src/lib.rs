@@ -1,1 +1,187 @@
-//! OpenCL C to Cruller IR, through clang and LLVM.
+//! OpenCL C to Cruller IR.
+//!
+//! ```text
+//! source ─ clang ─ link units and libocl ─ inline ─ optimise ─ import ─ Module
+//! ```
+
+mod cfg;
+mod clang;
+mod files;
+mod import;
+mod inline;
+mod optimise;
+mod options;
+mod unroll;
+mod words;
+
+use std::path::Path;
+use std::time::Instant;
+
+use cruller_binary::{CompileError, CpuTarget, Header, Isa, Target, Unit, UnitSource};
+use cruller_ir::debug;
+use cruller_llvm::{Context, Module};
+
+use crate::clang::Clang;
+use crate::files::Files;
+pub use crate::files::Includes;
+use crate::options::{Options, Stage};
+
+/// Why a job failed.
+#[derive(Debug)]
+pub struct Failure {
+    /// The kind of failure.
+    pub error: CompileError,
+    /// A line for the build log; empty if the log already has the reason.
+    pub message: String,
+}
+
+impl Failure {
+    fn options(message: impl Into<String>) -> Self {
+        Self { error: CompileError::Options, message: message.into() }
+    }
+
+    fn program(message: impl Into<String>) -> Self {
+        Self { error: CompileError::Program, message: message.into() }
+    }
+
+    /// A fault of the compiler or its installation.
+    pub fn compiler(message: impl ToString) -> Self {
+        Self { error: CompileError::Compiler, message: message.to_string() }
+    }
+}
+
+/// OpenCL C, as an application gives it.
+pub struct Source<'a> {
+    /// The text.
+    pub text: &'a [u8],
+    /// The options, not yet split into words.
+    pub options: &'a [u8],
+    /// Embedded headers.
+    pub headers: &'a [Header],
+    /// Where relative include paths start.
+    pub directory: &'a Path,
+}
+
+/// The front end, for one job.
+pub struct Frontend<'a> {
+    target: &'a Target,
+    libocl: &'a [u8],
+    /// The messages so far.
+    pub log: String,
+    /// The files on disk that the result depends on.
+    pub includes: Includes,
+}
+
+/// What the target and the options mean for the code.
+#[derive(Clone, Copy)]
+struct Settings {
+    has_native_math: bool,
+    has_exact_division: bool,
+    has_fast_fma: bool,
+    relaxed_math: bool,
+    /// Whether `float` division and square roots go through `double` to be correctly rounded.
+    widen_division: bool,
+}
+
+impl<'a> Frontend<'a> {
+    /// A front end for `target`, with the bitcode of the built-in functions.
+    pub fn new(target: &'a Target, libocl: &'a [u8]) -> Self {
+        Self { target, libocl, log: String::new(), includes: Vec::new() }
+    }
+
+    /// Checks a source, and gives the form in which it can be linked later.
+    pub fn compile(&mut self, source: &Source) -> Result<Unit, Failure> {
+        let options = Options::parse(source.options, Stage::Compile)?;
+        self.translate(&Context::new(), source, &options).map(|(unit, _)| unit)
+    }
+
+    /// Compiles a whole program.
+    pub fn build(&mut self, source: &Source) -> Result<(Unit, cruller_ir::Module), Failure> {
+        let options = Options::parse(source.options, Stage::Compile)?;
+        let context = Context::new();
+        let (unit, module) = self.translate(&context, source, &options)?;
+        Ok((unit, self.lower(module, &[options])?))
+    }
+
+    /// Links units into a program. With `-create-library` it only checks that they fit together.
+    pub fn link(
+        &mut self,
+        units: &[Unit],
+        options: &[u8],
+    ) -> Result<Option<cruller_ir::Module>, Failure> {
+        let is_library = Options::parse(options, Stage::Link)?.create_library;
+        let context = Context::new();
+        let mut program = Module::new(&context);
+        let mut unit_options = Vec::new();
+        for unit in units {
+            let UnitSource::Preprocessed(text) = &unit.source;
+            // Its warnings were given when it was first compiled.
+            let words = unit.options.iter().map(String::as_str).chain(["-w"]).map(Vec::from);
+            let options = Options::from_words(words.collect(), Stage::Compile)?;
+            let mut clang =
+                Clang::new(Files::new(text, &[], None), &self.target.language, &options);
+            let module = clang.compile(&context, &mut self.log).ok_or(Failure::program(""))?;
+            program.link(module).map_err(|error| Failure::program(error.0))?;
+            unit_options.push(options);
+        }
+        if is_library { Ok(None) } else { self.lower(program, &unit_options).map(Some) }
+    }
+
+    fn translate<'c>(
+        &mut self,
+        context: &'c Context,
+        source: &Source,
+        options: &Options,
+    ) -> Result<(Unit, Module<'c>), Failure> {
+        let files = Files::new(source.text, source.headers, Some(source.directory));
+        let mut clang = Clang::new(files, &self.target.language, options);
+        let module = timed("clang", || clang.compile(context, &mut self.log));
+        let needs_files = module.is_some() && clang.files.has_looked();
+        let text = if needs_files { clang.inline_includes() } else { Some(source.text.into()) };
+        self.includes = clang.files.into_includes();
+        let module = module.ok_or(Failure::program(""))?;
+        let text = text.ok_or_else(|| Failure::compiler("cannot gather the included files"))?;
+        let source = UnitSource::Preprocessed(text);
+        Ok((Unit { source, options: options.lasting.clone() }, module))
+    }
+
+    /// Takes a linked program, whose units had `options`, the rest of the way.
+    fn lower<'c>(
+        &self,
+        mut module: Module<'c>,
+        options: &[Options],
+    ) -> Result<cruller_ir::Module, Failure>
+    where
+        'a: 'c,
+    {
+        let is_gpu = matches!(self.target.isa, Isa::Gen { .. });
+        let settings = Settings {
+            has_native_math: is_gpu,
+            has_exact_division: !is_gpu,
+            has_fast_fma: self.target.isa != Isa::Cpu(CpuTarget::Sse2),
+            relaxed_math: options.iter().all(|unit| unit.relaxed_math),
+            widen_division: is_gpu && options.iter().any(|unit| unit.exact_division),
+        };
+        timed("inline", || inline::run(&mut module, self.libocl, settings))?;
+        timed("llvm", || optimise::run(&mut module))?;
+        timed("import", || import::run(&module, settings))
+    }
+}
+
+/// Runs a step and, with `CRULLER_DEBUG=time`, says how long it took.
+fn timed<T>(step: &str, run: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = run();
+    if debug::flag("time") {
+        debug::report(format_args!("{step}: {:.2?}", start.elapsed()));
+    }
+    result
+}
+
+/// A function's name as the source spells it.
+fn source_name(symbol: &str) -> String {
+    let symbol = symbol.strip_prefix(cruller_llvm::version::KERNEL_BODY_PREFIX).unwrap_or(symbol);
+    let mangled =
+        symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
+    mangled.and_then(|it| it.demangle().ok()).unwrap_or_else(|| symbol.to_owned())
+}

@@ -3,17 +3,24 @@
 //! Nothing here uses LLVM's global context or its process-wide options, so builds on different
 //! threads do not meet. What differs between LLVM versions lives in [`version`].
 
+mod annotation;
 mod context;
+mod edit;
 mod machine;
 mod module;
+mod types;
+mod value;
 pub mod version;
 
 use std::ffi::{CStr, c_char};
 
+pub use annotation::Place;
 pub use context::Context;
 pub use llvm_sys as sys;
 pub use machine::{OptLevel, TargetMachine};
 pub use module::Module;
+pub use types::{Layout, Shape, Type};
+pub use value::{Block, Function, Value};
 
 /// LLVM's own words for a failure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -25,3 +25,10 @@ pub(crate) unsafe fn parse_ir(
         if failed == 0 { Ok(module) } else { Err(Error(take_message(message))) }
     }
 }
+
+/// The pass that combines instructions. Named alone, it would treat work left over as a fatal error.
+pub const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
+
+/// The start of the name of the function that holds a kernel's body. Clang makes the kernel itself
+/// a wrapper, so that other kernels can call the body.
+pub const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";

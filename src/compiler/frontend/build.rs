@@ -1,0 +1,22 @@
+//! Compiles the C++ that drives clang, against the LLVM that `cruller-llvm` found.
+
+use std::env::{self, VarError};
+
+fn main() -> Result<(), VarError> {
+    let libdir = env::var("DEP_CRULLER_LLVM_LIBDIR")?;
+    let major = env::var("DEP_CRULLER_LLVM_MAJOR")?;
+    println!("cargo::rerun-if-changed=src/clang.cpp");
+    cc::Build::new()
+        .cpp(true)
+        .std("c++17")
+        .flags(["-isystem", &env::var("DEP_CRULLER_LLVM_INCLUDEDIR")?])
+        .flags(["-fno-exceptions", "-fno-rtti", "-fvisibility=hidden"])
+        .define("NDEBUG", None)
+        // It does no work of its own, and clang's headers are slow to optimise.
+        .opt_level(0)
+        .file("src/clang.cpp")
+        .compile("cruller-clang");
+    println!("cargo::rustc-link-lib=dylib=clang-cpp");
+    println!("cargo::rustc-env=OPENCL_C_BASE_H={libdir}/clang/{major}/include/opencl-c-base.h");
+    Ok(())
+}

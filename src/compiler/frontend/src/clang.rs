@@ -1,0 +1,173 @@
+//! OpenCL C to LLVM IR, through `clang.cpp`.
+
+use std::ffi::{CString, OsStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::{ptr, slice};
+
+use cruller_binary::Language;
+use cruller_llvm::sys::prelude::{LLVMContextRef, LLVMModuleRef};
+use cruller_llvm::{Context, Module};
+
+use crate::files::{self, Files};
+use crate::options::Options;
+
+/// The arguments of every compilation.
+const FIXED_ARGS: &[&str] = &[
+    "-triple",
+    "spir64",
+    "-x",
+    "cl",
+    "-fdeclare-opencl-builtins",
+    "-cl-kernel-arg-info",
+    "-nostdsysteminc",
+    "-nobuiltininc",
+    // The code that clang emits for an optimiser to read, without running its optimiser.
+    "-O2",
+    "-disable-llvm-passes",
+    "-disable-llvm-verifier",
+    "-discard-value-names",
+    "-fno-builtin",
+    // Kernels pun types and pass uninitialised values freely, and other drivers let them.
+    "-relaxed-aliasing",
+    "-no-enable-noundef-analysis",
+    // `inline` alone gives a definition, which is what the authors of kernels expect.
+    "-fgnu89-inline",
+    // These were warnings when most kernels were written.
+    "-Wno-error=implicit-int",
+    "-Wno-error=int-conversion",
+    "-Wno-error=incompatible-pointer-types",
+    "-ferror-limit",
+    "20",
+    "-fuse-line-directives",
+];
+
+#[repr(C)]
+struct Text {
+    data: *const u8,
+    size: usize,
+}
+
+#[repr(C)]
+struct File {
+    text: Text,
+    id: u64,
+}
+
+#[repr(C)]
+struct Job {
+    args: *const *const c_char,
+    arg_count: usize,
+    caller: *mut c_void,
+    open: unsafe extern "C" fn(*mut c_void, Text, *mut File) -> bool,
+    log: unsafe extern "C" fn(*mut c_void, Text),
+    output: unsafe extern "C" fn(*mut c_void, Text),
+}
+
+unsafe extern "C" {
+    fn cruller_clang_compile(job: &Job, context: LLVMContextRef) -> LLVMModuleRef;
+    fn cruller_clang_inline_includes(job: &Job) -> bool;
+}
+
+/// One translation unit, ready for clang.
+pub struct Clang<'a> {
+    /// The files that it is made of.
+    pub files: Files<'a>,
+    args: Vec<CString>,
+    log: String,
+    output: Vec<u8>,
+}
+
+impl<'a> Clang<'a> {
+    pub fn new(files: Files<'a>, language: &Language, options: &Options) -> Self {
+        let mut args: Vec<Vec<u8>> = FIXED_ARGS.iter().map(|&arg| arg.into()).collect();
+        args.extend(language_args(language, options).into_iter().map(Vec::from));
+        args.extend(options.for_clang.iter().map(|arg| arg.as_bytes().into()));
+        // This comes last, since the options that relax maths would otherwise turn off the
+        // marking of expressions that may be fused.
+        args.push("-ffp-contract=on".into());
+        let directories = options.include_directories.iter().map(Vec::as_slice);
+        for directory in
+            [files::EMBEDDED.as_bytes()].into_iter().chain(directories).chain([&b"."[..]])
+        {
+            args.extend(["-I".into(), directory.into()]);
+        }
+        args.push(files::SOURCE.into());
+        let args = args.into_iter().map(|arg| CString::new(arg).expect("words hold no NUL"));
+        Self { files, args: args.collect(), log: String::new(), output: Vec::new() }
+    }
+
+    /// Compiles the unit, and adds clang's messages to `log`.
+    pub fn compile<'c>(&mut self, context: &'c Context, log: &mut String) -> Option<Module<'c>> {
+        // SAFETY: the job and the context are live for the call.
+        let raw = self.run("-include", |job| unsafe { cruller_clang_compile(job, context.raw()) });
+        log.push_str(&self.log);
+        // SAFETY: clang gave up the module, which it made in `context`.
+        (!raw.is_null()).then(|| unsafe { Module::from_raw(context, raw) })
+    }
+
+    /// The source with every file that it includes written into it.
+    pub fn inline_includes(&mut self) -> Option<Vec<u8>> {
+        // SAFETY: the job is live for the call.
+        let succeeded = self.run("-imacros", |job| unsafe { cruller_clang_inline_includes(job) });
+        succeeded.then(|| std::mem::take(&mut self.output))
+    }
+
+    /// Calls `action` with a job that reads the prelude by means of `prelude_option`.
+    fn run<T>(&mut self, prelude_option: &str, action: impl FnOnce(&Job) -> T) -> T {
+        let prelude =
+            [prelude_option, files::PRELUDE].map(|arg| CString::new(arg).expect("no NUL"));
+        let args: Vec<_> = prelude.iter().chain(&self.args).map(|arg| arg.as_ptr()).collect();
+        let caller = ptr::from_mut(self).cast();
+        action(&Job { args: args.as_ptr(), arg_count: args.len(), caller, open, log, output })
+    }
+}
+
+/// The arguments that give a program the device's macros, and no others.
+fn language_args(language: &Language, options: &Options) -> Vec<String> {
+    // Features have macros only from OpenCL C 3.0 on.
+    let features = if options.version >= (3, 0) { &language.features[..] } else { &[] };
+    let names = || language.extensions.iter().chain(features);
+    let enabled: String = names().map(|name| format!(",+{name}")).collect();
+    let (major, minor) = options.version;
+    let mut args = vec![
+        format!("-cl-std=CL{major}.{minor}"),
+        format!("-cl-ext=-all{enabled}"),
+        "-D__OPENCL_VERSION__=300".to_owned(),
+        "-D__IMAGE_SUPPORT__=1".to_owned(),
+    ];
+    // Clang defines a macro only for the names that it knows.
+    args.extend(names().map(|name| format!("-D{name}=1")));
+    args
+}
+
+/// The `Clang` and the bytes that a callback is given.
+///
+/// # Safety
+///
+/// `caller` is a [`Job`]'s, and `text` is valid until the callback returns.
+unsafe fn unpack<'r>(caller: *mut c_void, text: Text) -> (&'r mut Clang<'r>, &'r [u8]) {
+    // SAFETY: by the contract above. The text is a `std::string`'s, so never null.
+    unsafe { (&mut *caller.cast(), slice::from_raw_parts(text.data, text.size)) }
+}
+
+unsafe extern "C" fn open(caller: *mut c_void, path: Text, file: *mut File) -> bool {
+    // SAFETY: clang.cpp passes the job's caller and a live path.
+    let (clang, path) = unsafe { unpack(caller, path) };
+    let Some((id, text)) = clang.files.open(OsStr::from_bytes(path).as_ref()) else { return false };
+    let text = Text { data: text.as_ptr(), size: text.len() };
+    // SAFETY: clang.cpp passes room for the answer.
+    unsafe { file.write(File { text, id: id as u64 }) };
+    true
+}
+
+unsafe extern "C" fn log(caller: *mut c_void, text: Text) {
+    // SAFETY: clang.cpp passes the job's caller and live text.
+    let (clang, text) = unsafe { unpack(caller, text) };
+    clang.log = String::from_utf8_lossy(text).into_owned();
+}
+
+unsafe extern "C" fn output(caller: *mut c_void, text: Text) {
+    // SAFETY: clang.cpp passes the job's caller and live text.
+    let (clang, text) = unsafe { unpack(caller, text) };
+    clang.output = text.into();
+}

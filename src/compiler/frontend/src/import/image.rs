@@ -1,0 +1,137 @@
+//! The image functions, which are imported from their calls. The type of the kernel's argument says
+//! what kind of image each concerns.
+
+use cruller_binary::{ArgKind, Binding, ImageDim, ImageQuery, Param, SamplerState};
+use cruller_ir::{Builder, Coords, ImageAccess, Op, TexelKind, Type, ValueList};
+use cruller_llvm::sys::LLVMOpcode::{LLVMFreeze, LLVMPHI, LLVMSelect};
+use cruller_llvm::{self as llvm, Shape};
+use rustc_hash::FxHashSet;
+use smallvec::smallvec;
+
+use super::types::lane_type;
+use super::{Importer, Result, unsupported};
+
+/// The function through which clang makes a sampler from its initialiser.
+pub const MAKE_SAMPLER: &str = "__translate_sampler_initializer";
+
+/// The name of an overloaded function: `_Z`, the name's length, the name, and then the parameters.
+fn unmangled(symbol: &str) -> Option<&str> {
+    let rest = symbol.strip_prefix("_Z")?;
+    let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+    rest.get(..length.parse().ok()?)
+}
+
+/// The one argument or sampler constant that an image or sampler can be.
+fn origin(handle: llvm::Value) -> Result<llvm::Value> {
+    let (mut pending, mut seen) = (vec![handle], FxHashSet::default());
+    let mut found: Option<llvm::Value> = None;
+    while let Some(value) = pending.pop() {
+        let is_same_constant =
+            |other: llvm::Value| value.called().is_some() && value.operands().eq(other.operands());
+        match value.opcode() {
+            _ if value.is_undefined() || !seen.insert(value) => {}
+            Some(LLVMPHI | LLVMFreeze) => pending.extend(value.operands()),
+            Some(LLVMSelect) => pending.extend(value.operands().skip(1)),
+            _ if found.is_none_or(is_same_constant) => found = Some(value),
+            _ => return unsupported("an image or sampler that is chosen at run time"),
+        }
+    }
+    found.ok_or_else(|| "uses a sampler that has no value".to_owned())
+}
+
+impl<'m> Importer<'_, 'm> {
+    /// A call of `symbol`, if that is an image function.
+    pub(super) fn image_call(
+        &mut self,
+        b: &mut Builder,
+        call: llvm::Value<'m>,
+        symbol: &str,
+    ) -> Result<Option<ValueList>> {
+        if symbol == MAKE_SAMPLER {
+            return Ok(Some(smallvec![b.int(Type::I64, 0)]));
+        }
+        let args = call.args();
+        let takes_handle =
+            args.first().is_some_and(|arg| matches!(arg.ty().shape(), Shape::Opaque));
+        let Some(name) = unmangled(symbol).filter(|_| takes_handle) else { return Ok(None) };
+        let Some((image, ArgKind::Image(ty))) = self.argument(origin(args[0])?) else {
+            return Ok(None);
+        };
+        if let Some(what) = name.strip_prefix("get_image_") {
+            return query(b, call, image, ty.dim, what);
+        }
+
+        let Some((verb, kind)) = name.split_once("_image") else { return Ok(None) };
+        let Some(kind) = TexelKind::from_name(kind) else { return Ok(None) };
+        let mut access = |b: &mut Builder, coords| {
+            let coords = self.get(b, coords)?;
+            match coords.get(..ty.dim.coords()).and_then(|coords| Coords::new(ty.dim, coords)) {
+                Some(coords) => Ok(ImageAccess { image, coords, kind }),
+                None => unsupported(format_args!("{name} with too few coordinates")),
+            }
+        };
+        let op = match (verb, &args[1..]) {
+            ("read", &[coords]) => Op::ImageRead(access(b, coords)?),
+            ("read", &[sampler, coords]) => {
+                Op::ImageSample(access(b, coords)?, self.sampler(sampler)?)
+            }
+            ("write", &[coords, texel]) => {
+                let access = access(b, coords)?;
+                let Ok(texel) = self.get(b, texel)?[..].try_into() else { return Ok(None) };
+                b.effect(Op::ImageWrite(access, texel));
+                return Ok(Some(ValueList::new()));
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(b.emit_many(if kind == TexelKind::Float { Type::F32 } else { Type::I32 }, 4, op)))
+    }
+
+    /// The index and kind of the argument that `value` is.
+    fn argument(&self, value: llvm::Value<'m>) -> Option<(u32, ArgKind)> {
+        let index = self.kernel.params().position(|param| param == value)?;
+        Some((index as u32, self.signature.args[index].kind))
+    }
+
+    fn sampler(&self, handle: llvm::Value<'m>) -> Result<Binding<SamplerState>> {
+        let origin = origin(handle)?;
+        if let Some((arg, ArgKind::Sampler)) = self.argument(origin) {
+            return Ok(Binding::Arg(arg));
+        }
+        let is_made = origin.called().is_some_and(|callee| callee.name() == MAKE_SAMPLER);
+        let Some(bits) = is_made.then(|| origin.operand(0).as_int()).flatten() else {
+            return unsupported("a sampler that is chosen at run time");
+        };
+        let invalid = || format!("has a sampler whose initialiser, {bits:#x}, is not valid");
+        SamplerState::from_bits(bits as u32).map(Binding::Const).ok_or_else(invalid)
+    }
+}
+
+/// `get_image_WHAT`. Each fact is a slot that the runtime fills.
+fn query(
+    b: &mut Builder,
+    call: llvm::Value,
+    arg: u32,
+    dim: ImageDim,
+    what: &str,
+) -> Result<Option<ValueList>> {
+    let queries: &[_] = match what {
+        "width" => &[ImageQuery::Width],
+        "height" => &[ImageQuery::Height],
+        "depth" => &[ImageQuery::Depth],
+        "array_size" => &[ImageQuery::ArraySize],
+        "channel_order" => &[ImageQuery::ChannelOrder],
+        "channel_data_type" => &[ImageQuery::ChannelType],
+        "dim" => {
+            &[ImageQuery::Width, ImageQuery::Height, ImageQuery::Depth][..dim.spatial_coords()]
+        }
+        _ => return Ok(None),
+    };
+    let ty = lane_type(call.ty())?;
+    let ask = |&query| {
+        let answer = b.param(Type::I32, Param::Image { arg, query });
+        b.resize_unsigned(ty, answer)
+    };
+    let mut parts: ValueList = queries.iter().map(ask).collect();
+    parts.resize(call.ty().lanes().1 as usize, b.int(ty, 0));
+    Ok(Some(parts))
+}

@@ -1,0 +1,252 @@
+//! Loads, stores and atomic updates.
+
+use cruller_binary::Param;
+use cruller_ir::{AtomicOp, Builder, Condition, MemoryAccess, Op, Space, Type, Value, ValueList};
+use cruller_llvm::sys::LLVMAtomicRMWBinOp as Update;
+use cruller_llvm::{self as llvm, Shape};
+use smallvec::smallvec;
+
+use super::types::{Piece, Pieces, int_type, members, pieces, repack};
+use super::{Importer, Result, unsupported};
+
+/// A place that holds bytes.
+#[derive(Clone, Copy)]
+pub enum Address {
+    Memory(MemoryAccess),
+    /// Inside a by-value argument, which can only be read.
+    Argument {
+        arg: u32,
+        offset: u32,
+    },
+}
+
+impl Address {
+    pub fn memory(ptr: Value, align: u32, volatile: bool) -> Self {
+        Self::Memory(MemoryAccess { ptr, align: align.max(1), volatile })
+    }
+
+    /// The largest component that can be moved here.
+    pub fn align(self) -> u32 {
+        match self {
+            Self::Memory(access) => access.align,
+            Self::Argument { .. } => 8,
+        }
+    }
+
+    pub fn plus(self, b: &mut Builder, bytes: u64) -> Self {
+        match self {
+            _ if bytes == 0 => self,
+            Self::Memory(_) => {
+                let offset = b.values.constant(Type::I64, bytes);
+                self.plus_multiple(b, offset, 1 << bytes.trailing_zeros().min(31))
+            }
+            Self::Argument { arg, offset } => {
+                Self::Argument { arg, offset: offset.wrapping_add(bytes as u32) }
+            }
+        }
+    }
+
+    /// Moves an address in memory by `offset`, which is a multiple of the power of two `step`.
+    pub fn plus_multiple(self, b: &mut Builder, offset: Value, step: u32) -> Self {
+        let MemoryAccess { ptr, align, volatile } = self.access();
+        Self::memory(b.ptr_add(ptr, offset), align.min(step), volatile)
+    }
+
+    pub fn access(self) -> MemoryAccess {
+        match self {
+            Self::Memory(access) => access,
+            Self::Argument { .. } => unreachable!("an argument used like this is given a copy"),
+        }
+    }
+
+    /// Reads neighbouring components, for which the address is aligned.
+    pub fn read(self, b: &mut Builder, ty: Type, count: usize) -> ValueList {
+        let size = u64::from(ty.bytes());
+        let mut parts = ValueList::new();
+        while parts.len() < count {
+            match self.plus(b, parts.len() as u64 * size) {
+                Self::Memory(access) => {
+                    let count = (count - parts.len()).min(Op::MAX_COMPONENTS);
+                    parts.extend(b.emit_many(ty, count, Op::Load(access)));
+                }
+                Self::Argument { arg, offset } => {
+                    parts.push(b.param(ty, Param::Value { arg, offset }))
+                }
+            }
+        }
+        parts
+    }
+
+    /// Writes neighbouring components of one type, for which the address is aligned.
+    pub fn write(self, b: &mut Builder, parts: &[Value]) -> Result<()> {
+        if b.ty(self.access().ptr) == Type::Ptr(Space::Constant) {
+            return Err("writes to constant memory".into());
+        }
+        for (chunk, index) in parts.chunks(Op::MAX_COMPONENTS).zip(0..) {
+            let bytes = index * Op::MAX_COMPONENTS as u64 * u64::from(b.ty(chunk[0]).bytes());
+            let access = self.plus(b, bytes).access();
+            b.effect(Op::Store(access, chunk.into()));
+        }
+        Ok(())
+    }
+}
+
+/// How a scalar or vector lies in memory.
+struct Stored {
+    /// Its parts, with local and private pointers as the 64 bits that they take there.
+    pieces: Pieces,
+    /// The components that are moved: its own if the address suits them, or smaller integers.
+    units: Pieces,
+}
+
+impl Stored {
+    fn new(ty: llvm::Type, align: u32) -> Result<Self> {
+        let widen = |piece: Piece| if is_offset(piece.ty) { Type::I64.into() } else { piece };
+        let pieces: Pieces = pieces(ty)?.into_iter().map(widen).collect();
+        let is_whole = |piece: &Piece| piece.bits == piece.ty.bytes() * 8;
+        if pieces.iter().all(|piece| is_whole(piece) && piece.ty.bytes() <= align) {
+            return Ok(Self { units: pieces.clone(), pieces });
+        }
+        let bytes = pieces.iter().map(|piece| piece.bits).sum::<u32>().div_ceil(8);
+        let unit = unit_type(align.min(1 << bytes.trailing_zeros()));
+        Ok(Self { pieces, units: smallvec![unit.into(); (bytes / unit.bytes()) as usize] })
+    }
+}
+
+/// The integer that moves untyped bytes which have this alignment.
+pub fn unit_type(align: u32) -> Type {
+    int_type(align.min(4) * 8).expect("an alignment is a power of two")
+}
+
+fn is_offset(ty: Type) -> bool {
+    matches!(ty, Type::Ptr(Space::Private | Space::Local))
+}
+
+impl<'m> Importer<'_, 'm> {
+    /// Where the operand `pointer` of `inst` points.
+    pub(super) fn address(
+        &mut self,
+        b: &mut Builder,
+        pointer: llvm::Value<'m>,
+        align: u32,
+        volatile: bool,
+    ) -> Result<Address> {
+        match self.in_arguments.get(&pointer) {
+            Some(&address) => Ok(address),
+            None => Ok(Address::memory(self.scalar(b, pointer)?, align, volatile)),
+        }
+    }
+
+    pub(super) fn load(
+        &self,
+        b: &mut Builder,
+        from: Address,
+        ty: llvm::Type<'m>,
+    ) -> Result<ValueList> {
+        let wanted = pieces(ty)?;
+        if let Some(members) = members(ty, self.layout) {
+            let mut parts = ValueList::new();
+            for (member, offset) in members {
+                let from = from.plus(b, offset);
+                parts.extend(self.load(b, from, member)?);
+            }
+            return Ok(parts);
+        }
+        let Stored { pieces, units } = Stored::new(ty, from.align())?;
+        let loaded = from.read(b, units[0].ty, units.len());
+        let parts = repack(b, &loaded, &units, &pieces).into_iter().zip(wanted);
+        Ok(parts
+            .map(
+                |(part, piece)| {
+                    if is_offset(piece.ty) { to_pointer(b, piece.ty, part) } else { part }
+                },
+            )
+            .collect())
+    }
+
+    pub(super) fn store(
+        &self,
+        b: &mut Builder,
+        to: Address,
+        ty: llvm::Type<'m>,
+        mut parts: &[Value],
+    ) -> Result<()> {
+        if let Some(members) = members(ty, self.layout) {
+            for (member, offset) in members {
+                let (own, rest) = parts.split_at(pieces(member)?.len());
+                let to = to.plus(b, offset);
+                self.store(b, to, member, own)?;
+                parts = rest;
+            }
+            return Ok(());
+        }
+        let Stored { pieces, units } = Stored::new(ty, to.align())?;
+        let widen = |&part| if is_offset(b.ty(part)) { to_integer(b, part) } else { part };
+        let parts: ValueList = parts.iter().map(widen).collect();
+        let parts = repack(b, &parts, &pieces, &units);
+        to.write(b, &parts)
+    }
+
+    /// The pointer and the value operands of an atomic instruction, the values as `I32`.
+    fn atomic_operands(&mut self, b: &mut Builder, inst: llvm::Value<'m>) -> Result<ValueList> {
+        let ty = inst.operand(1).ty();
+        if !matches!(ty.shape(), Shape::Int(32) | Shape::Float(32)) {
+            return unsupported(format_args!("an atomic operation on {ty}"));
+        }
+        let mut operands: ValueList = smallvec![self.scalar(b, inst.operand(0))?];
+        if !matches!(b.ty(operands[0]), Type::Ptr(Space::Global | Space::Local)) {
+            return unsupported("an atomic operation on private or constant memory");
+        }
+        for operand in inst.operands().skip(1) {
+            let value = self.scalar(b, operand)?;
+            operands.push(b.bitcast(Type::I32, value));
+        }
+        Ok(operands)
+    }
+
+    pub(super) fn atomic_update(
+        &mut self,
+        b: &mut Builder,
+        inst: llvm::Value<'m>,
+    ) -> Result<Value> {
+        let op = match inst.atomic_op() {
+            Update::LLVMAtomicRMWBinOpXchg => AtomicOp::Exchange,
+            Update::LLVMAtomicRMWBinOpAdd => AtomicOp::Add,
+            Update::LLVMAtomicRMWBinOpSub => AtomicOp::Sub,
+            Update::LLVMAtomicRMWBinOpAnd => AtomicOp::And,
+            Update::LLVMAtomicRMWBinOpOr => AtomicOp::Or,
+            Update::LLVMAtomicRMWBinOpXor => AtomicOp::Xor,
+            Update::LLVMAtomicRMWBinOpMax => AtomicOp::MaxS,
+            Update::LLVMAtomicRMWBinOpMin => AtomicOp::MinS,
+            Update::LLVMAtomicRMWBinOpUMax => AtomicOp::MaxU,
+            Update::LLVMAtomicRMWBinOpUMin => AtomicOp::MinU,
+            _ => return unsupported(format_args!("the atomic operation '{inst}'")),
+        };
+        let operands = self.atomic_operands(b, inst)?;
+        let old = b.emit(Type::I32, Op::Atomic(op, operands[0], operands[1]));
+        Ok(b.bitcast(pieces(inst.ty())?[0].ty, old))
+    }
+
+    pub(super) fn compare_exchange(
+        &mut self,
+        b: &mut Builder,
+        inst: llvm::Value<'m>,
+    ) -> Result<ValueList> {
+        let operands = self.atomic_operands(b, inst)?;
+        let (ptr, expected, new) = (operands[0], operands[1], operands[2]);
+        let old = b.emit(Type::I32, Op::CompareExchange { ptr, expected, new });
+        Ok(smallvec![old, b.compare(Condition::Eq, old, expected)])
+    }
+}
+
+/// A pointer as an `I64`.
+pub fn to_integer(b: &mut Builder, pointer: Value) -> Value {
+    let bits = b.bitcast(b.ty(pointer).as_int(), pointer);
+    b.resize_unsigned(Type::I64, bits)
+}
+
+/// An integer as a pointer of type `ty`.
+pub fn to_pointer(b: &mut Builder, ty: Type, integer: Value) -> Value {
+    let bits = b.resize_unsigned(ty.as_int(), integer);
+    b.bitcast(ty, bits)
+}

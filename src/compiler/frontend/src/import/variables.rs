@@ -1,0 +1,206 @@
+//! Where a kernel's private and local variables lie.
+
+use std::ops::RangeInclusive;
+
+use cruller_ir::{Builder, Space, Type, Value};
+use cruller_llvm::sys::LLVMOpcode::{
+    LLVMAlloca, LLVMGetElementPtr, LLVMLoad, LLVMPtrToAddr, LLVMPtrToInt, LLVMStore,
+};
+use cruller_llvm::{self as llvm, Layout};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::types::space_of;
+use super::{Result, unsupported};
+use crate::cfg::{BlockId, Cfg};
+
+/// The most bytes in either space, so that offsets stay positive.
+const MAX_BYTES: u64 = 1 << 30;
+
+/// The positions, in the order of the [`Cfg`], between which a variable may hold something.
+type Lifetime = RangeInclusive<usize>;
+
+const ALWAYS: Lifetime = 0..=usize::MAX;
+
+struct Variable<'m> {
+    pointer: llvm::Value<'m>,
+    size: u64,
+    align: u32,
+    lifetime: Lifetime,
+}
+
+pub struct Variables<'m> {
+    offsets: FxHashMap<llvm::Value<'m>, (Space, u64)>,
+    pub private_bytes: u32,
+    pub local_bytes: u32,
+}
+
+impl<'m> Variables<'m> {
+    pub fn lay_out(kernel: llvm::Function<'m>, cfg: &Cfg<'m>, layout: Layout<'m>) -> Result<Self> {
+        let mut uses = Uses::default();
+        kernel.instructions().for_each(|inst| uses.visit(inst));
+        let variable = |pointer, ty, count: u64, align: u32, lifetime| {
+            let size = layout.size(ty).saturating_mul(count);
+            Variable { pointer, size, align: align.max(1), lifetime }
+        };
+
+        let mut private = Vec::new();
+        for (param, index) in kernel.params().zip(0..) {
+            if let Some(ty) = kernel.by_value_type(index).filter(|_| !is_read_in_place(param)) {
+                private.push(variable(param, ty, 1, kernel.param_alignment(index), ALWAYS));
+            }
+        }
+        let positions = Positions::new(cfg);
+        for alloca in kernel.instructions().filter(|inst| inst.is(LLVMAlloca)) {
+            let Some(count) = alloca.operand(0).as_int() else {
+                return unsupported("an array of variable length");
+            };
+            let (ty, lifetime) = (alloca.allocated_type(), positions.lifetime(cfg, alloca));
+            private.push(variable(alloca, ty, count.cast_unsigned(), alloca.alignment(), lifetime));
+        }
+        let local = uses.locals.iter().map(|&global| {
+            let ty = global.variable_type();
+            variable(global, ty, 1, global.alignment().max(layout.align(ty)), ALWAYS)
+        });
+
+        let mut this = Self { offsets: FxHashMap::default(), private_bytes: 0, local_bytes: 0 };
+        this.private_bytes = this.place(Space::Private, private, &uses)?;
+        this.local_bytes = this.place(Space::Local, local.collect(), &uses)?;
+        Ok(this)
+    }
+
+    /// The address of a variable, or of the copy of a by-value argument.
+    pub fn address(&self, b: &mut Builder, pointer: llvm::Value<'m>) -> Option<Value> {
+        let &(space, offset) = self.offsets.get(&pointer)?;
+        Some(b.values.constant(Type::Ptr(space), offset))
+    }
+
+    /// Puts each variable at the lowest offset that is free throughout its lifetime.
+    fn place(
+        &mut self,
+        space: Space,
+        mut variables: Vec<Variable<'m>>,
+        uses: &Uses,
+    ) -> Result<u32> {
+        variables.sort_by_key(|it| (*it.lifetime.start(), std::cmp::Reverse(it.align)));
+        let start = u64::from(uses.may_notice_null.contains(&space));
+        // The variables that are still alive, by rising offset, with the end of their lifetimes.
+        let mut alive: Vec<(std::ops::Range<u64>, usize)> = Vec::new();
+        let mut total = start;
+        for Variable { pointer, size, align, lifetime } in variables {
+            alive.retain(|(_, last)| last >= lifetime.start());
+            let size = size.clamp(1, MAX_BYTES + 1);
+            let mut offset = start.next_multiple_of(align.into());
+            let mut index = 0;
+            while let Some((taken, _)) = alive.get(index).filter(|(it, _)| it.start < offset + size)
+            {
+                offset = taken.end.next_multiple_of(align.into());
+                index += 1;
+            }
+            alive.insert(index, (offset..offset + size, *lifetime.end()));
+            self.offsets.insert(pointer, (space, offset));
+            total = total.max(offset + size);
+        }
+        if total > MAX_BYTES {
+            return unsupported(format_args!(
+                "over {MAX_BYTES} bytes of private or local variables"
+            ));
+        }
+        Ok(total.next_multiple_of(4) as u32)
+    }
+}
+
+/// What a kernel's instructions do with local and private pointers.
+#[derive(Default)]
+struct Uses<'m> {
+    locals: Vec<llvm::Value<'m>>,
+    seen: FxHashSet<llvm::Value<'m>>,
+    /// The spaces in which offset 0, which is NULL, must stay unused.
+    may_notice_null: FxHashSet<Space>,
+}
+
+impl<'m> Uses<'m> {
+    fn visit(&mut self, user: llvm::Value<'m>) {
+        if user.is(LLVMPtrToInt) || user.is(LLVMPtrToAddr) || user.is(LLVMStore) {
+            self.may_notice_null.extend(space_of(user.operand(0)));
+        }
+        for operand in user.operands().filter(|operand| operand.is_constant()) {
+            if operand.is_zero() {
+                self.may_notice_null.extend(space_of(operand));
+            } else if operand.opcode().is_some() && self.seen.insert(operand) {
+                self.visit(operand);
+            } else if operand.is_variable()
+                && space_of(operand) == Some(Space::Local)
+                && self.seen.insert(operand)
+            {
+                self.locals.push(operand);
+            }
+        }
+    }
+}
+
+/// Whether a pointer to a by-value argument is only read, and only at offsets that are known.
+fn is_read_in_place(pointer: llvm::Value) -> bool {
+    pointer.users().into_iter().all(|user| {
+        if user.is(LLVMGetElementPtr) {
+            user.operands().skip(1).all(|index| index.as_int().is_some()) && is_read_in_place(user)
+        } else if is_call_of(user, "llvm.memcpy.") {
+            user.operand(0) != pointer && user.operand(2).as_int().is_some()
+        } else {
+            user.is(LLVMLoad)
+        }
+    })
+}
+
+fn is_call_of(inst: llvm::Value, prefix: &str) -> bool {
+    inst.called().is_some_and(|callee| callee.name().starts_with(prefix))
+}
+
+/// A numbering of a kernel's instructions.
+struct Positions<'m> {
+    blocks: Vec<Lifetime>,
+    markers: FxHashMap<llvm::Value<'m>, (BlockId, usize)>,
+}
+
+impl<'m> Positions<'m> {
+    fn new(cfg: &Cfg<'m>) -> Self {
+        let mut this = Self { blocks: Vec::new(), markers: FxHashMap::default() };
+        let mut position = 0;
+        for (id, block) in cfg.blocks.iter().enumerate() {
+            let first = position;
+            for marker in block.instructions().filter(|&inst| is_call_of(inst, "llvm.lifetime.")) {
+                position += 1;
+                this.markers.insert(marker, (id, position));
+            }
+            this.blocks.push(first..=position + 1);
+            position += 2;
+        }
+        this
+    }
+
+    /// The span of all that can be reached from a start of the lifetime without passing an end.
+    fn lifetime(&self, cfg: &Cfg<'m>, alloca: llvm::Value<'m>) -> Lifetime {
+        let users = alloca.users();
+        let markers = |name| -> Vec<_> {
+            let calls = users.iter().filter(|&&user| is_call_of(user, name));
+            calls.filter_map(|call| self.markers.get(call).copied()).collect()
+        };
+        let (mut pending, mut ends) =
+            (markers("llvm.lifetime.start"), markers("llvm.lifetime.end"));
+        if pending.is_empty() {
+            return ALWAYS;
+        }
+        ends.sort_unstable();
+        let (mut first, mut last) = (usize::MAX, 0);
+        let mut entered = FxHashSet::default();
+        while let Some((block, from)) = pending.pop() {
+            let next_end = ends.get(ends.partition_point(|&end| end < (block, from)));
+            let end = next_end.filter(|end| end.0 == block).map(|end| end.1);
+            (first, last) = (first.min(from), last.max(end.unwrap_or(*self.blocks[block].end())));
+            if end.is_none() {
+                let successors = cfg.successors[block].iter().filter(|&&next| entered.insert(next));
+                pending.extend(successors.map(|&next| (next, *self.blocks[next].start())));
+            }
+        }
+        first..=last
+    }
+}

@@ -1,0 +1,148 @@
+//! Links the built-in functions, and inlines every call into the kernels.
+
+use cruller_llvm::sys::LLVMLinkage::{LLVMInternalLinkage, LLVMLinkOnceODRLinkage};
+use cruller_llvm::{Function, Module, Place};
+use rustc_hash::FxHashMap;
+
+use crate::import::MAKE_SAMPLER;
+use crate::{Failure, Settings, source_name};
+
+/// The most LLVM instructions that a kernel may have once every call is inlined.
+const MAX_INSTRUCTIONS: u64 = 2_000_000;
+
+/// Tidies one function, so that its callers inline less.
+const TIDY: &str = "sroa<modify-cfg>,early-cse,simplifycfg";
+
+/// The functions through which work-items see each other's stores.
+const SYNCHRONISERS: &[&str] = &["__cruller_barrier", "__cruller_fence"];
+
+pub fn run<'c>(
+    module: &mut Module<'c>,
+    libocl: &'c [u8],
+    settings: Settings,
+) -> Result<(), Failure> {
+    hide_all_but_kernels(module);
+    module.run_passes("globaldce", None).map_err(Failure::compiler)?;
+    link_libocl(module, libocl)?;
+    hide_all_but_kernels(module);
+    // Code for registers of 32 bits, and for local and private addresses of that size.
+    module.extend_layout(c"-n8:16:32-p:64:64:64:32-p3:64:64:64:32");
+    answer_queries(module, settings);
+    let tidy = format!("function(lower-expect,lower-constant-intrinsics,{TIDY}),globaldce");
+    module.run_passes(&tidy, None).map_err(Failure::compiler)?;
+
+    let mut graph = CallGraph::default();
+    for kernel in module.functions().filter(|function| function.is_kernel()) {
+        if graph.visit(kernel)?.instructions > MAX_INSTRUCTIONS {
+            return Err(Failure::program(format!(
+                "kernel '{}' is too large: it has over {MAX_INSTRUCTIONS} instructions once its \
+                 calls are inlined",
+                kernel.name()
+            )));
+        }
+    }
+    for function in module.functions() {
+        let synchronises = graph.summaries.get(&function).copied().flatten();
+        set_attributes(function, synchronises.is_some_and(|summary| summary.synchronises));
+    }
+    let inline = format!("always-inline,globaldce,function({TIDY})");
+    module.run_passes(&inline, None).map_err(Failure::compiler)
+}
+
+fn hide_all_but_kernels(module: &Module) {
+    let helpers = module.functions().filter(|it| it.is_defined() && !it.is_kernel());
+    let variables = module.variables().filter(|variable| variable.is_exported());
+    for global in helpers.map(Function::value).chain(variables) {
+        global.set_linkage(LLVMInternalLinkage);
+    }
+}
+
+fn link_libocl<'c>(module: &mut Module<'c>, libocl: &'c [u8]) -> Result<(), Failure> {
+    let damaged = |error| Failure::compiler(format!("cannot use libocl.bc: {error}"));
+    let library = Module::parse_lazily(module.context(), libocl).map_err(damaged)?;
+    // The linker reads a definition of this kind only if something refers to it.
+    for global in library.functions().map(Function::value).chain(library.variables()) {
+        if global.is_exported() {
+            global.set_linkage(LLVMLinkOnceODRLinkage);
+        }
+    }
+    module.link(library).map_err(damaged)
+}
+
+fn answer_queries(module: &Module, settings: Settings) {
+    for (query, answer) in [
+        ("__cruller_has_native_math", settings.has_native_math),
+        ("__cruller_has_exact_division", settings.has_exact_division),
+        ("__cruller_has_fast_fma", settings.has_fast_fma),
+        ("__cruller_relaxed_math", settings.relaxed_math),
+    ] {
+        for call in module.function(query).map(Function::calls).unwrap_or_default() {
+            call.replace_with_int(answer.into());
+        }
+    }
+}
+
+fn set_attributes(function: Function, synchronises: bool) {
+    let name = function.name();
+    if name.starts_with("llvm.") {
+        return;
+    }
+    if synchronises {
+        // LLVM takes `restrict` to mean that a barrier, which is not handed the pointer, leaves the
+        // memory alone. But other work-items write it meanwhile.
+        for index in 0..function.params().count() as u32 {
+            function.remove_attribute(Place::Param(index), "noalias");
+        }
+    } else {
+        // Clang has to assume this of every call. It stops code from moving and loops from rotating.
+        function.remove_attribute(Place::Function, "convergent");
+    }
+    if function.is_defined() {
+        function.remove_attribute(Place::Function, "noinline");
+        function.remove_attribute(Place::Function, "optnone");
+        function.add_attribute("alwaysinline");
+    } else if name == MAKE_SAMPLER || name.starts_with("__cruller_") && !synchronises {
+        // `memory` with the value 0 is `memory(none)`.
+        for attribute in ["memory", "nounwind", "willreturn", "speculatable"] {
+            function.add_attribute(attribute);
+        }
+    }
+}
+
+/// What a function amounts to, with all that it calls.
+#[derive(Clone, Copy)]
+struct Summary {
+    instructions: u64,
+    synchronises: bool,
+}
+
+#[derive(Default)]
+struct CallGraph<'m> {
+    /// `None` while the function's callees are being visited.
+    summaries: FxHashMap<Function<'m>, Option<Summary>>,
+}
+
+impl<'m> CallGraph<'m> {
+    fn visit(&mut self, function: Function<'m>) -> Result<Summary, Failure> {
+        if let Some(known) = self.summaries.get(&function) {
+            return known.ok_or_else(|| {
+                let name = source_name(&function.name());
+                Failure::program(format!("function '{name}' is recursive, which OpenCL C forbids"))
+            });
+        }
+        self.summaries.insert(function, None);
+        let synchronises = SYNCHRONISERS.contains(&&*function.name());
+        let mut summary = Summary { instructions: 0, synchronises };
+        for inst in function.instructions() {
+            summary.instructions = summary.instructions.saturating_add(1);
+            summary.synchronises |= inst.is(cruller_llvm::sys::LLVMOpcode::LLVMFence);
+            if let Some(callee) = inst.called() {
+                let inner = self.visit(callee)?;
+                summary.instructions = summary.instructions.saturating_add(inner.instructions);
+                summary.synchronises |= inner.synchronises;
+            }
+        }
+        self.summaries.insert(function, Some(summary));
+        Ok(summary)
+    }
+}

@@ -1,0 +1,173 @@
+//! Attributes, linkage and metadata.
+
+use std::ffi::c_uint;
+use std::marker::PhantomData;
+use std::ptr;
+
+use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
+use llvm_sys::prelude::{LLVMAttributeRef, LLVMContextRef};
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMOpcode, core as api};
+
+use crate::{Block, Function, Type, Value};
+
+/// What an attribute of a function or call describes.
+#[derive(Clone, Copy, Debug)]
+pub enum Place {
+    /// The function or call as a whole.
+    Function,
+    /// The parameter with this index.
+    Param(u32),
+}
+
+impl Place {
+    fn index(self) -> c_uint {
+        match self {
+            Self::Function => LLVMAttributeFunctionIndex,
+            Self::Param(index) => index + 1,
+        }
+    }
+}
+
+fn attribute_kind(name: &str) -> c_uint {
+    // SAFETY: the name is live for the call.
+    let kind = unsafe { api::LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) };
+    assert_ne!(kind, 0, "LLVM has no attribute {name}");
+    kind
+}
+
+impl<'m> Value<'m> {
+    pub(crate) fn context(self) -> LLVMContextRef {
+        // SAFETY: the value is live.
+        unsafe { api::LLVMGetTypeContext(self.ty().0) }
+    }
+
+    fn metadata_kind(self, name: &str) -> c_uint {
+        let (start, length) = (name.as_ptr().cast(), name.len() as c_uint);
+        // SAFETY: the context and the name are live.
+        unsafe { api::LLVMGetMDKindIDInContext(self.context(), start, length) }
+    }
+
+    /// The alignment that a call states for one of its pointer arguments; 1 if there is none.
+    pub fn arg_alignment(self, index: u32) -> u32 {
+        assert!(self.is(LLVMOpcode::LLVMCall));
+        let (place, kind) = (Place::Param(index).index(), attribute_kind("align"));
+        // SAFETY: the value is a live call.
+        alignment_in(unsafe { api::LLVMGetCallSiteEnumAttribute(self.0, place, kind) })
+    }
+
+    /// Sets the linkage of a function or global variable.
+    pub fn set_linkage(self, linkage: LLVMLinkage) {
+        // SAFETY: the value is a live global.
+        unsafe {
+            assert!(!api::LLVMIsAGlobalValue(self.0).is_null());
+            api::LLVMSetLinkage(self.0, linkage);
+        }
+    }
+
+    /// Whether it is a function or global variable that is defined, and exported by its module.
+    pub fn is_exported(self) -> bool {
+        // SAFETY: the value is a live global.
+        unsafe {
+            !api::LLVMIsAGlobalValue(self.0).is_null()
+                && api::LLVMIsDeclaration(self.0) == 0
+                && api::LLVMGetLinkage(self.0) == LLVMLinkage::LLVMExternalLinkage
+        }
+    }
+}
+
+fn alignment_in(attribute: LLVMAttributeRef) -> u32 {
+    // SAFETY: attributes live as long as their context.
+    if attribute.is_null() {
+        1
+    } else {
+        unsafe { api::LLVMGetEnumAttributeValue(attribute) as u32 }
+    }
+}
+
+impl<'m> Function<'m> {
+    fn attribute(self, place: Place, name: &str) -> LLVMAttributeRef {
+        // SAFETY: the function is live.
+        unsafe { api::LLVMGetEnumAttributeAtIndex(self.0.0, place.index(), attribute_kind(name)) }
+    }
+
+    /// The alignment stated for a pointer parameter; 1 if there is none.
+    pub fn param_alignment(self, index: u32) -> u32 {
+        alignment_in(self.attribute(Place::Param(index), "align"))
+    }
+
+    /// The type that a `byval` parameter points to.
+    pub fn by_value_type(self, index: u32) -> Option<Type<'m>> {
+        let attribute = self.attribute(Place::Param(index), "byval");
+        // SAFETY: `byval` is a type attribute.
+        (!attribute.is_null())
+            .then(|| Type(unsafe { api::LLVMGetTypeAttributeValue(attribute) }, PhantomData))
+    }
+
+    /// Adds a function attribute that has no value, or whose value is 0.
+    pub fn add_attribute(self, name: &str) {
+        // SAFETY: the function and its context are live.
+        unsafe {
+            let attribute = api::LLVMCreateEnumAttribute(self.0.context(), attribute_kind(name), 0);
+            api::LLVMAddAttributeAtIndex(self.0.0, LLVMAttributeFunctionIndex, attribute);
+        }
+    }
+
+    /// Removes an attribute from the function and from every call of it.
+    pub fn remove_attribute(self, place: Place, name: &str) {
+        let kind = attribute_kind(name);
+        // SAFETY: the function and its calls are live.
+        unsafe {
+            api::LLVMRemoveEnumAttributeAtIndex(self.0.0, place.index(), kind);
+            for call in self.calls() {
+                api::LLVMRemoveCallSiteEnumAttribute(call.0, place.index(), kind);
+            }
+        }
+    }
+
+    /// The members of the function's metadata node called `name`; none if it has no such node.
+    pub fn metadata(self, name: &str) -> Vec<Value<'m>> {
+        let (kind, mut count) = (self.0.metadata_kind(name), 0);
+        // SAFETY: the function is live, each index is in range, and the list is freed once.
+        let node = unsafe {
+            let entries = api::LLVMGlobalCopyAllMetadata(self.0.0, &mut count);
+            let node = (0..count as c_uint)
+                .find(|&index| api::LLVMValueMetadataEntriesGetKind(entries, index) == kind)
+                .map(|index| api::LLVMValueMetadataEntriesGetMetadata(entries, index))
+                .map(|node| Value::new(api::LLVMMetadataAsValue(self.0.context(), node)));
+            api::LLVMDisposeValueMetadataEntries(entries);
+            node
+        };
+        node.map_or_else(Vec::new, |node| node.operands().collect())
+    }
+}
+
+impl Block<'_> {
+    /// Whether the loop that this block closes has a property whose name starts with `prefix`.
+    pub fn has_loop_property(self, prefix: &str) -> bool {
+        let last = self.terminator();
+        // SAFETY: the instruction is live.
+        let node = unsafe { api::LLVMGetMetadata(last.0, last.metadata_kind("llvm.loop")) };
+        // The first member is the node itself.
+        Value::optional(node)
+            .into_iter()
+            .flat_map(|node| node.operands().skip(1))
+            .filter_map(|property| property.operands().next()?.as_string())
+            .any(|name| name.starts_with(prefix))
+    }
+
+    /// Makes `name` the only property of the loop that this block closes.
+    pub fn set_loop_property(self, name: &str) {
+        let last = self.terminator();
+        let context = last.context();
+        // SAFETY: everything is of one live context. Replacing the placeholder frees it.
+        unsafe {
+            let mut name = api::LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len());
+            let itself = LLVMTemporaryMDNode(context, ptr::null_mut(), 0);
+            let mut members = [itself, api::LLVMMDNodeInContext2(context, &mut name, 1)];
+            let node = api::LLVMMDNodeInContext2(context, members.as_mut_ptr(), members.len());
+            LLVMMetadataReplaceAllUsesWith(itself, node);
+            let node = api::LLVMMetadataAsValue(context, node);
+            api::LLVMSetMetadata(last.0, last.metadata_kind("llvm.loop"), node);
+        }
+    }
+}

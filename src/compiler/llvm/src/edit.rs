@@ -1,0 +1,68 @@
+//! Changes to code. None frees a value: what becomes unused is left for a pass to remove.
+
+use std::ffi::CStr;
+
+use llvm_sys::{LLVMAttributeFunctionIndex, core as api};
+
+use crate::{Function, Module, Shape, Value, c_string};
+
+impl Value<'_> {
+    /// Makes every user of this instruction use `other`.
+    fn replace_uses(self, other: Self) {
+        assert!(self.is_instruction() && self.ty() == other.ty());
+        // SAFETY: both values are live, and have one type.
+        unsafe { api::LLVMReplaceAllUsesWith(self.0, other.0) }
+    }
+
+    /// Makes every user of this integer instruction use a constant.
+    pub fn replace_with_int(self, number: u64) {
+        assert!(matches!(self.ty().shape(), Shape::Int(_)));
+        // SAFETY: the type is a live integer type.
+        self.replace_uses(Self::new(unsafe { api::LLVMConstInt(self.ty().0, number, 0) }));
+    }
+
+    /// Makes every user of this instruction use a new call, with the arguments of `model`, of a
+    /// function `name` that has the attributes of `model`'s.
+    pub fn replace_with_call(self, name: &str, model: Self) {
+        assert!(self.is_instruction());
+        let callee: Function = model.callee().expect("the model is a direct call");
+        let name = c_string(name).expect("function names have no NUL");
+        let mut args: Vec<_> = model.args().iter().map(|arg| arg.0).collect();
+        let mut types: Vec<_> = model.args().iter().map(|arg| arg.ty().0).collect();
+        // SAFETY: everything is of one live module, and each list has the stated length.
+        let call = unsafe {
+            let module = api::LLVMGetGlobalParent(callee.0.0);
+            let ty = api::LLVMFunctionType(self.ty().0, types.as_mut_ptr(), types.len() as _, 0);
+            let mut function = api::LLVMGetNamedFunction(module, name.as_ptr());
+            if function.is_null() {
+                function = api::LLVMAddFunction(module, name.as_ptr(), ty);
+                let whole = LLVMAttributeFunctionIndex;
+                let count = api::LLVMGetAttributeCountAtIndex(callee.0.0, whole);
+                let mut attributes = vec![std::ptr::null_mut(); count as usize];
+                api::LLVMGetAttributesAtIndex(callee.0.0, whole, attributes.as_mut_ptr());
+                for attribute in attributes {
+                    api::LLVMAddAttributeAtIndex(function, whole, attribute);
+                }
+            }
+            let builder = api::LLVMCreateBuilderInContext(self.context());
+            api::LLVMPositionBuilderBefore(builder, model.0);
+            let (args, count) = (args.as_mut_ptr(), args.len() as _);
+            let call = api::LLVMBuildCall2(builder, ty, function, args, count, c"".as_ptr());
+            api::LLVMDisposeBuilder(builder);
+            call
+        };
+        self.replace_uses(Self::new(call));
+    }
+}
+
+impl Module<'_> {
+    /// Adds `specifications`, such as `-n32`, to the end of the data layout.
+    pub fn extend_layout(&mut self, specifications: &CStr) {
+        // SAFETY: the module is live, and copies the new text, which ends in a NUL.
+        unsafe {
+            let old = CStr::from_ptr(api::LLVMGetDataLayoutStr(self.raw()));
+            let new = [old.to_bytes(), specifications.to_bytes_with_nul()].concat();
+            api::LLVMSetDataLayout(self.raw(), new.as_ptr().cast());
+        }
+    }
+}
