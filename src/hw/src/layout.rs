@@ -7,7 +7,7 @@ use crate::bits::Field;
 /// A structure of the hardware's. [`Default`] gives the one whose fields are all stored as zero.
 pub trait Layout: Copy + Default + fmt::Display {
     /// An array of its dwords.
-    type Dwords: AsRef<[u32]>;
+    type Dwords: AsRef<[u32]> + IntoIterator<Item = u32>;
     /// Its size in dwords.
     const DWORDS: usize;
     /// Its size in bytes.

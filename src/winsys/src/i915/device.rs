@@ -1,0 +1,160 @@
+//! An open render node, and the GPU addresses that it hands out.
+
+use std::fs::File;
+use std::ops::Range;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::sync::Arc;
+use std::{io, process, ptr};
+
+use parking_lot::Mutex;
+use range_alloc::RangeAllocator;
+
+use super::discovery;
+use super::uapi::{self, Request};
+use crate::PAGE;
+use crate::abi::DeviceInfo;
+
+/// An open render node. Its buffers and contexts each keep a clone.
+#[derive(Clone)]
+pub struct Device(Arc<Shared>);
+
+struct Shared {
+    node: RenderNode,
+    info: DeviceInfo,
+    /// The unused addresses for pinned buffers. All contexts use the same layout.
+    addresses: Mutex<RangeAllocator<u64>>,
+}
+
+pub(super) struct RenderNode {
+    file: File,
+    /// A forked child shares the file, and so every handle, with this process.
+    owner: u32,
+}
+
+impl AsFd for RenderNode {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+}
+
+impl drm::Device for RenderNode {}
+
+impl RenderNode {
+    /// Makes an ioctl, and repeats it while a signal or a busy kernel turns it away.
+    ///
+    /// # Safety
+    ///
+    /// Any address in `request` is valid for what the kernel does with it.
+    pub unsafe fn call<T: Request>(&self, request: T) -> io::Result<T> {
+        // SAFETY: the caller's promise. The kernel may have overwritten the interrupted request.
+        unsafe { self.call_resuming(request, |_| request) }
+    }
+
+    /// Like [`Self::call`]. `resume` makes the next request from an interrupted one.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::call`].
+    pub unsafe fn call_resuming<T: Request>(
+        &self,
+        mut request: T,
+        resume: impl Fn(T) -> T,
+    ) -> io::Result<T> {
+        if process::id() != self.owner {
+            return Err(io::Error::from_raw_os_error(libc::EBADF));
+        }
+        // SAFETY: the opcode gives the size of `T`, and the caller vouches for what it points to.
+        while unsafe { libc::ioctl(self.file.as_raw_fd(), T::OPCODE as _, &raw mut request) } != 0 {
+            let error = io::Error::last_os_error();
+            if !matches!(error.raw_os_error(), Some(libc::EINTR | libc::EAGAIN)) {
+                return Err(error);
+            }
+            request = resume(request);
+        }
+        Ok(request)
+    }
+
+    fn param(&self, param: i32) -> io::Result<u32> {
+        let mut value = 0u32;
+        let address = ptr::from_mut(&mut value).expose_provenance();
+        // SAFETY: the kernel writes an `int` there.
+        unsafe { self.call(uapi::GetParam { param, value: address }) }?;
+        Ok(value)
+    }
+
+    fn address_space_bytes(&self) -> io::Result<u64> {
+        let param = uapi::CONTEXT_PARAM_GTT_SIZE;
+        // SAFETY: the request holds no address.
+        Ok(unsafe { self.call(uapi::GemContextGetParam { param, ..Default::default() }) }?.value)
+    }
+}
+
+impl Device {
+    pub(crate) fn open(minor: u32) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).open(discovery::node_path(minor))?;
+        let node = RenderNode { file, owner: process::id() };
+        if drm::Device::get_driver(&node)?.name() != "i915" {
+            return Err(io::Error::from_raw_os_error(libc::ENODEV));
+        }
+        // Older kernels and older GPUs refuse some of the questions.
+        let optional = |param| node.param(param).unwrap_or(0);
+        let info = DeviceInfo {
+            pci_id: node.param(uapi::PARAM_CHIPSET_ID)? as u16,
+            revision: optional(uapi::PARAM_REVISION) as u16,
+            eus: optional(uapi::PARAM_EU_TOTAL),
+            subslices: optional(uapi::PARAM_SUBSLICE_TOTAL),
+            timestamp_hz: optional(uapi::PARAM_CS_TIMESTAMP_FREQUENCY),
+            max_clock_mhz: discovery::max_clock_mhz(minor).unwrap_or(0),
+            address_space_bytes: node.address_space_bytes().unwrap_or(0),
+            has_llc: optional(uapi::PARAM_HAS_LLC) != 0,
+            has_softpin: optional(uapi::PARAM_HAS_EXEC_SOFTPIN) != 0,
+        };
+        let addresses = Mutex::new(RangeAllocator::new(pinnable(info.address_space_bytes)));
+        Ok(Self(Arc::new(Shared { node, info, addresses })))
+    }
+
+    pub(crate) fn info(&self) -> DeviceInfo {
+        self.0.info
+    }
+
+    pub(crate) fn timestamp(&self) -> io::Result<u64> {
+        let request = uapi::RegRead { offset: uapi::REG_TIMESTAMP, value: 0 };
+        // SAFETY: the request holds no address.
+        Ok(unsafe { self.node().call(request) }?.value)
+    }
+
+    pub(super) fn node(&self) -> &RenderNode {
+        &self.0.node
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Sets aside addresses for `size` bytes, and a page that catches overruns.
+    pub(super) fn reserve_addresses(&self, size: u64) -> io::Result<Range<u64>> {
+        if !self.0.info.has_softpin {
+            return Err(io::Error::from_raw_os_error(libc::EOPNOTSUPP));
+        }
+        let range = self.0.addresses.lock().allocate_range(size + PAGE as u64);
+        range.map_err(|_| io::Error::from_raw_os_error(libc::ENOSPC))
+    }
+
+    pub(super) fn release_addresses(&self, range: Range<u64>) {
+        self.0.addresses.lock().free_range(range);
+    }
+}
+
+/// The part of an address space that pinned buffers take.
+fn pinnable(address_space_bytes: u64) -> Range<u64> {
+    const LOW: u64 = 1 << 32;
+    /// Keeps small offsets from a null pointer clear of every buffer.
+    const NULL_GUARD: u64 = 1 << 20;
+    /// Higher addresses would have to be sign-extended.
+    const CANONICAL_END: u64 = 1 << 47;
+    match address_space_bytes {
+        // Relocated buffers keep the low addresses to themselves where there is room.
+        bytes if bytes > LOW => LOW..bytes.min(CANONICAL_END),
+        bytes => NULL_GUARD..bytes.max(2 * NULL_GUARD),
+    }
+}
