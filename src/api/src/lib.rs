@@ -1,1 +1,35 @@
-//! The OpenCL entry points of libcl.so.
+//! libcl.so: OpenCL's entry points. Each checks its arguments, then calls core.
+//!
+//! # Safety
+//!
+//! Every entry point has one contract, the specification's: a pointer is null, or points to as much
+//! as the call says, and a callback may be called with its user data on any thread. Handles are not
+//! part of it. They are checked, and may have any value.
+
+mod absent;
+mod buffer;
+mod buffer_commands;
+mod build;
+mod context;
+mod device;
+mod device_info;
+mod dispatch;
+mod enqueue;
+mod entry;
+mod error;
+mod event;
+mod ext;
+mod handle;
+mod image;
+mod image_commands;
+mod info;
+mod kernel;
+mod kernel_info;
+mod memory;
+mod ndrange;
+mod platform;
+mod pointers;
+mod program;
+mod queue;
+mod sampler;
+mod tables;

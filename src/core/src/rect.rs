@@ -88,6 +88,13 @@ impl Rect {
         self.extent
     }
 
+    /// The same bytes as one slice. It must have one row in each.
+    pub fn slices_as_rows(&self) -> Self {
+        let [width, _, rows] = self.extent;
+        let pitches = Pitches { row: self.pitches.slice, slice: self.pitches.slice * rows };
+        Self { span: self.span(), pitches, extent: [width, rows, 1] }
+    }
+
     /// Whether it shares a byte with `other`, when their offsets count from the two `bases`.
     pub(crate) fn overlaps(&self, other: &Self, bases: [usize; 2]) -> bool {
         let [ours, theirs] = bases;

@@ -61,6 +61,15 @@ impl HostMemory {
     pub fn size(&self) -> usize {
         self.size
     }
+
+    /// The bytes from [`Self::address`] on that may be touched, padding included.
+    pub fn capacity(&self) -> usize {
+        match self.owner {
+            Owner::Application => self.size,
+            Owner::Heap(layout) => layout.size(),
+            Owner::Mapping { length, .. } => length - HUGE_PAGE,
+        }
+    }
 }
 
 fn from_heap(length: usize) -> Option<(NonNull<u8>, Owner)> {

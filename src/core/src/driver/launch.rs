@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use cruller_binary::{Param, SamplerState, Slot};
+use cruller_binary::{Param, ParamTable, SamplerState, Slot};
 use smallvec::SmallVec;
 
 use super::{DriverError, ImageRef, Kernel, MemoryRef, Result};
@@ -91,15 +91,15 @@ impl Launch {
         (&*self.kernel as &dyn Any).downcast_ref()
     }
 
-    /// Writes every slot of the kernel's [`ParamTable`](cruller_binary::ParamTable) into `block`,
-    /// which is at least as large as the table. `address` gives the device address that goes into
-    /// a slot, and may note a relocation there.
+    /// Writes every slot of `table` into `block`, which is at least as large. `address` gives the
+    /// device address that goes into a slot, and may note a relocation there.
     pub fn write_params<'a>(
         &'a self,
+        table: &ParamTable,
         block: &mut [u8],
         mut address: impl FnMut(Address<'a>, &Slot) -> Result<u64>,
     ) -> Result<()> {
-        for slot in self.kernel.metadata().params.slots() {
+        for slot in table.slots() {
             let value = match self.param(slot.param) {
                 Some(ParamValue::Number(number)) => number,
                 Some(ParamValue::Address(target)) => address(target, slot)?,

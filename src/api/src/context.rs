@@ -1,0 +1,134 @@
+//! Contexts.
+
+use std::ffi::{CString, c_char, c_void};
+use std::ptr;
+use std::sync::Arc;
+
+use cruller_core::Reporter;
+use opencl_sys::{
+    self as sys, cl_context, cl_context_info, cl_context_properties, cl_device_id, cl_device_type,
+    cl_int, cl_uint,
+};
+
+use crate::device::{CoreDevice, device_handles, devices_among, devices_of_type};
+use crate::entry::{creation, entry};
+use crate::error::{ClError, Result, require};
+use crate::handle::{Handle, counted_object};
+use crate::info::{Info, query};
+use crate::platform::Platform;
+use crate::pointers::{Notify, Opaque, Properties, bind, required_list};
+
+type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
+
+pub struct Context {
+    pub core: Arc<cruller_core::Context>,
+    properties: Properties<cl_context_properties>,
+}
+
+counted_object!(Context, InvalidContext, clRetainContext, clReleaseContext);
+
+impl Context {
+    pub fn devices(&self) -> &[CoreDevice] {
+        self.core.devices()
+    }
+}
+
+/// What the two entry points that make a context have in common.
+unsafe fn create_context(
+    properties: *const cl_context_properties,
+    notify: ErrorCallback,
+    user_data: *mut c_void,
+    devices: impl FnOnce() -> Result<Vec<CoreDevice>>,
+) -> Result<cl_context> {
+    let known = [sys::CL_CONTEXT_PLATFORM, sys::CL_CONTEXT_INTEROP_USER_SYNC];
+    // SAFETY: the list is null or terminated.
+    let properties = unsafe { Properties::read(properties, &known, ClError::InvalidProperty) }?;
+    if let Some(platform) = properties.get(sys::CL_CONTEXT_PLATFORM) {
+        Handle::<Platform>::get(ptr::without_provenance_mut(platform.cast_unsigned()))?;
+    }
+    let user_sync = properties.get(sys::CL_CONTEXT_INTEROP_USER_SYNC);
+    require(matches!(user_sync, None | Some(0 | 1)), ClError::InvalidProperty)?;
+    require(notify.is_some() || user_data.is_null(), ClError::InvalidValue)?;
+    let devices = devices()?;
+    require(!devices.is_empty(), ClError::DeviceNotFound)?;
+
+    let user_data = Opaque::new(user_data);
+    let reporter = notify.map(|notify| -> Reporter {
+        Box::new(move |message| {
+            let message = CString::new(message).unwrap_or_default();
+            // SAFETY: the application gave the callback for this.
+            unsafe { notify(message.as_ptr(), ptr::null(), 0, user_data.get()) };
+        })
+    });
+    Handle::create(Context {
+        core: Arc::new(cruller_core::Context::new(devices, reporter)),
+        properties,
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateContext(
+    properties: *const cl_context_properties,
+    num_devices: cl_uint,
+    devices: *const cl_device_id,
+    notify: ErrorCallback,
+    user_data: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_context {
+    // SAFETY: the application's pointers are as the specification says.
+    unsafe {
+        let devices = || {
+            devices_among(
+                required_list(devices, num_devices)?,
+                &devices_of_type(sys::CL_DEVICE_TYPE_ALL)?,
+            )
+        };
+        creation(|| create_context(properties, notify, user_data, devices)).report(errcode_ret)
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateContextFromType(
+    properties: *const cl_context_properties,
+    device_type: cl_device_type,
+    notify: ErrorCallback,
+    user_data: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_context {
+    let devices = || devices_of_type(device_type);
+    // SAFETY: the application's pointers are as the specification says.
+    unsafe {
+        creation(|| create_context(properties, notify, user_data, devices)).report(errcode_ret)
+    }
+}
+
+query!(clGetContextInfo(name: cl_context_info) => context_info);
+
+fn context_info(context: cl_context, name: cl_context_info, info: Info) -> Result<()> {
+    let context = Handle::<Context>::get(context)?;
+    match name {
+        sys::CL_CONTEXT_REFERENCE_COUNT => info.value::<cl_uint>(context.reference_count()),
+        sys::CL_CONTEXT_NUM_DEVICES => info.value::<cl_uint>(context.devices().len() as cl_uint),
+        sys::CL_CONTEXT_DEVICES => info.list::<cl_device_id>(&device_handles(context.devices())),
+        sys::CL_CONTEXT_PROPERTIES => {
+            info.list::<cl_context_properties>(context.properties.as_slice())
+        }
+        _ => Err(ClError::InvalidValue),
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clSetContextDestructorCallback(
+    context: cl_context,
+    notify: Notify,
+    user_data: *mut c_void,
+) -> cl_int {
+    // SAFETY: the application gave the callback for this.
+    let callback = unsafe { bind(notify, context, user_data) };
+    entry(|| {
+        Handle::<Context>::get(context)?
+            .core
+            .on_destruction(callback.ok_or(ClError::InvalidValue)?);
+        Ok(())
+    })
+}

@@ -1,0 +1,68 @@
+//! The contents of `cl_ext.h`.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use opencl_sys::{
+    cl_command_queue, cl_context, cl_device_id, cl_int, cl_kernel, cl_platform_id,
+    cl_queue_properties_khr, cl_uint,
+};
+
+use crate::entry::entry;
+use crate::{ndrange, platform, queue};
+
+/// The extension function called `name`, or null.
+pub fn address(name: &[u8]) -> *mut c_void {
+    match name {
+        b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as _,
+        b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithPropertiesKHR as _,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSizeKHR as _,
+        _ => ptr::null_mut(),
+    }
+}
+
+/// `cl_khr_icd`: how the ICD loader finds the platform.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
+    num_entries: cl_uint,
+    platforms: *mut cl_platform_id,
+    num_platforms: *mut cl_uint,
+) -> cl_int {
+    // SAFETY: both have the same contract.
+    unsafe { platform::clGetPlatformIDs(num_entries, platforms, num_platforms) }
+}
+
+/// `cl_khr_create_command_queue`: `clCreateCommandQueueWithProperties` for OpenCL 1.2 programs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateCommandQueueWithPropertiesKHR(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_queue_properties_khr,
+    errcode_ret: *mut cl_int,
+) -> cl_command_queue {
+    // SAFETY: both have the same contract.
+    unsafe { queue::clCreateCommandQueueWithProperties(context, device, properties, errcode_ret) }
+}
+
+/// `cl_khr_suggested_local_work_size`: the local size that a launch gets if it gives none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetKernelSuggestedLocalWorkSizeKHR(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    suggested_local_work_size: *mut usize,
+) -> cl_int {
+    // SAFETY: each array is null or has `work_dim` numbers.
+    entry(|| unsafe {
+        ndrange::suggest_local_size(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            suggested_local_work_size,
+        )
+    })
+}

@@ -1,0 +1,101 @@
+//! Describing kernels.
+
+use cruller_binary::{Access, ArgKind, ImageType};
+use opencl_sys::{
+    self as sys, cl_context, cl_device_id, cl_kernel, cl_kernel_arg_access_qualifier,
+    cl_kernel_arg_address_qualifier, cl_kernel_arg_info, cl_kernel_arg_type_qualifier,
+    cl_kernel_info, cl_kernel_work_group_info, cl_program, cl_uint, cl_ulong,
+};
+
+use crate::device::device;
+use crate::error::{ClError, Result};
+use crate::handle::Handle;
+use crate::info::{Info, query};
+use crate::kernel::Kernel;
+
+query!(clGetKernelInfo(name: cl_kernel_info) => kernel_info);
+
+fn kernel_info(kernel: cl_kernel, name: cl_kernel_info, info: Info) -> Result<()> {
+    let kernel = Handle::<Kernel>::get(kernel)?;
+    let signature = kernel.core.signature();
+    match name {
+        sys::CL_KERNEL_FUNCTION_NAME => info.text(&signature.name),
+        sys::CL_KERNEL_NUM_ARGS => info.value::<cl_uint>(signature.args.len() as cl_uint),
+        sys::CL_KERNEL_REFERENCE_COUNT => info.value::<cl_uint>(kernel.reference_count()),
+        sys::CL_KERNEL_CONTEXT => info.value::<cl_context>(kernel.program.context.raw()),
+        sys::CL_KERNEL_PROGRAM => info.value::<cl_program>(kernel.program.raw()),
+        sys::CL_KERNEL_ATTRIBUTES => info.text(&signature.attributes),
+        _ => Err(ClError::InvalidValue),
+    }
+}
+
+query!(clGetKernelWorkGroupInfo(device: cl_device_id, name: cl_kernel_work_group_info) => group_info);
+
+fn group_info(
+    kernel: cl_kernel,
+    handle: cl_device_id,
+    name: cl_kernel_work_group_info,
+    info: Info,
+) -> Result<()> {
+    let kernel = Handle::<Kernel>::get(kernel)?;
+    let device = match kernel.program.core.devices() {
+        &[only] if handle.is_null() => only,
+        _ => device(handle)?,
+    };
+    let code = kernel.core.code(device).ok_or(ClError::InvalidDevice)?;
+    let (metadata, limits) = (code.metadata(), code.group_limits());
+    let required =
+        metadata.signature.required_group_size.unwrap_or_default().map(|size| size as usize);
+    match name {
+        sys::CL_KERNEL_WORK_GROUP_SIZE => info.value::<usize>(limits.max_size),
+        sys::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => info.list::<usize>(&required),
+        sys::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            info.value::<usize>(limits.preferred_multiple)
+        }
+        sys::CL_KERNEL_LOCAL_MEM_SIZE => {
+            info.value::<cl_ulong>(kernel.core.local_bytes(&**code) as cl_ulong)
+        }
+        sys::CL_KERNEL_PRIVATE_MEM_SIZE => info.value::<cl_ulong>(metadata.private_bytes.into()),
+        _ => Err(ClError::InvalidValue),
+    }
+}
+
+query!(clGetKernelArgInfo(index: cl_uint, name: cl_kernel_arg_info) => arg_info);
+
+fn arg_info(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, info: Info) -> Result<()> {
+    let kernel = Handle::<Kernel>::get(kernel)?;
+    let arg = kernel.core.signature().args.get(index as usize).ok_or(ClError::InvalidArgIndex)?;
+    let when = |present: bool, bit| if present { bit } else { sys::CL_KERNEL_ARG_TYPE_NONE };
+    match name {
+        sys::CL_KERNEL_ARG_NAME => info.text(&arg.name),
+        sys::CL_KERNEL_ARG_TYPE_NAME => info.text(&arg.type_name),
+        sys::CL_KERNEL_ARG_ADDRESS_QUALIFIER => {
+            info.value::<cl_kernel_arg_address_qualifier>(match arg.kind {
+                ArgKind::Global | ArgKind::Image(_) => sys::CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                ArgKind::Constant => sys::CL_KERNEL_ARG_ADDRESS_CONSTANT,
+                ArgKind::Local { .. } => sys::CL_KERNEL_ARG_ADDRESS_LOCAL,
+                ArgKind::Value { .. } | ArgKind::Sampler => sys::CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            })
+        }
+        sys::CL_KERNEL_ARG_ACCESS_QUALIFIER => {
+            info.value::<cl_kernel_arg_access_qualifier>(match arg.kind {
+                ArgKind::Image(ImageType { access: Access::Read, .. }) => {
+                    sys::CL_KERNEL_ARG_ACCESS_READ_ONLY
+                }
+                ArgKind::Image(ImageType { access: Access::Write, .. }) => {
+                    sys::CL_KERNEL_ARG_ACCESS_WRITE_ONLY
+                }
+                ArgKind::Image(ImageType { access: Access::ReadWrite, .. }) => {
+                    sys::CL_KERNEL_ARG_ACCESS_READ_WRITE
+                }
+                _ => sys::CL_KERNEL_ARG_ACCESS_NONE,
+            })
+        }
+        sys::CL_KERNEL_ARG_TYPE_QUALIFIER => info.value::<cl_kernel_arg_type_qualifier>(
+            when(arg.qualifiers.is_const, sys::CL_KERNEL_ARG_TYPE_CONST)
+                | when(arg.qualifiers.is_restrict, sys::CL_KERNEL_ARG_TYPE_RESTRICT)
+                | when(arg.qualifiers.is_volatile, sys::CL_KERNEL_ARG_TYPE_VOLATILE),
+        ),
+        _ => Err(ClError::InvalidValue),
+    }
+}

@@ -1,0 +1,154 @@
+//! Launching kernels.
+
+use cruller_core::driver::NdRange;
+use opencl_sys::{self as sys, cl_command_queue, cl_event, cl_int, cl_kernel, cl_uint};
+
+use crate::device::CoreDevice;
+use crate::enqueue::Enqueue;
+use crate::entry::entry;
+use crate::error::{ClError, Result, require};
+use crate::handle::Handle;
+use crate::kernel::Kernel;
+use crate::pointers::items;
+use crate::queue::Queue;
+
+/// A range as the application gave it, filled out to three axes.
+struct Sizes {
+    work_dim: u32,
+    offset: [usize; 3],
+    global: [usize; 3],
+    local: Option<[usize; 3]>,
+}
+
+impl Sizes {
+    /// # Safety
+    ///
+    /// Each array is null or has `work_dim` numbers.
+    unsafe fn read(
+        work_dim: cl_uint,
+        offset: *const usize,
+        global: *const usize,
+        local: *const usize,
+    ) -> Result<Self> {
+        require((1..=3).contains(&work_dim), ClError::InvalidWorkDimension)?;
+        let read = |start, rest| {
+            // SAFETY: passed on from the caller.
+            let given = unsafe { items(start, work_dim as usize) }?;
+            Some(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(rest)))
+        };
+        let (offset, global) =
+            (read(offset, 0).unwrap_or_default(), read(global, 1).unwrap_or_default());
+        Ok(Self { work_dim, offset, global, local: read(local, 1) })
+    }
+
+    /// The range of a launch of `kernel` on `device`; `None` if it has no work-items.
+    fn resolve(self, kernel: &Kernel, device: CoreDevice) -> Result<Option<NdRange>> {
+        let Self { work_dim, offset, global, local } = self;
+        let code = kernel.core.code(device).ok_or(ClError::InvalidProgramExecutable)?;
+        if global.contains(&0) {
+            return Ok(None);
+        }
+        let caps = device.caps();
+        let in_range = |end: usize| end as u64 <= caps.max_global_size;
+        let product = |sizes: [usize; 3]| sizes.into_iter().try_fold(1, usize::checked_mul);
+        require(
+            global.into_iter().all(in_range) && product(global).is_some(),
+            ClError::InvalidGlobalWorkSize,
+        )?;
+        require(
+            (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some_and(in_range)),
+            ClError::InvalidGlobalOffset,
+        )?;
+
+        let required =
+            code.metadata().signature.required_group_size.map(|it| it.map(|size| size as usize));
+        let local = local.or(required).unwrap_or_else(|| code.local_size(global));
+        require(required.is_none_or(|required| required == local), ClError::InvalidWorkGroupSize)?;
+        require(
+            (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+            ClError::InvalidWorkGroupSize,
+        )?;
+        require(
+            local.iter().all(|&size| size <= caps.max_group_size),
+            ClError::InvalidWorkItemSize,
+        )?;
+        require(
+            product(local).is_some_and(|size| size <= code.group_limits().max_size),
+            ClError::InvalidWorkGroupSize,
+        )?;
+        Ok(Some(NdRange { work_dim, offset, global, local }))
+    }
+}
+
+fn launch(call: Enqueue, kernel: cl_kernel, sizes: Result<Sizes>) -> Result<()> {
+    let kernel = Handle::<Kernel>::get(kernel)?;
+    require(kernel.program.context == *call.context(), ClError::InvalidContext)?;
+    let device = call.device();
+    match sizes?.resolve(&kernel, device)? {
+        Some(range) => call.submit(kernel.core.launch(device, range)?),
+        None => call.submit_nothing(),
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clEnqueueNDRangeKernel(
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    offset: *const usize,
+    global: *const usize,
+    local: *const usize,
+    num_events: cl_uint,
+    events: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    // SAFETY: the application's pointers are as the specification says.
+    entry(|| unsafe {
+        let call = Enqueue::new(sys::CL_COMMAND_NDRANGE_KERNEL, queue, num_events, events, event)?;
+        launch(call, kernel, Sizes::read(work_dim, offset, global, local))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clEnqueueTask(
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    num_events: cl_uint,
+    events: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    entry(|| {
+        // SAFETY: the application's pointers are as the specification says.
+        let call = unsafe { Enqueue::new(sys::CL_COMMAND_TASK, queue, num_events, events, event) }?;
+        launch(
+            call,
+            kernel,
+            Ok(Sizes { work_dim: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) }),
+        )
+    })
+}
+
+/// Stores in `local` the size that a launch which gives none would get.
+///
+/// # Safety
+///
+/// Each array is null or has `work_dim` numbers.
+pub unsafe fn suggest_local_size(
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    offset: *const usize,
+    global: *const usize,
+    local: *mut usize,
+) -> Result<()> {
+    let (queue, kernel) = (Handle::<Queue>::get(queue)?, Handle::<Kernel>::get(kernel)?);
+    require(kernel.program.context == queue.context, ClError::InvalidContext)?;
+    // SAFETY: passed on from the caller.
+    let sizes = unsafe { Sizes::read(work_dim, offset, global, std::ptr::null()) }?;
+    let range =
+        sizes.resolve(&kernel, queue.core.device())?.ok_or(ClError::InvalidGlobalWorkSize)?;
+    require(!local.is_null(), ClError::InvalidValue)?;
+    // SAFETY: passed on from the caller.
+    unsafe { local.copy_from_nonoverlapping(range.local.as_ptr(), work_dim as usize) };
+    Ok(())
+}

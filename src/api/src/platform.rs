@@ -1,0 +1,104 @@
+//! The platform.
+
+use std::ffi::{c_char, c_void};
+use std::ptr;
+use std::sync::LazyLock;
+
+use opencl_sys::{
+    self as sys, cl_int, cl_platform_id, cl_platform_info, cl_uint, cl_ulong, cl_version,
+};
+
+use crate::entry::{entry, guard};
+use crate::error::{ClError, Result};
+use crate::ext;
+use crate::handle::{Handle, Object};
+use crate::info::{Info, query};
+use crate::pointers::{store_handles, text};
+
+/// The version of OpenCL that the platform and its devices report.
+pub const NUMERIC_VERSION: cl_version = sys::make_version(3, 0, 0);
+/// The same as text.
+pub const VERSION: &str = concat!("OpenCL 3.0 Cruller ", env!("CARGO_PKG_VERSION"));
+/// The version of each extension.
+pub const EXTENSION_VERSION: cl_version = sys::make_version(1, 0, 0);
+/// The extensions that are no part of the language, and that every device has.
+pub const EXTENSIONS: &[&str] =
+    &["cl_khr_create_command_queue", "cl_khr_icd", "cl_khr_suggested_local_work_size"];
+
+pub struct Platform;
+
+impl Object for Platform {
+    const INVALID: ClError = ClError::InvalidPlatform;
+}
+
+/// The one platform.
+pub fn platform() -> Result<cl_platform_id> {
+    static PLATFORM: LazyLock<Result<Handle<Platform>>> = LazyLock::new(|| Handle::new(Platform));
+    PLATFORM.as_ref().map(Handle::raw).map_err(|&error| error)
+}
+
+/// Checks a platform argument, for which null means the default.
+pub fn check_platform(platform: cl_platform_id) -> Result<()> {
+    if platform.is_null() { Ok(()) } else { Handle::<Platform>::get(platform).map(drop) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetPlatformIDs(
+    num_entries: cl_uint,
+    platforms: *mut cl_platform_id,
+    num_platforms: *mut cl_uint,
+) -> cl_int {
+    // SAFETY: the application's pointers are as the specification says.
+    entry(|| unsafe { store_handles(&[platform()?], num_entries, platforms, num_platforms) })
+}
+
+query!(clGetPlatformInfo(name: cl_platform_info) => platform_info);
+
+fn platform_info(platform: cl_platform_id, name: cl_platform_info, info: Info) -> Result<()> {
+    check_platform(platform)?;
+    match name {
+        sys::CL_PLATFORM_PROFILE => info.text("FULL_PROFILE"),
+        sys::CL_PLATFORM_VERSION => info.text(VERSION),
+        sys::CL_PLATFORM_NUMERIC_VERSION => info.value::<cl_version>(NUMERIC_VERSION),
+        sys::CL_PLATFORM_NAME => info.text("Cruller"),
+        sys::CL_PLATFORM_VENDOR => info.text("Cruller project"),
+        sys::CL_PLATFORM_EXTENSIONS => info.text(EXTENSIONS.join(" ")),
+        sys::CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
+            info.versions(EXTENSIONS.iter().map(|&name| (name, EXTENSION_VERSION)))
+        }
+        sys::CL_PLATFORM_HOST_TIMER_RESOLUTION => info.value::<cl_ulong>(1),
+        sys::CL_PLATFORM_ICD_SUFFIX_KHR => info.text("CRULLER"),
+        _ => Err(ClError::InvalidValue),
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
+    // SAFETY: the name is null or terminated.
+    match unsafe { text(name) }.unwrap_or_default() {
+        // Some ICD loaders find this one here.
+        b"clGetPlatformInfo" => clGetPlatformInfo as *mut c_void,
+        name => ext::address(name),
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetExtensionFunctionAddressForPlatform(
+    platform: cl_platform_id,
+    name: *const c_char,
+) -> *mut c_void {
+    // SAFETY: the name is null or terminated.
+    let name = unsafe { text(name) }.unwrap_or_default();
+    guard(|| Handle::<Platform>::get(platform)).map_or(ptr::null_mut(), |_| ext::address(name))
+}
+
+/// The compiler is in another process, which ends by itself when it is idle.
+#[unsafe(no_mangle)]
+pub extern "C" fn clUnloadPlatformCompiler(platform: cl_platform_id) -> cl_int {
+    entry(|| Handle::<Platform>::get(platform).map(drop))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clUnloadCompiler() -> cl_int {
+    sys::CL_SUCCESS
+}

@@ -1,0 +1,181 @@
+//! Reading and writing through the application's pointers, any of which may be null.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::{ptr, slice};
+
+use opencl_sys::cl_uint;
+
+use crate::error::{ClError, Result, require};
+
+/// A callback that is told of an object.
+pub type Notify = Option<unsafe extern "C" fn(*mut c_void, *mut c_void)>;
+
+/// A pointer that is only handed back to the application, perhaps on another thread.
+#[derive(Clone, Copy)]
+pub struct Opaque(usize);
+
+impl Opaque {
+    pub fn new(pointer: *mut c_void) -> Self {
+        Self(pointer.expose_provenance())
+    }
+
+    pub fn get(self) -> *mut c_void {
+        ptr::with_exposed_provenance_mut(self.0)
+    }
+}
+
+/// A closure that calls `notify`, if there is one, with `object` and `user_data`.
+///
+/// # Safety
+///
+/// That call is allowed at any later time, on any thread.
+pub unsafe fn bind(
+    notify: Notify,
+    object: *mut c_void,
+    user_data: *mut c_void,
+) -> Option<impl FnOnce() + Send> {
+    let (notify, object, user_data) = (notify?, Opaque::new(object), Opaque::new(user_data));
+    // SAFETY: passed on from the caller.
+    Some(move || unsafe { notify(object.get(), user_data.get()) })
+}
+
+/// Writes `value` to `place`, unless that is null.
+///
+/// # Safety
+///
+/// `place` is null or writable.
+pub unsafe fn store<T>(place: *mut T, value: T) {
+    if !place.is_null() {
+        // SAFETY: passed on from the caller.
+        unsafe { place.write_unaligned(value) };
+    }
+}
+
+/// The `count` items at `start`; `None` if that is null.
+///
+/// # Safety
+///
+/// `start` is null or points to `count` items.
+pub unsafe fn items<'a, T>(start: *const T, count: usize) -> Option<&'a [T]> {
+    // SAFETY: passed on from the caller.
+    (!start.is_null()).then(|| unsafe { slice::from_raw_parts(start, count) })
+}
+
+/// A list that may be absent. `None` if only one of `count` and `start` says so.
+///
+/// # Safety
+///
+/// As for [`items`].
+pub unsafe fn optional_list<'a, T>(start: *const T, count: cl_uint) -> Option<&'a [T]> {
+    // SAFETY: passed on from the caller.
+    (start.is_null() == (count == 0))
+        .then(|| unsafe { items(start, count as usize) }.unwrap_or_default())
+}
+
+/// A list that must have an item.
+///
+/// # Safety
+///
+/// As for [`items`].
+pub unsafe fn required_list<'a, T>(start: *const T, count: cl_uint) -> Result<&'a [T]> {
+    // SAFETY: passed on from the caller.
+    unsafe { items(start, count as usize) }
+        .filter(|list| !list.is_empty())
+        .ok_or(ClError::InvalidValue)
+}
+
+/// An origin or a region.
+///
+/// # Safety
+///
+/// `start` is null or points to three numbers.
+pub unsafe fn triple(start: *const usize) -> Result<[usize; 3]> {
+    // SAFETY: passed on from the caller.
+    unsafe { start.cast::<[usize; 3]>().as_ref() }.copied().ok_or(ClError::InvalidValue)
+}
+
+/// The bytes of a string; `None` if it is null.
+///
+/// # Safety
+///
+/// `start` is null or terminated.
+pub unsafe fn text<'a>(start: *const c_char) -> Option<&'a [u8]> {
+    // SAFETY: passed on from the caller.
+    (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }.to_bytes())
+}
+
+/// A copy of a list of names and values, with its final 0. It is empty if the list was null.
+#[derive(Default)]
+pub struct Properties<T>(Vec<T>);
+
+impl<T: Copy + Default + PartialEq> Properties<T> {
+    /// Copies the list at `start`. A name that is not `known`, or comes twice, is an `error`.
+    ///
+    /// # Safety
+    ///
+    /// `start` is null or terminated.
+    pub unsafe fn read(start: *const T, known: &[T], error: ClError) -> Result<Self> {
+        let mut list = Self::default();
+        if start.is_null() {
+            return Ok(list);
+        }
+        loop {
+            // SAFETY: the list has not ended yet.
+            let name = unsafe { *start.add(list.0.len()) };
+            if name == T::default() {
+                list.0.push(name);
+                return Ok(list);
+            }
+            require(known.contains(&name) && list.get(name).is_none(), error)?;
+            // SAFETY: a value follows each name.
+            list.0.extend([name, unsafe { *start.add(list.0.len() + 1) }]);
+        }
+    }
+
+    /// The value of `name`.
+    pub fn get(&self, name: T) -> Option<T> {
+        self.0.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1])
+    }
+
+    /// The list as it was given.
+    pub fn as_slice(&self) -> &[T] {
+        &self.0
+    }
+}
+
+/// Gives out a list of handles as `clGetDeviceIDs` does: as many as fit, and the number of all.
+///
+/// # Safety
+///
+/// `list` is null or has room for `room` handles, and `count_ret` is null or writable.
+pub unsafe fn store_handles(
+    handles: &[*mut c_void],
+    room: cl_uint,
+    list: *mut *mut c_void,
+    count_ret: *mut cl_uint,
+) -> Result<()> {
+    require(if list.is_null() { !count_ret.is_null() } else { room > 0 }, ClError::InvalidValue)?;
+    // SAFETY: passed on from the caller.
+    unsafe { store_list(handles, room, list, count_ret) };
+    Ok(())
+}
+
+/// Stores as many of `values` as fit, and the number of all.
+///
+/// # Safety
+///
+/// `list` is null or has room for `room` values, and `count_ret` is null or writable.
+pub unsafe fn store_list<T: Copy>(
+    values: &[T],
+    room: cl_uint,
+    list: *mut T,
+    count_ret: *mut cl_uint,
+) {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        if !list.is_null() {
+            list.copy_from_nonoverlapping(values.as_ptr(), values.len().min(room as usize));
+        }
+        store(count_ret, values.len() as cl_uint);
+    }
+}

@@ -1,0 +1,203 @@
+//! Making and describing programs.
+
+use std::ffi::c_char;
+
+use cruller_binary::{ProgramBinary, ProgramKind};
+use cruller_core::{BuildStatus, Compiler, Input};
+use opencl_sys::{
+    self as sys, cl_build_status, cl_context, cl_device_id, cl_int, cl_program,
+    cl_program_binary_type, cl_program_build_info, cl_program_info, cl_uint,
+};
+
+use crate::context::Context;
+use crate::device::{CoreDevice, device, device_among, device_handles};
+use crate::entry::{creation, status};
+use crate::error::{ClError, Result};
+use crate::handle::{Handle, counted_object};
+use crate::info::{Info, query};
+use crate::pointers::{items, required_list, store, text};
+
+pub struct Program {
+    pub core: cruller_core::Program,
+    pub context: Handle<Context>,
+}
+
+counted_object!(Program, InvalidProgram, clRetainProgram, clReleaseProgram);
+
+impl Program {
+    pub fn new(context: Handle<Context>, devices: Vec<CoreDevice>, input: Input) -> Self {
+        Self { core: cruller_core::Program::new(devices, input), context }
+    }
+
+    /// The names of the kernels, on the first device that has an executable.
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let builds = self.core.builds();
+        let kernels = builds
+            .iter()
+            .find_map(|build| build.kernels.as_ref())
+            .ok_or(ClError::InvalidProgramExecutable)?;
+        Ok(kernels.iter().map(|kernel| kernel.metadata().signature.name.clone()).collect())
+    }
+
+    /// The binary for each device; empty where there is none.
+    fn binaries(&self) -> Vec<Vec<u8>> {
+        let bytes = |binary: &ProgramBinary| binary.to_bytes(Compiler::shared().identity());
+        self.core
+            .builds()
+            .iter()
+            .map(|build| build.binary.as_ref().map(bytes).unwrap_or_default())
+            .collect()
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateProgramWithSource(
+    context: cl_context,
+    count: cl_uint,
+    strings: *mut *const c_char,
+    lengths: *const usize,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    let made = creation(|| {
+        let context = Handle::<Context>::get(context)?;
+        // SAFETY: each list is null or has `count` items.
+        let (strings, lengths) =
+            unsafe { (required_list(strings, count)?, items(lengths, count as usize)) };
+        let mut source = Vec::new();
+        for (index, &string) in strings.iter().enumerate() {
+            // SAFETY: a string is null, or has its length, or has none and is terminated.
+            let piece = unsafe {
+                match lengths.map_or(0, |lengths| lengths[index]) {
+                    0 => text(string),
+                    length => items(string.cast(), length),
+                }
+            };
+            source.extend_from_slice(piece.ok_or(ClError::InvalidValue)?);
+            // A length taken with `sizeof` counts the terminator.
+            while source.pop_if(|last| *last == 0).is_some() {}
+        }
+        let devices = context.devices().to_vec();
+        Handle::create(Program::new(context, devices, Input::Source(source)))
+    });
+    // SAFETY: the pointer is null or writable.
+    unsafe { made.report(errcode_ret) }
+}
+
+fn read_binary(bytes: Option<&[u8]>) -> Result<ProgramBinary> {
+    let bytes = bytes.filter(|bytes| !bytes.is_empty()).ok_or(ClError::InvalidValue)?;
+    ProgramBinary::from_bytes(bytes, Compiler::shared().identity())
+        .inspect_err(|error| log::warn!("{error}"))
+        .or(Err(ClError::InvalidBinary))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateProgramWithBinary(
+    context: cl_context,
+    num_devices: cl_uint,
+    devices: *const cl_device_id,
+    lengths: *const usize,
+    binaries: *mut *const u8,
+    binary_status: *mut cl_int,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    // SAFETY: each list is null or has `num_devices` items, and each binary has its length.
+    let made = creation(|| unsafe {
+        let context = Handle::<Context>::get(context)?;
+        let devices = required_list(devices, num_devices)?
+            .iter()
+            .map(|&it| device_among(it, context.devices()))
+            .collect::<Result<_>>()?;
+        let binaries =
+            required_list(binaries, num_devices)?.iter().zip(required_list(lengths, num_devices)?);
+        let binaries: Vec<_> =
+            binaries.map(|(&start, &length)| read_binary(items(start, length))).collect();
+        if !binary_status.is_null() {
+            binaries
+                .iter()
+                .enumerate()
+                .for_each(|(index, it)| store(binary_status.add(index), status(it)));
+        }
+        let input = Input::Binaries(binaries.into_iter().collect::<Result<_>>()?);
+        Handle::create(Program::new(context, devices, input))
+    });
+    // SAFETY: the pointer is null or writable.
+    unsafe { made.report(errcode_ret) }
+}
+
+/// No device has a built-in kernel, so every name is unknown.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateProgramWithBuiltInKernels(
+    context: cl_context,
+    num_devices: cl_uint,
+    devices: *const cl_device_id,
+    _names: *const c_char,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    let made = creation(|| {
+        let context = Handle::<Context>::get(context)?;
+        // SAFETY: the list is null or has that many devices.
+        for &device in unsafe { required_list(devices, num_devices) }? {
+            device_among(device, context.devices())?;
+        }
+        Err(ClError::InvalidValue)
+    });
+    // SAFETY: the pointer is null or writable.
+    unsafe { made.report(errcode_ret) }
+}
+
+query!(clGetProgramInfo(name: cl_program_info) => program_info);
+
+fn program_info(program: cl_program, name: cl_program_info, info: Info) -> Result<()> {
+    let program = Handle::<Program>::get(program)?;
+    let devices = program.core.devices();
+    match name {
+        sys::CL_PROGRAM_REFERENCE_COUNT => info.value::<cl_uint>(program.reference_count()),
+        sys::CL_PROGRAM_CONTEXT => info.value::<cl_context>(program.context.raw()),
+        sys::CL_PROGRAM_NUM_DEVICES => info.value::<cl_uint>(devices.len() as cl_uint),
+        sys::CL_PROGRAM_DEVICES => info.list::<cl_device_id>(&device_handles(devices)),
+        sys::CL_PROGRAM_SOURCE => info.text(program.core.source().unwrap_or_default()),
+        sys::CL_PROGRAM_IL => info.list::<u8>(&[]),
+        sys::CL_PROGRAM_BINARY_SIZES => {
+            info.list::<usize>(&program.binaries().iter().map(Vec::len).collect::<Vec<_>>())
+        }
+        sys::CL_PROGRAM_BINARIES => info.scatter(&program.binaries()),
+        sys::CL_PROGRAM_NUM_KERNELS => info.value::<usize>(program.kernel_names()?.len()),
+        sys::CL_PROGRAM_KERNEL_NAMES => info.text(program.kernel_names()?.join(";")),
+        sys::CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | sys::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
+            program.kernel_names().and_then(|_| info.flag(false))
+        }
+        _ => Err(ClError::InvalidValue),
+    }
+}
+
+query!(clGetProgramBuildInfo(device: cl_device_id, name: cl_program_build_info) => build_info);
+
+fn build_info(
+    program: cl_program,
+    handle: cl_device_id,
+    name: cl_program_build_info,
+    info: Info,
+) -> Result<()> {
+    let program = Handle::<Program>::get(program)?;
+    let build = program.core.build_on(device(handle)?).ok_or(ClError::InvalidDevice)?;
+    match name {
+        sys::CL_PROGRAM_BUILD_STATUS => info.value::<cl_build_status>(match build.status {
+            BuildStatus::None => sys::CL_BUILD_NONE,
+            BuildStatus::InProgress => sys::CL_BUILD_IN_PROGRESS,
+            BuildStatus::Error => sys::CL_BUILD_ERROR,
+            BuildStatus::Success => sys::CL_BUILD_SUCCESS,
+        }),
+        sys::CL_PROGRAM_BUILD_OPTIONS => info.text(&build.options),
+        sys::CL_PROGRAM_BUILD_LOG => info.text(&build.log),
+        sys::CL_PROGRAM_BINARY_TYPE => {
+            info.value::<cl_program_binary_type>(match build.binary.as_ref().map(|it| it.kind) {
+                None => sys::CL_PROGRAM_BINARY_TYPE_NONE,
+                Some(ProgramKind::Object) => sys::CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+                Some(ProgramKind::Library) => sys::CL_PROGRAM_BINARY_TYPE_LIBRARY,
+                Some(ProgramKind::Executable) => sys::CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+            })
+        }
+        sys::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => info.value::<usize>(0),
+        _ => Err(ClError::InvalidValue),
+    }
+}
