@@ -51,9 +51,8 @@ impl Enqueue {
         let queue = Handle::<Queue>::get(queue)?;
         let mut wait_list = SmallVec::new();
         // SAFETY: passed on from the caller.
-        for &event in
-            unsafe { optional_list(events, num_events) }.ok_or(ClError::InvalidEventWaitList)?
-        {
+        let events = unsafe { optional_list(events, num_events) };
+        for &event in events.ok_or(ClError::InvalidEventWaitList)? {
             let event = Handle::<Event>::get(event).or(Err(ClError::InvalidEventWaitList))?;
             require(*event.context() == queue.context, ClError::InvalidContext)?;
             wait_list.push(event.core.clone());
@@ -189,9 +188,8 @@ pub unsafe extern "C" fn clEnqueueMarkerWithWaitList(
     event: *mut cl_event,
 ) -> cl_int {
     // SAFETY: the application's pointers are as the specification says.
-    entry(|| {
-        unsafe { Enqueue::new(sys::CL_COMMAND_MARKER, queue, num_events, events, event) }?
-            .order(false)
+    entry(|| unsafe {
+        Enqueue::new(sys::CL_COMMAND_MARKER, queue, num_events, events, event)?.order(false)
     })
 }
 
@@ -203,9 +201,8 @@ pub unsafe extern "C" fn clEnqueueBarrierWithWaitList(
     event: *mut cl_event,
 ) -> cl_int {
     // SAFETY: the application's pointers are as the specification says.
-    entry(|| {
-        unsafe { Enqueue::new(sys::CL_COMMAND_BARRIER, queue, num_events, events, event) }?
-            .order(true)
+    entry(|| unsafe {
+        Enqueue::new(sys::CL_COMMAND_BARRIER, queue, num_events, events, event)?.order(true)
     })
 }
 

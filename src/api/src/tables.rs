@@ -7,10 +7,7 @@ use cruller_core::{Driver, abi};
 
 use crate::entry::guard;
 
-const DRIVERS: &[Driver] = &[
-    Driver { kind: DeviceKind::Gpu, probe: cruller_driver_intel::probe },
-    Driver { kind: DeviceKind::Cpu, probe: cruller_driver_cpu::probe },
-];
+const DRIVERS: &[Driver] = &[];
 
 /// The table of `core.h`.
 #[unsafe(no_mangle)]
