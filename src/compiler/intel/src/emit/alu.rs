@@ -1,17 +1,9 @@
 //! Arithmetic: cuts each instruction to a width that the EU allows, and writes its regions.
 
-use cruller_hw::eu::{
-    self, Dst, DstRegion, ExecSize, Grf, Imm, MathFn, Op, Place, RegSrc, Region, Sources, Type,
-};
+use cruller_hw::eu::{self, Dst, Grf, Imm, MathFn, Op, Place, RegSrc, Region, Sources, Type};
 
 use super::{Emitter, instruction};
 use crate::mir::{Alu, GRF_BYTES, Inst, Lanes, Opcode, Reg, Src};
-
-/// The bytes that `dst` spans.
-pub fn bytes_written(dst: Dst, size: ExecSize) -> usize {
-    let stride = if let DstRegion::Stride(stride) = dst.region { stride.into() } else { 1 };
-    size.channels() * stride * dst.ty.bytes()
-}
 
 /// The most lanes that one EU instruction can do `alu` for.
 fn width(alu: &Alu) -> u8 {
@@ -66,7 +58,7 @@ impl Emitter<'_> {
                 }
             };
             let lanes = Lanes { first: alu.lanes.first + done, count, ..alu.lanes };
-            self.push_inst(eu::Inst { predicate: alu.predicate, ..instruction(lanes, op) });
+            self.insts.push(eu::Inst { predicate: alu.predicate, ..instruction(lanes, op) });
         }
     }
 

@@ -5,8 +5,8 @@ mod branch;
 
 use cruller_hw::Generation;
 use cruller_hw::eu::{
-    self, AluOp, Arf, Descriptor, Dst, ExecSize, ExtendedDescriptor, Flag, Grf, Imm, MathFn, Op,
-    Place, RegSrc, Region, Sources, ThreadControl, Type,
+    self, AluOp, Arf, Descriptor, Dst, ExecSize, ExtendedDescriptor, Flag, Grf, Imm, Op, Place,
+    RegSrc, Region, Sources, ThreadControl, Type,
 };
 use cruller_hw::message::{Direction, Message, MessageDescriptor};
 use cruller_ir::CompileError;
@@ -79,24 +79,7 @@ type Run = Option<(Grf, u32)>;
 
 impl Emitter<'_> {
     fn push(&mut self, lanes: Lanes, op: Op) {
-        self.push_inst(instruction(lanes, op));
-    }
-
-    fn push_inst(&mut self, inst: eu::Inst) {
-        // Workaround (Gen8, Gen9), from the Broadwell PRM as Mesa's brw_fs_generator.cpp quotes it:
-        // the instruction after `math.fdiv` must not write two registers.
-        let writes_two = match inst.op {
-            Op::Alu(eu::Alu { dst, .. }) | Op::Math { dst, .. } => {
-                alu::bytes_written(dst, inst.exec_size) > Grf::BYTES
-            }
-            Op::Send(send) => send.dst.is_some(),
-            _ => false,
-        };
-        let previous = self.insts.last().map(|inst| inst.op);
-        if writes_two && matches!(previous, Some(Op::Math { function: MathFn::Fdiv, .. })) {
-            self.insts.push(eu::Inst::new(ExecSize::Simd1, Op::Nop));
-        }
-        self.insts.push(inst);
+        self.insts.push(instruction(lanes, op));
     }
 
     fn prologue(&mut self, needs_zero_flag: bool) {

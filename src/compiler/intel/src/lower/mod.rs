@@ -1,6 +1,7 @@
 //! Rewrites the IR until every instruction is one that selection knows.
 
 mod lower_double;
+mod lower_float;
 mod lower_ids;
 mod lower_integer;
 mod lower_sampling;
@@ -15,6 +16,7 @@ pub const PASSES: &[Pass] = &[
     pass!(opt_divide),
     pass!(lower_sampling),
     pass!(lower_integer),
+    pass!(lower_float),
     pass!(lower_double),
 ];
 

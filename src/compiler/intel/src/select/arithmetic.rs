@@ -104,7 +104,8 @@ impl Selector<'_> {
                 let (a, b) = (self.int(a, signed), self.int(b, signed));
                 self.extreme(keeps, slot_type(ty, signed), a, b)
             }
-            FAdd | FSub | FMul | FDiv | FMin | FMax => self.float_binary(op, a, b),
+            FAdd | FSub | FMul | FMin | FMax => self.float_binary(op, a, b),
+            FDiv => unreachable!("division of floats is lowered"),
         }
     }
 
@@ -228,10 +229,6 @@ impl Selector<'_> {
             };
         }
         match op {
-            BinaryOp::FDiv => {
-                let srcs = [first, second].map(|src| self.in_register(src));
-                self.compute(MathFn::Fdiv, ty, &srcs)
-            }
             // With these two conditions, `sel` passes over a NaN.
             BinaryOp::FMin => self.extreme(Condition::Lt, ty, first, second),
             BinaryOp::FMax => self.extreme(Condition::Ge, ty, first, second),
