@@ -2,20 +2,19 @@
 // instruction or folds it to a constant; nothing defines these functions.
 //
 // Everything that LLVM has an intrinsic or instruction for is written with clang's own built-ins
-// instead: __builtin_fma, __builtin_floor, __builtin_sqrt, __builtin_clz, __sync_fetch_and_add and
+// instead: __builtin_fma, __builtin_floor, __builtin_sqrt, __builtin_clz, __atomic_fetch_add and
 // their kin.
 
 #ifndef CRULLER_INTRINSICS_H
 #define CRULLER_INTRINSICS_H
 
 #define CRULLER_CONST __attribute__((const, nothrow))
-#define CRULLER_OVERLOAD __attribute__((overloadable))
 
 // Facts about the target, folded before optimisation.
 
-// Whether the __cruller_native_* functions exist.
+// Whether there is a maths unit, which the __cruller_native_* functions need.
 CRULLER_CONST bool __cruller_has_native_math(void);
-// Whether a fused multiply-add is one instruction. Where it is not, __builtin_fma is right but slow.
+// Whether a fused multiply-add is one instruction. Otherwise __builtin_fma is right but slow.
 CRULLER_CONST bool __cruller_has_fast_fma(void);
 // Whether float division and square root are correctly rounded.
 CRULLER_CONST bool __cruller_has_exact_division(void);
@@ -44,9 +43,11 @@ CRULLER_CONST ulong __cruller_mul_hi_u64(ulong a, ulong b);
 CRULLER_CONST float __cruller_half_to_float(ushort bits);
 CRULLER_CONST ushort __cruller_float_to_half(float value);
 
+// An estimate that every target has. It is good to 11 bits, and may take a subnormal for zero.
+CRULLER_CONST float __cruller_native_rsqrt(float x);
+
 // The hardware's maths unit, with whatever accuracy it has.
 CRULLER_CONST float __cruller_native_recip(float x);
-CRULLER_CONST float __cruller_native_rsqrt(float x);
 CRULLER_CONST float __cruller_native_exp2(float x);
 CRULLER_CONST float __cruller_native_log2(float x);
 CRULLER_CONST float __cruller_native_sin(float x);

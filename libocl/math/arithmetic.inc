@@ -81,13 +81,28 @@ HELPER T corrected(T estimate, T correction) {
     return fabs(correction) < fabs(estimate) ? estimate + correction : estimate;
 }
 
+// 1 / x within a few ulp, for an x that is far from the ends of the range.
+TARGET_HELPER T reciprocal(T x) { return HAS_MATH_UNIT ? __cruller_native_recip(x) : 1 / x; }
+
 // a / b and sqrt(x) to about half an ulp, however loose the hardware's are.
 TARGET_HELPER T divide(T a, T b) {
     T quotient = a / b;
-    return EXACT_DIVISION ? quotient : corrected(quotient, residual(-quotient, b, a) / b);
+    if (EXACT_DIVISION)
+        return quotient;
+    return corrected(quotient, residual(-quotient, b, a) * reciprocal(b));
 }
 
 TARGET_HELPER T square_root(T x) {
     T root = sqrt(x);
-    return EXACT_DIVISION ? root : corrected(root, residual(-root, root, x) / (2 * root));
+    if (EXACT_DIVISION)
+        return root;
+    return corrected(root, residual(-root, root, x) * reciprocal(2 * root));
+}
+
+// A cheaper divide(), for a finite `a` and a `b` that suits reciprocal(). A zero may lose its sign.
+TARGET_HELPER T divide_moderate(T a, T b) {
+    if (EXACT_DIVISION)
+        return a / b;
+    T inverse = reciprocal(b), quotient = a * inverse;
+    return mad(residual(-quotient, b, a), inverse, quotient);
 }

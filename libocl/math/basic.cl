@@ -3,9 +3,7 @@
 #include "overload.h"
 
 #define MAD(n, T)                                                                                  \
-    BUILTIN T##n mad(T##n a, T##n b, T##n c) {                                                     \
-        _Pragma("STDC FP_CONTRACT ON") return a * b + c;                                           \
-    }
+    BUILTIN T##n mad(T##n a, T##n b, T##n c) { _Pragma("STDC FP_CONTRACT ON") return a * b + c; }
 
 #define BASIC(T, ...)                                                                              \
     GENERIC_1(T, fabs, __builtin_elementwise_abs(a))                                               \

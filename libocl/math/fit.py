@@ -11,7 +11,7 @@ import functools
 import textwrap
 from typing import Callable, NamedTuple
 
-import mpmath as mp  # type: ignore
+import mpmath as mp
 from mpmath import mpf
 
 Function = Callable[[mpf], mpf]
@@ -89,7 +89,7 @@ def minimax(samples: list[tuple[mpf, mpf, mpf]], terms: int) -> tuple[list[mpf],
         ]
         *coefficients, level = mp.lu_solve(rows, [value for _, value, _ in chosen])
         errors = [w * (mp.polyval(coefficients[::-1], x) - value) for x, value, w in samples]
-        worst = max(map(abs, errors))
+        worst = max(abs(error) for error in errors)
         if worst < abs(level) * 1.01:
             return coefficients, worst
         nodes = alternating_peaks(errors, terms + 1)
@@ -102,7 +102,7 @@ def shortest_polynomial(fit: Fit, form: Format) -> str:
     samples = [(x, fit.function(x), abs(fit.weight(x)) * 2**form.precision) for x in grid]
     solve = functools.cache(functools.partial(minimax, samples))
     most = MOST_TERMS * form.bits // 64
-    terms = bisect.bisect(range(most), False, lo=1, key=lambda n: solve(n)[1] < fit.error)
+    terms = bisect.bisect(range(most), False, lo=1, key=lambda n: bool(solve(n)[1] < fit.error))
     coefficients, error = solve(terms)
     comment = f"{fit.meaning} on [{float(fit.low):.4g}, {float(fit.high):.4g}]"
     declaration = f"{form.name} {fit.name}_{form.name}"
@@ -207,7 +207,7 @@ def special_fits(form: Format) -> list[Fit]:
 
 
 def native_fits() -> list[Fit]:
-    """The polynomials of native.inc, which are for float alone."""
+    """The polynomials of the approximate functions, which are for float alone."""
     reach = mp.pi / 2 + 0.01
     return [
         sine_fit("WIDE_SIN", reach, 1),

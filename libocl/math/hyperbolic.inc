@@ -24,7 +24,7 @@ BUILTIN T cosh(T x) { return hyperbolic(fabs(x), (T)1); }
 
 BUILTIN T tanh(T x) {
     T t = expm1(2 * at_most(fabs(x), (T)20));
-    return copysign(divide(t, t + 2), x);
+    return copysign(divide_moderate(t, t + 2), x);
 }
 
 // Beyond this, x^2 + 1 is x^2, so both asinh and acosh are log(2 x).
@@ -33,7 +33,7 @@ BUILTIN T tanh(T x) {
 BUILTIN T asinh(T x) {
     T a = fabs(x);
     bool far = a > FAR_FROM_ONE;
-    T near = a + divide(a * a, 1 + square_root(mad(a, a, 1)));
+    T near = a + divide_moderate(a * a, 1 + square_root(mad(a, a, 1)));
     return copysign(log1p_doubled(far ? a - 1 : near, (T)far), x);
 }
 

@@ -29,16 +29,12 @@ HELPER Split split(T x) {
 HELPER T log_tail(T f) { return f * f * POLYNOMIAL(LOG, f); }
 
 BUILTIN T log(T x) {
-    if (RELAXED_HARDWARE)
-        return native_log((float)x);
     Split parts = split(x);
     T f = parts.f;
     return mad(parts.exponent, M_LN2, mad(f * f, POLYNOMIAL(LOG, f), f));
 }
 
 BUILTIN T log2(T x) {
-    if (RELAXED_HARDWARE)
-        return native_log2((float)x);
     Split parts = split(x);
     return parts.exponent + mad(parts.f, M_LOG2E, log_tail(parts.f) * (T)M_LOG2E);
 }
@@ -56,7 +52,7 @@ HELPER T log1p_doubled(T x, T doublings) {
     Split parts = split(sum);
     bool near_zero = parts.exponent == 0;
     T f = near_zero ? x : parts.f;
-    T lost = (x - (sum - 1)) / sum;
+    T lost = (x - (sum - 1)) * reciprocal(sum);
     lost = near_zero | !(fabs(parts.exponent) <= FRACTION_BITS) ? 0 : lost;
     T exponent = parts.exponent + doublings;
     return mad(exponent, LN2_1, f + (log_tail(f) + mad(exponent, LN2_2, lost)));
@@ -68,7 +64,7 @@ BUILTIN T log1p(T x) { return copysign(log1p_doubled(x, 0), x); }
 // 2 atanh(s) = 2 s + 2/3 s^3 + ..., where s = f / (2 + f).
 HELPER Pair precise_log(T x) {
     Split parts = split(x);
-    T f = parts.f, inverse = 1 / (2 + f);
+    T f = parts.f, inverse = reciprocal(2 + f);
     T s = f * inverse;
     T s_low = residual(-s, f, f - 2 * s) * inverse;
     T z = s * s;

@@ -30,12 +30,14 @@
 
 // The value at x of a polynomial from coefficients.h.
 #define POLYNOMIAL(name, x) polynomial(CAT(name##_, T), sizeof(CAT(name##_, T)) / sizeof(T), x)
+#define FLOAT_POLYNOMIAL(name, x) polynomial(name##_float, sizeof(name##_float) / 4, (float)(x))
 
+#define HAS_MATH_UNIT (sizeof(T) == sizeof(float) && __cruller_has_native_math())
 #define EXACT_DIVISION (sizeof(T) == sizeof(double) || __cruller_has_exact_division())
 
 // Float functions may be approximate when the program asks for relaxed maths.
 #define RELAXED (sizeof(T) == sizeof(float) && __cruller_relaxed_math())
-#define RELAXED_HARDWARE (RELAXED && __cruller_has_native_math())
+#define RELAXED_HARDWARE (RELAXED && HAS_MATH_UNIT)
 
 // A helper that stays a call until the target is known, which removes half of it.
 #define TARGET_HELPER static __attribute__((overloadable))

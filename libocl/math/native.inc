@@ -2,7 +2,7 @@
 // native ones are short polynomials that give up large angles and subnormal numbers.
 
 BUILTIN float native_divide(float a, float b) {
-    return __cruller_has_native_math() ? a * __cruller_native_recip(b) : a / b;
+    return HAS_MATH_UNIT ? a * __cruller_native_recip(b) : a / b;
 }
 
 BUILTIN float native_recip(float x) { return native_divide(1.0f, x); }
@@ -12,7 +12,7 @@ BUILTIN float native_sqrt(float x) { return sqrt(x); }
 // number will do.
 BUILTIN float native_rsqrt(float x) {
     float y = __cruller_native_rsqrt(x);
-    if (__cruller_has_native_math())
+    if (HAS_MATH_UNIT)
         return y;
     float e = mad(-x * y, y, 1);
     return y * mad(e > -1 ? e : -1, 0.5f, 1);
@@ -20,7 +20,7 @@ BUILTIN float native_rsqrt(float x) {
 
 // The exponent is one too low, so that it spans zero to infinity.
 BUILTIN float native_exp2(float x) {
-    if (__cruller_has_native_math())
+    if (HAS_MATH_UNIT)
         return __cruller_native_exp2(x);
     x = at_most(at_least(x, -126.0f), 129.0f);
     float rounded = x + (ROUNDER + BIAS - 1);
@@ -33,7 +33,7 @@ BUILTIN float native_exp10(float x) { return native_exp2(x * (float)(M_LN10 / M_
 
 // The logarithm in the base whose natural logarithm is 1 / unit.
 HELPER float native_logarithm(float x, double unit) {
-    if (__cruller_has_native_math())
+    if (HAS_MATH_UNIT)
         return __cruller_native_log2(x) * (float)(unit * M_LN2);
     Split parts = split(x);
     float f = parts.f, natural = mad(f * f, POLYNOMIAL(SHORT_LOG, f), f);
@@ -45,30 +45,8 @@ BUILTIN float native_log2(float x) { return native_logarithm(x, M_LOG2E); }
 BUILTIN float native_log10(float x) { return native_logarithm(x, M_LOG10E); }
 BUILTIN float native_powr(float x, float y) { return native_exp2(y * native_log2(x)); }
 
-// Takes whole half turns from x. The top bit of `sign` says whether their number is odd.
-HELPER float remove_half_turns(float x, private uint *sign) {
-    float rounded = mad(x, M_1_PI, ROUNDER);
-    float k = rounded - ROUNDER;
-    *sign = as_uint(rounded) << 31;
-    return mad(k, -2 * HALF_PI_2, residual(k, -2 * HALF_PI_1, x));
-}
-
-BUILTIN float native_sin(float x) {
-    if (__cruller_has_native_math())
-        return __cruller_native_sin(x);
-    uint sign;
-    float r = remove_half_turns(x, &sign), z = r * r;
-    return flip_sign(mad(r * z, POLYNOMIAL(WIDE_SIN, z), r), sign);
-}
-
-BUILTIN float native_cos(float x) {
-    if (__cruller_has_native_math())
-        return __cruller_native_cos(x);
-    uint sign;
-    float r = remove_half_turns(x, &sign), z = r * r;
-    return flip_sign(mad(z, POLYNOMIAL(WIDE_COS, z), 1), sign);
-}
-
+BUILTIN float native_sin(float x) { return HAS_MATH_UNIT ? __cruller_native_sin(x) : quick_sin(x); }
+BUILTIN float native_cos(float x) { return HAS_MATH_UNIT ? __cruller_native_cos(x) : quick_cos(x); }
 BUILTIN float native_tan(float x) { return native_divide(native_sin(x), native_cos(x)); }
 
 // The half_ functions must be within 8192 ulp, even near their roots and limits. Few of the native
@@ -80,7 +58,7 @@ BUILTIN float half_rsqrt(float x) { return native_rsqrt(x); }
 BUILTIN float half_sqrt(float x) { return sqrt(x); }
 
 #define HALF_EXPONENTIAL(f)                                                                        \
-    BUILTIN float half_##f(float x) { return __cruller_has_native_math() ? native_##f(x) : f(x); }
+    BUILTIN float half_##f(float x) { return HAS_MATH_UNIT ? native_##f(x) : f(x); }
 #define HALF_AS_FULL(f)                                                                            \
     BUILTIN float half_##f(float x) { return f(x); }
 

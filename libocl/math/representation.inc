@@ -56,7 +56,9 @@ BUILTIN T nextafter(T x, T towards) {
     return (x != x) | (towards != towards) ? x + towards : x == towards ? towards : next;
 }
 
-BUILTIN T nan(U code) { return AS(T, AS(U, INF) | (FRACTION_MASK + 1) / 2 | (code & FRACTION_MASK)); }
+BUILTIN T nan(U code) {
+    return AS(T, AS(U, INF) | (FRACTION_MASK + 1) / 2 | (code & FRACTION_MASK));
+}
 
 BUILTIN T fdim(T x, T y) { return x <= y ? 0 : x - y; }
 

@@ -10,7 +10,7 @@ BUILTIN T erf(T x) {
 // exp(-a^2) / (a + 3), times a polynomial in a variable that maps all of a's range near zero.
 BUILTIN T erfc(T x) {
     T a = at_most(fabs(x), BY_TYPE(10.5f, 27.5));
-    T inverse = divide(1, a + 3);
+    T inverse = divide_moderate(1, a + 3);
     T factor = inverse * POLYNOMIAL(ERFC, mad(a, inverse, -0.5f));
     T tail = scaled_exp(exact_product(-a, a), factor, 0);
     return a < EPSILON / 8 ? 1 : x < 0 ? 2 - tail : tail;

@@ -73,15 +73,37 @@ HELPER T sine(Angle angle) {
 
 HELPER T cosine(Angle angle) { return sine((Angle){angle.quarters + 1, angle.rest}); }
 
+// Takes whole half turns from x. The top bit of `sign` says whether their number is odd.
+HELPER T remove_half_turns(T x, private U *sign) {
+    T rounded = mad(x, M_1_PI, ROUNDER);
+    T k = rounded - ROUNDER;
+    *sign = AS(U, rounded) << (BITS(T) - 1);
+    return mad(k, -2 * HALF_PI_2, residual(k, -2 * HALF_PI_1, x));
+}
+
+// Forms with a small absolute error, for moderate angles and floats alone. Relaxed maths needs them
+// even on a GPU: it allows an error of 2^-11, and the Ivy Bridge manual promises only 0.0008.
+HELPER T quick_sin(T x) {
+    U sign;
+    T r = remove_half_turns(x, &sign), z = r * r;
+    return flip_sign(mad(r * z, FLOAT_POLYNOMIAL(WIDE_SIN, z), r), sign);
+}
+
+HELPER T quick_cos(T x) {
+    U sign;
+    T r = remove_half_turns(x, &sign), z = r * r;
+    return flip_sign(mad(z, FLOAT_POLYNOMIAL(WIDE_COS, z), 1), sign);
+}
+
 BUILTIN T sin(T x) {
     if (RELAXED)
-        return native_sin((float)x);
+        return quick_sin(x);
     return flip_sign(sine(reduce(fabs(x))), AS(U, x));
 }
 
 BUILTIN T cos(T x) {
     if (RELAXED)
-        return native_cos((float)x);
+        return quick_cos(x);
     return cosine(reduce(fabs(x)));
 }
 
@@ -96,8 +118,8 @@ BUILTIN T sincos(T x, private T *cos_x) {
 }
 
 BUILTIN T tan(T x) {
-    T cos_x, sin_x = sincos(x, &cos_x);
-    return divide(sin_x, cos_x);
+    T cos_a, sin_a = sincos(fabs(x), &cos_a);
+    return flip_sign(divide_moderate(sin_a, cos_a), AS(U, x));
 }
 
 // Adding zero makes every zero positive. The quotient then has the signs that tanpi() must.

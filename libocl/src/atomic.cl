@@ -69,6 +69,17 @@
     C11_UPDATE(space, T, atomic_fetch_min_explicit, atomic_min)                                    \
     C11_UPDATE(space, T, atomic_fetch_max_explicit, atomic_max)
 
+// These two belong to cl_ext_float_atomics, but clang always declares them.
+#define FLOAT_EXTREME(space, which)                                                                \
+    BUILTIN float atomic_fetch_##which##_explicit(volatile space atomic_float *p, float value,     \
+                                                  memory_order order, memory_scope scope) {        \
+        float old = atomic_load_explicit(p, order, scope);                                         \
+        while (!atomic_compare_exchange_weak_explicit(p, &old, f##which(old, value), order, order, \
+                                                      scope))                                      \
+            ;                                                                                      \
+        return old;                                                                                \
+    }
+
 #define ATOMICS(space)                                                                             \
     INTEGER_ATOMICS(space, int)                                                                    \
     INTEGER_ATOMICS(space, uint)                                                                   \
@@ -76,6 +87,8 @@
         return as_float(atomic_xchg((volatile space uint *)p, as_uint(value)));                    \
     }                                                                                              \
     C11_ANY(space, float)                                                                          \
+    FLOAT_EXTREME(space, min)                                                                      \
+    FLOAT_EXTREME(space, max)                                                                      \
     BUILTIN bool atomic_flag_test_and_set_explicit(volatile space atomic_flag *p,                  \
                                                    memory_order order, memory_scope scope) {       \
         return atomic_xchg((volatile space int *)p, 1) != 0;                                       \

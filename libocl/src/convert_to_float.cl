@@ -21,7 +21,7 @@
         if (sizeof(From) <= sizeof(To))                                                            \
             return nearest;                                                                        \
         SIGNED(To) bits = AS(SIGNED(To), nearest);                                                 \
-        return AS(To, bits + rounding_step(mode, bits < 0, nearest > x, nearest < x));             \
+        return AS(To, bits + rounding_step(mode, bits<0, nearest> x, nearest < x));                \
     }
 
 #define CONVERSION(suffix, mode, From, To) CONVERT(From, To, suffix, to_##To(x, mode))

@@ -95,6 +95,11 @@ fn c11() {
     );
     updates.push(("float", "atomic_exchange_explicit(p, x, RELAXED)".into(), |_, x| x));
     updates.push(("uint", "atomic_load_explicit(p, RELAXED)".into(), |old, _| old));
+    updates.push((
+        "float",
+        "atomic_fetch_max_explicit(p, fmin(x, 1.0f), RELAXED)".into(),
+        |old, x| f32::from_bits(old).max(f32::from_bits(x).min(1.0)).to_bits(),
+    ));
     updates.push(("int", compare, replace_start));
     check("-cl-std=CL3.0", "atomic_", &updates);
 }
