@@ -7,6 +7,7 @@ mod image;
 mod kernel;
 mod message;
 mod param;
+pub mod printf;
 mod program;
 mod target;
 

@@ -22,6 +22,8 @@ impl<'m> Importer<'_, 'm> {
         let name = callee.name();
         let parts = if name.starts_with("llvm.") {
             Some(self.intrinsic(b, call, &name)?)
+        } else if name == "printf" && !call.args().is_empty() {
+            Some(self.printf(b, call)?)
         } else if let Some(name) = name.strip_prefix("__cruller_") {
             self.libocl_intrinsic(b, call, name)?
         } else {

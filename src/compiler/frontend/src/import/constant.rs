@@ -59,7 +59,7 @@ impl<'m> ConstantData<'m> {
     }
 
     fn write(&mut self, at: u64, value: llvm::Value<'m>) -> Result<()> {
-        if value.is_zero() || value.is_undefined() {
+        if is_zero(value) || value.is_undefined() {
             return Ok(());
         }
         let ty = value.ty();
@@ -110,6 +110,12 @@ impl<'m> ConstantData<'m> {
     }
 }
 
+/// Whether a constant has every bit clear. Clang casts `NULL` from the generic address space, even
+/// in a language that lacks it.
+pub fn is_zero(value: llvm::Value) -> bool {
+    value.is_zero() || value.is(LLVMAddrSpaceCast) && value.operand(0).is_zero()
+}
+
 fn member(value: llvm::Value, index: u64) -> Result<llvm::Value> {
     value.member(index).map_or_else(|| unsupported(format_args!("the constant '{value}'")), Ok)
 }
@@ -123,7 +129,7 @@ impl<'m> Importer<'_, 'm> {
     ) -> Result<ValueList> {
         assert!(value.is_constant(), "'{value}' is used before it is defined");
         let ty = value.ty();
-        if value.is_zero() || value.is_undefined() {
+        if is_zero(value) || value.is_undefined() {
             return Ok(pieces(ty)?.iter().map(|piece| b.int(piece.ty, 0)).collect());
         }
         if let Some(opcode) = value.opcode() {

@@ -14,6 +14,7 @@ mod instruction;
 mod int;
 mod intrinsic;
 mod memory;
+mod printf;
 mod signature;
 mod types;
 mod variables;

@@ -9,6 +9,7 @@ use cruller_llvm::sys::LLVMOpcode::{
 use cruller_llvm::{self as llvm, Layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constant::is_zero;
 use super::types::space_of;
 use super::{Result, unsupported};
 use crate::cfg::{BlockId, Cfg};
@@ -124,7 +125,7 @@ impl<'m> Uses<'m> {
             self.may_notice_null.extend(space_of(user.operand(0)));
         }
         for operand in user.operands().filter(|operand| operand.is_constant()) {
-            if operand.is_zero() {
+            if is_zero(operand) {
                 self.may_notice_null.extend(space_of(operand));
             } else if operand.opcode().is_some() && self.seen.insert(operand) {
                 self.visit(operand);
