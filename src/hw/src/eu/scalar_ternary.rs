@@ -4,7 +4,9 @@
 //! mask that keeps one. That is the same as one channel only if no execution mask or flag is
 //! involved, since the row's channels take different bits of those.
 
-use super::{Alu, DstRegion, ExecSize, Inst, Op, Place, Region, Sources, Src, Swizzle, Type};
+use super::{
+    Alu, DstRegion, ExecSize, Inst, Op, Place, RegSrc, Region, Sources, Src, Swizzle, Type,
+};
 
 const ROW_BYTES: u8 = 16;
 /// The swizzles that repeat the first and the second double of a row.
@@ -13,10 +15,12 @@ const DOUBLE_SWIZZLES: [Swizzle; 2] = [Swizzle([0, 1, 0, 1]), Swizzle([2, 3, 2, 
 /// The masked row that does the work of a one-channel instruction, if `inst` is one that has it.
 pub fn widen(inst: &Inst) -> Option<Inst> {
     let (mut alu, mut sources) = parts(inst).filter(|_| inst.exec_size == ExecSize::Simd1)?;
-    let (exec_size, mask) = row(alu.dst.ty)?;
+    let (exec_size, mask) = row(alu.dst.ty).filter(|_| alu.dst.region == DstRegion::Stride(1))?;
     alu.dst.region = DstRegion::Mask(mask << (align_to_row(&mut alu.dst.place)? / 4));
     for src in &mut sources {
-        let Src::Reg(src) = src else { return None };
+        let Src::Reg(src @ RegSrc { region: Region::Strided { .. }, .. }) = src else {
+            return None;
+        };
         src.region = if src.ty == Type::DF {
             let swizzle = DOUBLE_SWIZZLES[usize::from(align_to_row(&mut src.place)? / 8)];
             Region::Swizzled { vertical: 2, swizzle }
@@ -50,8 +54,7 @@ fn parts(inst: &Inst) -> Option<(Alu, [Src; 3])> {
     else {
         return None;
     };
-    let is_macro = matches!(alu.dst.region, DstRegion::Macro(_));
-    (inst.no_mask && inst.predicate.is_none() && !is_macro).then_some((alu, sources))
+    (inst.no_mask && inst.predicate.is_none()).then_some((alu, sources))
 }
 
 /// The channels in a row, and the write mask of the first.
