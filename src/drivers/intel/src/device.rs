@@ -1,0 +1,70 @@
+//! A GPU, as core sees it.
+
+use std::sync::Arc;
+
+use cruller_binary::Executable;
+use cruller_core::driver::{self, Caps, HostMemory, Kernel, Memory, Result};
+use cruller_core::{Compiler, process};
+use cruller_hw::Device as Model;
+use cruller_winsys::DeviceInfo;
+use parking_lot::Mutex;
+
+use crate::connection::Connection;
+use crate::queue::Queue;
+use crate::{caps, program};
+
+/// What is reported where sysfs is not there to ask.
+const TYPICAL_CLOCK_MHZ: u32 = 1000;
+
+pub struct Gpu {
+    minor: u32,
+    model: Model,
+    caps: Caps,
+    /// Opened at first use, and again in a forked child. The number is the process's generation.
+    connection: Mutex<Option<(u32, Arc<Connection>)>>,
+}
+
+impl Gpu {
+    pub fn new(minor: u32, model: Model, info: &DeviceInfo) -> Self {
+        let reported = |value, otherwise| if value == 0 { otherwise } else { value };
+        let model = Model { eus: reported(info.eus, model.eus), ..model };
+        let caps = caps::of(&model, reported(info.max_clock_mhz, TYPICAL_CLOCK_MHZ));
+        Self { minor, model, caps, connection: Mutex::default() }
+    }
+
+    fn connection(&self) -> Result<Arc<Connection>> {
+        let generation = process::generation();
+        if let Some((opened_in, connection)) = &*self.connection.lock()
+            && *opened_in == generation
+        {
+            return Ok(connection.clone());
+        }
+        // The lock is not held over a system call, during which another thread might fork.
+        let opened = (generation, Arc::new(Connection::open(self.minor, self.model)?));
+        let mut slot = self.connection.lock();
+        let current = slot.take().filter(|(opened_in, _)| *opened_in == generation);
+        Ok(slot.insert(current.unwrap_or(opened)).1.clone())
+    }
+}
+
+impl driver::Device for Gpu {
+    fn caps(&self) -> &Caps {
+        &self.caps
+    }
+
+    fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>> {
+        Ok(Arc::new(self.connection()?.import(host)?))
+    }
+
+    fn load(
+        &self,
+        executable: &Arc<Executable>,
+        _: &Arc<Compiler>,
+    ) -> Result<Vec<Arc<dyn Kernel>>> {
+        program::load(&self.connection()?, executable)
+    }
+
+    fn create_queue(&self, profiling: bool) -> Result<Box<dyn driver::Queue>> {
+        Ok(Box::new(Queue::new(self.connection()?, profiling)?))
+    }
+}

@@ -1,0 +1,111 @@
+//! Waiting for batches, and learning how and when they ran.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use cruller_core::clock;
+use cruller_core::driver::{self, DriverError, Result};
+use cruller_hw::reg::TIMESTAMP_BITS;
+use cruller_winsys::Context;
+
+use crate::batch::{Batch, Pool};
+use crate::connection::{Connection, failed};
+
+/// The batches of one flush.
+pub struct Fence {
+    connection: Arc<Connection>,
+    pool: Arc<Pool>,
+    running: VecDeque<(Batch, Arc<Context>)>,
+    /// The start and the end of each profiled command, in the GPU's ticks.
+    timestamps: Vec<u64>,
+    /// The first thing that went wrong.
+    outcome: Result<()>,
+}
+
+impl Fence {
+    pub fn new(connection: &Arc<Connection>, pool: &Arc<Pool>) -> Self {
+        Self {
+            connection: connection.clone(),
+            pool: pool.clone(),
+            running: VecDeque::new(),
+            timestamps: Vec::new(),
+            outcome: Ok(()),
+        }
+    }
+
+    /// Adds a batch that was submitted to `context`.
+    pub fn add(&mut self, batch: Batch, context: Arc<Context>) {
+        self.running.push_back((batch, context));
+    }
+
+    pub fn fail(&mut self, error: DriverError) {
+        if self.outcome.is_ok() {
+            self.outcome = Err(error);
+        }
+    }
+
+    /// Waits until no more than `count` batches are running, and says whether all is still well.
+    pub fn retire_until(&mut self, count: usize) -> Result<()> {
+        let excess = self.running.len().saturating_sub(count);
+        for (batch, context) in self.running.drain(..excess).collect::<Vec<_>>() {
+            match batch.retire(&self.pool) {
+                Ok(report) if report.completed => self.timestamps.extend(report.timestamps),
+                Ok(_) => self.fail(lost_to_reset(&context)),
+                Err(error) => self.fail(error),
+            }
+        }
+        self.outcome.clone()
+    }
+}
+
+impl driver::Fence for Fence {
+    fn wait(mut self: Box<Self>) -> Result<Vec<Range<u64>>> {
+        self.retire_until(0)?;
+        if self.timestamps.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ticks = self.connection.device.timestamp().map_err(failed("read the GPU's clock"))?;
+        let now = Moment { ticks, host_ns: clock::now() };
+        let hz = self.connection.model.platform.timestamp_hz;
+        let span = |&[start, end]: &[u64; 2]| now.host_ns_of(start, hz)..now.host_ns_of(end, hz);
+        Ok(self.timestamps.as_chunks().0.iter().map(span).collect())
+    }
+}
+
+/// i915 lets a wait succeed when a reset has cut the batch short; only its statistics tell why.
+fn lost_to_reset(context: &Context) -> DriverError {
+    let cause = match context.resets() {
+        Ok(resets) if resets.guilty > 0 => "a kernel of this queue hung or ran for too long",
+        Ok(resets) if resets.innocent > 0 => "some other work hung",
+        _ => "i915 gives no reason",
+    };
+    DriverError::Failed(format!("the GPU abandoned a batch: {cause}"))
+}
+
+/// One instant on both clocks.
+#[derive(Clone, Copy)]
+struct Moment {
+    ticks: u64,
+    host_ns: u64,
+}
+
+impl Moment {
+    /// The host's time at an earlier GPU timestamp. The counter may have wrapped since.
+    fn host_ns_of(self, ticks: u64, hz: u32) -> u64 {
+        let elapsed = self.ticks.wrapping_sub(ticks) % (1 << TIMESTAMP_BITS);
+        self.host_ns.saturating_sub((u128::from(elapsed) * 1_000_000_000 / u128::from(hz)) as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_survive_the_counter_wrapping() {
+        let now = Moment { ticks: 6, host_ns: 5000 };
+        assert_eq!(now.host_ns_of(0, 12_000_000), 4500);
+        assert_eq!(now.host_ns_of((1 << 36) - 6, 12_000_000), 4000);
+    }
+}

@@ -1,0 +1,160 @@
+//! Surface and sampler state. Images are linear, so that the host can map them in place.
+
+use cruller_binary::{self as binary, AddressMode, ChannelOrder, ChannelType, Filter};
+use cruller_binary::{ImageDim, ImageFormat};
+use cruller_core::driver::{DriverError, ImageCaps, ImageLayout, Result};
+use cruller_hw::format::{Kind, Order, SurfaceFormat, TexelLayout};
+use cruller_hw::state::{
+    Alignment, ChannelSelect, MapFilter, SamplerState, SurfaceState, SurfaceType, TexCoordMode,
+};
+
+use crate::connection::CACHE_LINE;
+use crate::pipeline::MOCS_CACHED;
+
+const MAX_PITCH: usize = 1 << 18;
+/// The distance between slices is counted in fours, up to this many.
+const MAX_QUARTER_QPITCH: usize = (1 << 15) - 1;
+const QPITCH_UNIT: usize = 4;
+/// Clamps the level of detail as OpenGL does, which is what Intel's runtime asks for.
+const LOD_PRECLAMP_OGL: u8 = 2;
+
+/// How a kernel reaches an image.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    Sampled,
+    Storage,
+}
+
+pub fn caps() -> ImageCaps {
+    let orders = ChannelOrder::ALL.iter();
+    let formats: Vec<_> = orders
+        .flat_map(|&order| ChannelType::ALL.iter().map(move |&ty| ImageFormat { order, ty }))
+        .filter(|&format| surface_format(format).is_some())
+        .collect();
+    ImageCaps {
+        read_formats: formats.clone(),
+        write_formats: formats,
+        max_2d: 1 << 14,
+        max_3d: 1 << 11,
+        max_layers: 1 << 11,
+        max_buffer_texels: SurfaceState::MAX_TYPED_BUFFER_ENTRIES as usize,
+        row_pitch_align: CACHE_LINE,
+        slice_rows_align: QPITCH_UNIT,
+    }
+}
+
+/// The format that both the sampler and typed writes take for an image, if there is one.
+fn surface_format(format: ImageFormat) -> Option<SurfaceFormat> {
+    use ChannelType::*;
+    let kind = match format.ty {
+        Unorm8 | Unorm16 => Kind::Unorm,
+        Snorm8 | Snorm16 => Kind::Snorm,
+        Uint8 | Uint16 | Uint32 => Kind::Uint,
+        Sint8 | Sint16 | Sint32 => Kind::Sint,
+        Half | Float => Kind::Float,
+    };
+    let is_integer = matches!(kind, Kind::Uint | Kind::Sint);
+    let order = match format.order {
+        ChannelOrder::R => Order::R,
+        ChannelOrder::Rg => Order::Rg,
+        ChannelOrder::Rgba => Order::Rgba,
+        ChannelOrder::Bgra => Order::Bgra,
+        ChannelOrder::A => Order::A,
+        // The hardware's own I and L formats cannot be written. See `selects`.
+        ChannelOrder::Intensity | ChannelOrder::Luminance if !is_integer => Order::R,
+        _ => return None,
+    };
+    SurfaceFormat::with_layout(TexelLayout { order, kind, channel_bytes: format.ty.bytes() })
+        .filter(|format| format.has_typed_write())
+}
+
+/// Where red, green, blue and alpha come from.
+fn selects(order: ChannelOrder, usage: Usage) -> [ChannelSelect; 4] {
+    use ChannelSelect::*;
+    match (order, usage) {
+        (ChannelOrder::Intensity, Usage::Sampled) => [Red; 4],
+        (ChannelOrder::Luminance, Usage::Sampled) => [Red, Red, Red, Alpha],
+        _ => [Red, Green, Blue, Alpha],
+    }
+}
+
+/// The state of an image whose first texel is at the GPU address `address`.
+pub fn surface(layout: &ImageLayout, address: u64, usage: Usage) -> Result<SurfaceState> {
+    let unsupported = || DriverError::Failed(format!("no surface can describe {layout:?}"));
+    let [select_red, select_green, select_blue, select_alpha] = selects(layout.format.order, usage);
+    let common = SurfaceState {
+        format: surface_format(layout.format).ok_or_else(unsupported)?,
+        horizontal_alignment: Some(Alignment::Four),
+        vertical_alignment: Some(Alignment::Four),
+        mocs: MOCS_CACHED,
+        select_red,
+        select_green,
+        select_blue,
+        select_alpha,
+        base_address: address,
+        ..SurfaceState::default()
+    };
+    let texel_bytes = layout.format.texel_bytes();
+    // `unit` is what the distance between slices counts: texels in one dimension, otherwise rows.
+    let (surface_type, unit) = match layout.dim {
+        ImageDim::D1Buffer => {
+            let (surface_type, pitch) = (SurfaceType::Buffer, texel_bytes as u32);
+            let buffer = SurfaceState { surface_type, pitch, ..common };
+            return Ok(buffer.with_buffer_entries(layout.width as u32));
+        }
+        ImageDim::D1 | ImageDim::D1Array => (SurfaceType::D1, texel_bytes),
+        ImageDim::D2 | ImageDim::D2Array => (SurfaceType::D2, layout.row_pitch),
+        ImageDim::D3 => (SurfaceType::D3, layout.row_pitch),
+    };
+    let qpitch = match layout.slices {
+        1 => (layout.row_pitch * layout.height / unit).next_multiple_of(QPITCH_UNIT),
+        _ => layout.slice_pitch / unit,
+    };
+    if layout.row_pitch > MAX_PITCH || qpitch / QPITCH_UNIT > MAX_QUARTER_QPITCH {
+        return Err(unsupported());
+    }
+    Ok(SurfaceState {
+        surface_type,
+        is_array: layout.dim.is_array(),
+        width: layout.width as u32,
+        height: layout.height as u32,
+        depth: layout.slices as u32,
+        render_target_view_extent: layout.slices as u32,
+        pitch: layout.row_pitch as u32,
+        quarter_qpitch: (qpitch / QPITCH_UNIT) as u32,
+        ..common
+    })
+}
+
+/// The state of a sampler. `border_color_pointer` leads to zeros: OpenCL's other border colour,
+/// opaque black, is for formats with no alpha, in which the hardware reads alpha as 1 anyway.
+pub fn sampler(sampler: binary::SamplerState, border_color_pointer: u32) -> SamplerState {
+    let mode = match sampler.address {
+        AddressMode::None | AddressMode::ClampToEdge => TexCoordMode::Clamp,
+        AddressMode::Clamp => TexCoordMode::ClampBorder,
+        AddressMode::Repeat if sampler.normalized => TexCoordMode::Wrap,
+        AddressMode::MirroredRepeat if sampler.normalized => TexCoordMode::Mirror,
+        // OpenCL leaves these undefined, and the hardware forbids them.
+        AddressMode::Repeat | AddressMode::MirroredRepeat => TexCoordMode::Clamp,
+    };
+    let is_linear = sampler.filter == Filter::Linear;
+    let filter = if is_linear { MapFilter::Linear } else { MapFilter::Nearest };
+    SamplerState {
+        min_filter: filter,
+        mag_filter: filter,
+        lod_preclamp_mode: LOD_PRECLAMP_OGL,
+        border_color_pointer,
+        address_x: mode,
+        address_y: mode,
+        address_z: mode,
+        non_normalized_coordinates: !sampler.normalized,
+        // Rounding would move a coordinate just below a texel's edge into the next texel.
+        r_min_rounding: is_linear,
+        r_mag_rounding: is_linear,
+        v_min_rounding: is_linear,
+        v_mag_rounding: is_linear,
+        u_min_rounding: is_linear,
+        u_mag_rounding: is_linear,
+        ..SamplerState::default()
+    }
+}

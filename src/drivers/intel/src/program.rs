@@ -1,0 +1,85 @@
+//! Programs in GPU memory. One buffer holds a program's constant data, then its kernels' code.
+
+use std::sync::Arc;
+
+use cruller_binary::gen_code::GenCode;
+use cruller_binary::{Code, Executable};
+use cruller_core::driver::{self, DriverError, GroupLimits, Result};
+use cruller_hw::cmd::SimdSize;
+
+use crate::caps::MAX_GROUP_SIZE;
+use crate::connection::{CACHE_LINE, Connection, Pinned};
+use crate::walk;
+
+/// The EU prefetches instructions, and must not run off the end of the buffer.
+const PREFETCH_BYTES: usize = 512;
+
+/// A loaded kernel.
+pub struct Kernel {
+    executable: Arc<Executable>,
+    index: usize,
+    /// The program's buffer.
+    pub program: Arc<Pinned>,
+    /// Where its code starts in that.
+    pub start: u64,
+    pub simd: SimdSize,
+    /// A guess at the instructions that one thread runs.
+    pub thread_cost: u64,
+}
+
+pub fn load(
+    connection: &Arc<Connection>,
+    executable: &Arc<Executable>,
+) -> Result<Vec<Arc<dyn driver::Kernel>>> {
+    let codes: Vec<_> = executable.kernels.iter().map(gen_code).collect::<Result<_>>()?;
+    let mut image = executable.constant_data.clone();
+    let mut starts = Vec::new();
+    for code in &codes {
+        image.resize(image.len().next_multiple_of(CACHE_LINE), 0);
+        starts.push(image.len() as u64);
+        image.extend(&code.instructions);
+    }
+
+    let program = connection.allocate(image.len() + PREFETCH_BYTES)?;
+    for &offset in &executable.constant_relocations {
+        let word = image.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut());
+        let word = word.ok_or_else(|| malformed("a relocation is outside the constant data"))?;
+        *word = u64::from_le_bytes(*word).wrapping_add(program.address).to_le_bytes();
+    }
+    // SAFETY: nothing else has the new buffer.
+    unsafe { program.with_bytes(|bytes| bytes[..image.len()].copy_from_slice(&image)) }?;
+
+    let kernel = |(index, code): (usize, &&GenCode)| -> Result<Arc<dyn driver::Kernel>> {
+        Ok(Arc::new(Kernel {
+            executable: executable.clone(),
+            index,
+            program: program.clone(),
+            start: starts[index],
+            simd: SimdSize::from_lanes(code.simd).ok_or_else(|| malformed("a bad SIMD width"))?,
+            thread_cost: walk::thread_cost(connection.model.generation(), &code.instructions)
+                .map_err(|error| malformed(&error.to_string()))?,
+        }))
+    };
+    codes.iter().enumerate().map(kernel).collect()
+}
+
+pub fn gen_code(kernel: &cruller_binary::Kernel) -> Result<&GenCode> {
+    match &kernel.code {
+        Code::Gen(code) => Ok(code),
+        Code::Cpu(_) => Err(malformed("it holds code for the CPU")),
+    }
+}
+
+fn malformed(what: &str) -> DriverError {
+    DriverError::Failed(format!("cannot load the program: {what}"))
+}
+
+impl driver::Kernel for Kernel {
+    fn metadata(&self) -> &cruller_binary::Kernel {
+        &self.executable.kernels[self.index]
+    }
+
+    fn group_limits(&self) -> GroupLimits {
+        GroupLimits { max_size: MAX_GROUP_SIZE, preferred_multiple: self.simd.lanes() as usize }
+    }
+}

@@ -1,0 +1,125 @@
+//! A queue. Consecutive launches share a batch until it is full, long enough, or flushed.
+
+use std::mem;
+use std::sync::Arc;
+
+use cruller_core::driver::{self, Launch, Progress, Result};
+use cruller_hw::state::ScratchSize;
+use cruller_winsys::Context;
+use rustix::io::Errno;
+
+use crate::batch::{Batch, MAX_IN_FLIGHT, Pool};
+use crate::connection::{Connection, failed};
+use crate::dispatch::Dispatch;
+use crate::fence::Fence;
+use crate::pipeline::{Encoder, Scratch};
+use crate::walk::{self, BATCH_COST_PER_EU};
+
+pub struct Queue {
+    connection: Arc<Connection>,
+    context: Arc<Context>,
+    pool: Arc<Pool>,
+    profiling: bool,
+    /// The largest that a kernel has needed so far.
+    scratch: Option<Scratch>,
+    /// The batch being recorded, and a guess at the instructions that it runs.
+    open: Option<(Encoder, u64)>,
+    /// What has been submitted since the last flush.
+    fence: Fence,
+}
+
+impl Queue {
+    pub fn new(connection: Arc<Connection>, profiling: bool) -> Result<Self> {
+        let (context, pool) = (new_context(&connection)?, Arc::<Pool>::default());
+        let fence = Fence::new(&connection, &pool);
+        Ok(Self { connection, context, pool, profiling, scratch: None, open: None, fence })
+    }
+
+    fn scratch(&mut self, per_thread: ScratchSize) -> Result<Scratch> {
+        if let Some(scratch) = self.scratch.as_ref().filter(|it| it.per_thread >= per_thread) {
+            return Ok(scratch.clone());
+        }
+        let buffer =
+            self.connection.allocate(Scratch::bytes(&self.connection.model, per_thread))?;
+        Ok(self.scratch.insert(Scratch { buffer, per_thread }).clone())
+    }
+
+    fn record(
+        &mut self,
+        dispatch: &Dispatch<'_>,
+        scratch: Option<&Scratch>,
+        groups: [usize; 3],
+    ) -> Result<()> {
+        let model = self.connection.model;
+        let budget = BATCH_COST_PER_EU * u64::from(model.eus);
+        // However long a group is, a walk keeps every hardware thread busy.
+        let limit = (budget / dispatch.group_cost()).max(model.threads().into());
+        let mut walks = walk::split(groups, limit as usize).enumerate().peekable();
+        while let Some((index, walk)) = walks.next() {
+            let cost = walk::size(&walk) * dispatch.group_cost();
+            let is_full = |(encoder, spent): &(Encoder, u64)| {
+                spent + cost > budget || !encoder.batch.has_room(dispatch.state_bytes())
+            };
+            if self.open.as_ref().is_some_and(is_full) {
+                self.submit()?;
+                self.fence.retire_until(MAX_IN_FLIGHT - 1)?;
+            }
+            let (encoder, spent) = match &mut self.open {
+                Some(open) => open,
+                none => none
+                    .insert((Encoder::new(Batch::new(&self.connection, &self.pool)?, &model), 0)),
+            };
+            *spent += cost;
+            encoder.prepare(dispatch, scratch);
+            if self.profiling && index == 0 {
+                encoder.timestamp();
+            }
+            encoder.walk(dispatch, &walk);
+            if self.profiling && walks.peek().is_none() {
+                encoder.timestamp();
+            }
+        }
+        Ok(())
+    }
+
+    fn submit(&mut self) -> Result<()> {
+        let Some((encoder, _)) = self.open.take() else { return Ok(()) };
+        let mut batch = encoder.finish();
+        batch.close()?;
+        let mut submitted = batch.submit(&self.context);
+        // A context that has hung too often is banned. It holds nothing that a batch relies on.
+        if submitted.as_ref().is_err_and(|error| Errno::from_io_error(error) == Some(Errno::IO)) {
+            log::warn!("the kernel has banned a GPU context, so a new one takes its place");
+            self.context = new_context(&self.connection)?;
+            submitted = batch.submit(&self.context);
+        }
+        submitted.map_err(failed("submit a batch"))?;
+        self.fence.add(batch, self.context.clone());
+        Ok(())
+    }
+}
+
+fn new_context(connection: &Connection) -> Result<Arc<Context>> {
+    Ok(Arc::new(connection.device.create_context().map_err(failed("make a GPU context"))?))
+}
+
+impl driver::Queue for Queue {
+    fn launch(&mut self, launch: &Launch) -> Result<Progress> {
+        let dispatch = Dispatch::new(launch, &self.connection)?;
+        let scratch = dispatch.scratch.map(|size| self.scratch(size)).transpose()?;
+        // From here on a failure may take earlier commands with it, or leave part of this one
+        // running. So it is the fence's to report, once the GPU is done with the memory.
+        if let Err(error) = self.record(&dispatch, scratch.as_ref(), launch.range.groups()) {
+            self.fence.fail(error);
+        }
+        Ok(Progress::Recorded)
+    }
+
+    fn flush(&mut self) -> Result<Option<Box<dyn driver::Fence>>> {
+        if let Err(error) = self.submit() {
+            self.fence.fail(error);
+        }
+        let fence = mem::replace(&mut self.fence, Fence::new(&self.connection, &self.pool));
+        Ok(Some(Box::new(fence)))
+    }
+}

@@ -1,0 +1,99 @@
+//! Cutting a launch into walks that are short enough for i915's hang check.
+//!
+//! A batch can be preempted between work-groups, which satisfies the kernel's heartbeat. But i915
+//! also ends any request that takes 20 s, so the work in one batch is limited by a rough estimate.
+
+use std::ops::Range;
+
+use cruller_hw::Generation;
+use cruller_hw::eu::{self, DisassembleError, Op, Target};
+
+/// The instructions that each EU may be given in one batch: some tens of milliseconds.
+pub const BATCH_COST_PER_EU: u64 = 1 << 25;
+/// How often the code of a kernel that has a loop is taken to run.
+const ASSUMED_TRIPS: u64 = 64;
+/// Starting and ending a thread, in instructions.
+const THREAD_OVERHEAD: u64 = 32;
+
+/// The groups of one `GPGPU_WALKER`: a range along each axis.
+pub type Walk = [Range<usize>; 3];
+
+/// A guess at the instructions that one thread of a kernel runs.
+pub fn thread_cost(generation: Generation, code: &[u8]) -> Result<u64, DisassembleError> {
+    let insts = eu::decode_all(generation, code)?;
+    let has_loop = insts.iter().any(|(_, inst)| match inst.op {
+        Op::Branch(branch) => branch.jip <= 0 || branch.uip.is_some_and(|uip| uip <= 0),
+        Op::Jump(Target::Offset(distance)) => distance <= 0,
+        Op::Jump(Target::Reg(_)) | Op::Call { .. } => true,
+        _ => false,
+    });
+    Ok(THREAD_OVERHEAD + insts.len() as u64 * if has_loop { ASSUMED_TRIPS } else { 1 })
+}
+
+/// Covers `groups`, in order, with walks of at most `limit` groups, which is at least 1.
+///
+/// A walk that starts within an axis is one group thick along the slower ones. So no id ever
+/// wraps to a start other than 0, where generations differ.
+pub fn split(groups: [usize; 3], limit: usize) -> impl Iterator<Item = Walk> {
+    let [x, y, z] = groups;
+    let step = [limit, limit / x, limit / x / y].map(|step| step.max(1));
+    let pieces = |count: usize, step: usize| {
+        (0..count).step_by(step).map(move |start| start..count.min(start.saturating_add(step)))
+    };
+    pieces(z, step[2]).flat_map(move |z| {
+        pieces(y, step[1]).flat_map(move |y| {
+            let z = z.clone();
+            pieces(x, step[0]).map(move |x| [x, y.clone(), z.clone()])
+        })
+    })
+}
+
+/// The groups in a walk.
+pub fn size(walk: &Walk) -> u64 {
+    walk.iter().map(|range| range.len() as u64).product()
+}
+
+#[cfg(test)]
+mod tests {
+    use cruller_hw::eu::{ExecSize, Inst};
+
+    use super::*;
+
+    fn ids([xs, ys, zs]: Walk) -> Vec<[usize; 3]> {
+        let mut ids = Vec::new();
+        for z in zs {
+            for y in ys.clone() {
+                ids.extend(xs.clone().map(|x| [x, y, z]));
+            }
+        }
+        ids
+    }
+
+    #[test]
+    fn walks_cover_each_group_once_and_in_order() {
+        for groups in [[1, 1, 1], [7, 1, 1], [3, 5, 1], [4, 3, 5], [1, 1, 9]] {
+            for limit in 1..=70 {
+                let walks: Vec<_> = split(groups, limit).collect();
+                assert!(walks.iter().all(|walk| size(walk) <= limit as u64));
+                let covered: Vec<_> = walks.into_iter().flat_map(ids).collect();
+                assert_eq!(covered, ids(groups.map(|count| 0..count)), "{groups:?} by {limit}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_range_that_fits_is_one_walk() {
+        assert_eq!(split([4, 3, 5], 60).collect::<Vec<_>>(), [[0..4, 0..3, 0..5]]);
+    }
+
+    #[test]
+    fn only_a_backward_jump_counts_as_a_loop() {
+        let cost = |distance| {
+            let insts = [Op::Nop, Op::Jump(Target::Offset(distance))];
+            let code =
+                eu::assemble(Generation::Gen9, &insts.map(|op| Inst::new(ExecSize::Simd1, op)));
+            thread_cost(Generation::Gen9, &code.unwrap()).unwrap() - THREAD_OVERHEAD
+        };
+        assert_eq!((cost(16), cost(-16)), (2, 2 * ASSUMED_TRIPS));
+    }
+}
