@@ -1,20 +1,25 @@
-# Each source becomes one bitcode file, and libocl_parts lists them for linking.
+# The OpenCL C built-in functions. libocl_parts lists their bitcode files.
 
-libocl_sources = [
-  'math/basic.cl',
-  'math/math.cl',
-  'src/async_copy.cl',
-  'src/atomic.cl',
-  'src/common.cl',
-  'src/convert_to_float.cl',
-  'src/convert_to_integer.cl',
-  'src/integer.cl',
-  'src/load_store.cl',
-  'src/load_store_half.cl',
-  'src/relational.cl',
-  'src/shuffle.cl',
-  'src/work_item.cl',
-]
+integer_types = ['char', 'uchar', 'short', 'ushort', 'int', 'uint', 'long', 'ulong']
+float_types = ['float', 'double']
+once = ['']
+
+# Each source, and the types for which it is compiled.
+libocl_sources = {
+  'math/basic.cl': once,
+  'math/math.cl': float_types,
+  'src/async_copy.cl': once,
+  'src/atomic.cl': once,
+  'src/common.cl': float_types,
+  'src/convert_to_float.cl': float_types,
+  'src/convert_to_integer.cl': integer_types,
+  'src/integer.cl': integer_types,
+  'src/load_store.cl': once,
+  'src/load_store_half.cl': once,
+  'src/relational.cl': once,
+  'src/shuffle.cl': once,
+  'src/work_item.cl': once,
+}
 
 libocl_extensions = [
   'cl_khr_fp64',
@@ -38,8 +43,6 @@ libocl_flags = libocl_language + [
   '-cl-no-stdinc',
   '-include', 'opencl-c.h',
   '-I', meson.current_source_dir() / 'include',
-  '-I', meson.current_source_dir() / 'src',
-  '-I', meson.current_source_dir() / 'math',
   '-Wall',
   '-Wno-bitwise-conditional-parentheses',
   '-Wno-unused-function',
@@ -53,13 +56,19 @@ libocl_flags = libocl_language + [
 ]
 
 libocl_parts = []
-foreach source : libocl_sources
-  libocl_parts += custom_target(
-    input: source,
-    output: '@BASENAME@.bc',
-    depfile: '@BASENAME@.d',
-    command: [clang, libocl_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
-  )
+foreach source, types : libocl_sources
+  foreach type : types
+    part = fs.stem(source) + (type == '' ? '' : '-' + type)
+    libocl_parts += custom_target(
+      input: source,
+      output: part + '.bc',
+      depfile: part + '.d',
+      command: [
+        clang, libocl_flags, type == '' ? [] : '-DT=' + type,
+        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+      ],
+    )
+  endforeach
 endforeach
 
 test(

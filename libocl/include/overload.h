@@ -1,8 +1,7 @@
 // What every source needs to define a function for many types and vector widths.
 //
-// A function is written once, for scalars, in a template (*.inc) that names its type T. A source
-// defines TEMPLATE and includes each_integer.h or each_float.h, which read the template once for
-// each type. The VECTORIZE macros then add the overloads for vectors.
+// A function is written once, for scalars, and the VECTORIZE macros add its overloads for vectors.
+// Most sources are compiled once for each type, which meson.build defines as T.
 
 #ifndef CRULLER_OVERLOAD_H
 #define CRULLER_OVERLOAD_H
@@ -36,7 +35,12 @@
 #define SIGNED_float int
 #define SIGNED_double long
 
-#define BITS(type) ((int)sizeof(type) * 8)
+#define BITS(type) CAT(BITS_, SIGNED(type))
+#define BITS_char 8
+#define BITS_short 16
+#define BITS_int 32
+#define BITS_long 64
+
 #define IS_SIGNED(type) ((type)(-1) < 0)
 #define MAX_OF(type) ((type)(ULONG_MAX >> (64 - BITS(type) + IS_SIGNED(type))))
 #define MIN_OF(type) ((type)~MAX_OF(type))

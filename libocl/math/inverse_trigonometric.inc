@@ -1,7 +1,5 @@
 // Inverse trigonometric functions, in radians and in half turns.
 
-#define Arc CAT(Arc_, T)
-
 // quarters * pi/2 + rest. Keeping them apart makes whole quarters exact in half turns.
 typedef struct {
     T quarters, rest;

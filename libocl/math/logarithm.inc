@@ -1,8 +1,6 @@
 // Logarithms. Each writes its argument as 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and
 // sqrt(2).
 
-#define Split CAT(Split_, T)
-
 // For zero, infinity, NaN and negative numbers, the exponent is the logarithm and f is finite.
 typedef struct {
     T exponent, f;
@@ -70,7 +68,7 @@ HELPER Pair precise_log(T x) {
     T z = s * s;
     T series = POLYNOMIAL(ATANH, z);
     Pair tail = {s * z * mad(series, z, TWO_THIRDS_1), -(T)0};
-    if (sizeof(T) == sizeof(double))
+    if (!IS_FLOAT)
         tail = multiply(multiply(exact_product(s, s), s),
                         exact_sum(TWO_THIRDS_1, mad(series, z, TWO_THIRDS_2)));
     Pair head = exact_sum(parts.exponent * LN2_1, 2 * s);

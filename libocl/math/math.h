@@ -1,4 +1,4 @@
-// The words of the maths templates. Each takes its meaning from the current type T.
+// The words of the maths functions. Each takes its meaning from the type T.
 
 #ifndef CRULLER_MATH_H
 #define CRULLER_MATH_H
@@ -9,9 +9,10 @@
 #define BY_TYPE_float(for_float, for_double) (for_float)
 #define BY_TYPE_double(for_float, for_double) (for_double)
 
+#define IS_FLOAT BY_TYPE(1, 0)
+
 #define I SIGNED(T)
 #define U UNSIGNED(T)
-#define Pair CAT(Pair_, T)
 
 #define FRACTION_BITS BY_TYPE(23, 52)
 #define BIAS BY_TYPE(127, 1023)
@@ -30,13 +31,12 @@
 
 // The value at x of a polynomial from coefficients.h.
 #define POLYNOMIAL(name, x) polynomial(CAT(name##_, T), sizeof(CAT(name##_, T)) / sizeof(T), x)
-#define FLOAT_POLYNOMIAL(name, x) polynomial(name##_float, sizeof(name##_float) / 4, (float)(x))
 
-#define HAS_MATH_UNIT (sizeof(T) == sizeof(float) && __cruller_has_native_math())
-#define EXACT_DIVISION (sizeof(T) == sizeof(double) || __cruller_has_exact_division())
+#define HAS_MATH_UNIT (IS_FLOAT && __cruller_has_native_math())
+#define EXACT_DIVISION (!IS_FLOAT || __cruller_has_exact_division())
 
 // Float functions may be approximate when the program asks for relaxed maths.
-#define RELAXED (sizeof(T) == sizeof(float) && __cruller_relaxed_math())
+#define RELAXED (IS_FLOAT && __cruller_relaxed_math())
 #define RELAXED_HARDWARE (RELAXED && HAS_MATH_UNIT)
 
 // A helper that stays a call until the target is known, which removes half of it.

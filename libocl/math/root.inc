@@ -4,7 +4,7 @@
 HELPER T rsqrt_of_normal(T x) {
     if (RELAXED)
         return native_rsqrt((float)x);
-    if (sizeof(T) == sizeof(double))
+    if (!IS_FLOAT)
         return 1 / sqrt(x);
     T y = __cruller_native_rsqrt(x);
     T e = mad(-x * y, y, 1);
@@ -13,7 +13,7 @@ HELPER T rsqrt_of_normal(T x) {
 
 BUILTIN T rsqrt(T x) {
     T y = rsqrt_of_normal(x);
-    if (sizeof(T) == sizeof(float) && !RELAXED && RARELY(!is_positive_normal(x))) {
+    if (IS_FLOAT && !RELAXED && RARELY(!is_positive_normal(x))) {
         x *= 0x1p24f;
         y = (x > 0) & (x < INF) ? rsqrt_of_normal(x) * 0x1p12f : __cruller_native_rsqrt(x);
     }

@@ -1,8 +1,6 @@
 // Sine, cosine and tangent. Each reduces the argument's magnitude to a number of quarter turns and
 // a rest, and takes the rest's sine and cosine from polynomials.
 
-#define Angle CAT(Angle_, T)
-
 // quarters * pi/2 + rest, where |rest| is hardly more than pi/4. Only two bits of quarters count.
 typedef struct {
     U quarters;
@@ -10,9 +8,9 @@ typedef struct {
 } Angle;
 
 // The word of 2/pi at first + offset. Float has four choices of `first`, so it needs no memory.
-HELPER U two_over_pi_word(T type, uint first, int offset) {
+HELPER U two_over_pi_word(uint first, int offset) {
     constant U *words = CAT(TWO_OVER_PI_, T) + offset;
-    if (sizeof(T) == sizeof(double))
+    if (!IS_FLOAT)
         return words[first];
     U w0 = words[0], w1 = words[1], w2 = words[2], w3 = words[3];
     return first & 2 ? (first & 1 ? w3 : w2) : (first & 1 ? w1 : w0);
@@ -28,8 +26,8 @@ HELPER Angle reduce_large(T a) {
     U window[3];
 #pragma unroll
     for (int i = 0; i < 3; i++)
-        window[i] = two_over_pi_word(a, first, i) << shift |
-                    two_over_pi_word(a, first, i + 1) >> 1 >> (width - 1 - shift);
+        window[i] = two_over_pi_word(first, i) << shift |
+                    two_over_pi_word(first, i + 1) >> 1 >> (width - 1 - shift);
 
     U significand = (AS(U, a) & FRACTION_MASK) | (FRACTION_MASK + 1);
     U middle = significand * window[1];
@@ -73,6 +71,7 @@ HELPER T sine(Angle angle) {
 
 HELPER T cosine(Angle angle) { return sine((Angle){angle.quarters + 1, angle.rest}); }
 
+#if IS_FLOAT
 // Takes whole half turns from x. The top bit of `sign` says whether their number is odd.
 HELPER T remove_half_turns(T x, private U *sign) {
     T rounded = mad(x, M_1_PI, ROUNDER);
@@ -81,29 +80,34 @@ HELPER T remove_half_turns(T x, private U *sign) {
     return mad(k, -2 * HALF_PI_2, residual(k, -2 * HALF_PI_1, x));
 }
 
-// Forms with a small absolute error, for moderate angles and floats alone. Relaxed maths needs them
+// Forms with a small absolute error, for moderate angles. Relaxed maths needs them
 // even on a GPU: it allows an error of 2^-11, and the Ivy Bridge manual promises only 0.0008.
 HELPER T quick_sin(T x) {
     U sign;
     T r = remove_half_turns(x, &sign), z = r * r;
-    return flip_sign(mad(r * z, FLOAT_POLYNOMIAL(WIDE_SIN, z), r), sign);
+    return flip_sign(mad(r * z, POLYNOMIAL(WIDE_SIN, z), r), sign);
 }
 
 HELPER T quick_cos(T x) {
     U sign;
     T r = remove_half_turns(x, &sign), z = r * r;
-    return flip_sign(mad(z, FLOAT_POLYNOMIAL(WIDE_COS, z), 1), sign);
+    return flip_sign(mad(z, POLYNOMIAL(WIDE_COS, z), 1), sign);
 }
+#endif
 
 BUILTIN T sin(T x) {
+#if IS_FLOAT
     if (RELAXED)
         return quick_sin(x);
+#endif
     return flip_sign(sine(reduce(fabs(x))), AS(U, x));
 }
 
 BUILTIN T cos(T x) {
+#if IS_FLOAT
     if (RELAXED)
         return quick_cos(x);
+#endif
     return cosine(reduce(fabs(x)));
 }
 

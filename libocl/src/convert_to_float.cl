@@ -1,11 +1,11 @@
-// Conversions to float and double.
+// Conversions to one floating-point type T.
 
 #include "convert.h"
 
 // A narrower integer is exact. Otherwise the nearest value converts back exactly, unless it is one
 // past the greatest integer.
 #define FROM_INTEGER(From, To)                                                                     \
-    HELPER To to_##To(From x, Rounding mode) {                                                     \
+    HELPER To converted(From x, Rounding mode) {                                                   \
         To nearest = x;                                                                            \
         if (sizeof(From) < sizeof(To))                                                             \
             return nearest;                                                                        \
@@ -16,7 +16,7 @@
     }
 
 #define FROM_FLOAT(From, To)                                                                       \
-    HELPER To to_##To(From x, Rounding mode) {                                                     \
+    HELPER To converted(From x, Rounding mode) {                                                   \
         To nearest = x;                                                                            \
         if (sizeof(From) <= sizeof(To))                                                            \
             return nearest;                                                                        \
@@ -24,10 +24,9 @@
         return AS(To, bits + rounding_step(mode, bits<0, nearest> x, nearest < x));                \
     }
 
-#define CONVERSION(suffix, mode, From, To) CONVERT(From, To, suffix, to_##To(x, mode))
+#define CONVERSION(suffix, mode, From, To) CONVERT(From, To, suffix, converted(x, mode))
 #define CONVERSIONS(From, To) EACH_ROUNDING(CONVERSION, TO_NEAREST, From, To)
-#define CONVERSIONS_TO(To)                                                                         \
-    EACH_INTEGER(FROM_INTEGER, To) EACH_FLOAT(FROM_FLOAT, To) EACH_TYPE(CONVERSIONS, To)
 
-CONVERSIONS_TO(float)
-CONVERSIONS_TO(double)
+EACH_INTEGER(FROM_INTEGER, T)
+EACH_FLOAT(FROM_FLOAT, T)
+EACH_TYPE(CONVERSIONS, T)

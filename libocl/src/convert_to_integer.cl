@@ -1,11 +1,11 @@
-// Conversions to integers.
+// Conversions to one integer type T.
 
 #include "convert.h"
 
 // The limits that apply are those that both types can hold.
 #define FROM_INTEGER(From, To)                                                                     \
-    HELPER To to_##To(From x, Rounding mode) { return x; }                                         \
-    HELPER To saturate_##To(From x, Rounding mode) {                                               \
+    HELPER To converted(From x, Rounding mode) { return x; }                                       \
+    HELPER To saturated(From x, Rounding mode) {                                                   \
         if ((long)MIN_OF(From) < (long)MIN_OF(To))                                                 \
             x = __builtin_elementwise_max(x, (From)MIN_OF(To));                                    \
         if ((ulong)MAX_OF(From) > (ulong)MAX_OF(To))                                               \
@@ -26,31 +26,24 @@ EACH_FLOAT(ROUND_TO_INTEGER)
 // A narrow result goes through int, so that it wraps on every device when it does not fit. A type
 // that is as wide as From has a greatest value that From cannot hold.
 #define FROM_FLOAT(From, To)                                                                       \
-    HELPER To to_##To(From x, Rounding mode) {                                                     \
+    HELPER To converted(From x, Rounding mode) {                                                   \
         x = round_to_integer(x, mode);                                                             \
         return sizeof(To) < sizeof(int) ? (To)(int)x : (To)x;                                      \
     }                                                                                              \
-    HELPER To saturate_##To(From x, Rounding mode) {                                               \
+    HELPER To saturated(From x, Rounding mode) {                                                   \
         const From low = MIN_OF(To), high = (From)MAX_OF(To);                                      \
         From raised = x > low ? x : low;                                                           \
-        To result = sizeof(To) < sizeof(From) ? to_##To(raised < high ? raised : high, mode)       \
+        To result = sizeof(To) < sizeof(From) ? converted(raised < high ? raised : high, mode)     \
                     : x >= high               ? MAX_OF(To)                                         \
-                                              : to_##To(raised, mode);                             \
+                                              : converted(raised, mode);                           \
         return IS_SIGNED(To) && x != x ? 0 : result;                                               \
     }
 
 #define CONVERSION(suffix, mode, From, To)                                                         \
-    CONVERT(From, To, suffix, to_##To(x, mode))                                                    \
-    CONVERT(From, To, _sat##suffix, saturate_##To(x, mode))
+    CONVERT(From, To, suffix, converted(x, mode))                                                  \
+    CONVERT(From, To, _sat##suffix, saturated(x, mode))
 #define CONVERSIONS(From, To) EACH_ROUNDING(CONVERSION, TO_ZERO, From, To)
-#define CONVERSIONS_TO(To)                                                                         \
-    EACH_INTEGER(FROM_INTEGER, To) EACH_FLOAT(FROM_FLOAT, To) EACH_TYPE(CONVERSIONS, To)
 
-CONVERSIONS_TO(char)
-CONVERSIONS_TO(uchar)
-CONVERSIONS_TO(short)
-CONVERSIONS_TO(ushort)
-CONVERSIONS_TO(int)
-CONVERSIONS_TO(uint)
-CONVERSIONS_TO(long)
-CONVERSIONS_TO(ulong)
+EACH_INTEGER(FROM_INTEGER, T)
+EACH_FLOAT(FROM_FLOAT, T)
+EACH_TYPE(CONVERSIONS, T)

@@ -1,45 +1,95 @@
-// Integer functions.
+// The integer functions for one type T.
 
 #include "overload.h"
 
-// The functions that use a type twice as wide.
-#define NARROW(T, Wide)                                                                            \
-    BUILTIN T mul_hi(T a, T b) { return (Wide)a * (Wide)b >> BITS(T); }                            \
-    BUILTIN T mad_sat(T a, T b, T c) {                                                             \
-        return clamp((Wide)((Wide)a * (Wide)b + c), (Wide)MIN_OF(T), (Wide)MAX_OF(T));             \
-    }                                                                                              \
-    BUILTIN Wide upsample(T high, UNSIGNED(T) low) {                                               \
-        return (UNSIGNED(Wide))high << BITS(T) | low;                                              \
-    }                                                                                              \
-    VECTORIZE_2(Wide, upsample, T, UNSIGNED(T))
+#define U UNSIGNED(T)
 
-NARROW(char, short)
-NARROW(uchar, ushort)
-NARROW(short, int)
-NARROW(ushort, uint)
-NARROW(int, long)
-NARROW(uint, ulong)
+// The type that is twice as wide, where there is one.
+#define WIDE CAT(WIDE_, T)
+#define WIDE_char short
+#define WIDE_uchar ushort
+#define WIDE_short int
+#define WIDE_ushort uint
+#define WIDE_int long
+#define WIDE_uint ulong
 
-BUILTIN long mul_hi(long a, long b) { return __cruller_mul_hi_s64(a, b); }
-BUILTIN ulong mul_hi(ulong a, ulong b) { return __cruller_mul_hi_u64(a, b); }
+#if BITS(T) < 64
 
-BUILTIN long mad_sat(long a, long b, long c) {
-    ulong low = (ulong)a * (ulong)b + (ulong)c;
-    long high = mul_hi(a, b) + (c >> 63) + (low < (ulong)c);
-    return high == (long)low >> 63 ? (long)low : LONG_MAX ^ high >> 63;
+BUILTIN T mul_hi(T a, T b) { return (WIDE)a * (WIDE)b >> BITS(T); }
+
+BUILTIN T mad_sat(T a, T b, T c) {
+    return clamp((WIDE)((WIDE)a * (WIDE)b + c), (WIDE)MIN_OF(T), (WIDE)MAX_OF(T));
 }
 
-BUILTIN ulong mad_sat(ulong a, ulong b, ulong c) {
-    return mul_hi(a, b) == 0 ? add_sat(a * b, c) : ULONG_MAX;
+BUILTIN WIDE upsample(T high, U low) { return (UNSIGNED(WIDE))high << BITS(T) | low; }
+VECTORIZE_2(WIDE, upsample, T, U)
+
+#else
+
+BUILTIN T mul_hi(T a, T b) {
+    return IS_SIGNED(T) ? __cruller_mul_hi_s64(a, b) : __cruller_mul_hi_u64(a, b);
 }
 
+// The sum in two words fits if the high word only extends the low one.
+BUILTIN T mad_sat(T a, T b, T c) {
+    T low = (U)a * (U)b + (U)c;
+    T high = mul_hi(a, b) - (c < 0) + ((U)low < (U)c);
+    return high == -(low < 0) ? low : high < 0 ? MIN_OF(T) : MAX_OF(T);
+}
+
+#endif
+
+#if BITS(T) == 32
 // Operands beyond 24 bits may give any result, so the full product serves. It must wrap.
-GENERIC_2(uint, mul24, (a * b))
-GENERIC_3(uint, mad24, (a * b + c))
-BUILTIN int mul24(int a, int b) { return (uint)a * (uint)b; }
-BUILTIN int mad24(int a, int b, int c) { return (uint)a * (uint)b + (uint)c; }
-VECTORIZE_2(int, mul24, int, int)
-VECTORIZE_3(int, mad24, int, int, int)
+BUILTIN T mul24(T a, T b) { return (U)a * (U)b; }
+BUILTIN T mad24(T a, T b, T c) { return (U)a * (U)b + (U)c; }
+VECTORIZE_2(T, mul24, T, T)
+VECTORIZE_3(T, mad24, T, T, T)
+#endif
 
-#define TEMPLATE "integer.inc"
-#include "each_integer.h"
+BUILTIN U abs(T a) { return a < 0 ? -(U)a : (U)a; }
+BUILTIN U abs_diff(T a, T b) { return a > b ? (U)a - (U)b : (U)b - (U)a; }
+
+BUILTIN T add_sat(T a, T b) {
+    T sum = (U)a + (U)b;
+    if (!IS_SIGNED(T))
+        return sum < a ? MAX_OF(T) : sum;
+    return ((sum ^ a) & (sum ^ b)) < 0 ? MAX_OF(T) ^ a >> (BITS(T) - 1) : sum;
+}
+
+BUILTIN T sub_sat(T a, T b) {
+    T difference = (U)a - (U)b;
+    if (!IS_SIGNED(T))
+        return a < b ? 0 : difference;
+    return ((a ^ b) & (a ^ difference)) < 0 ? MAX_OF(T) ^ a >> (BITS(T) - 1) : difference;
+}
+
+BUILTIN T clz(T a) { return __builtin_clzg((U)a, BITS(T)); }
+BUILTIN T ctz(T a) { return __builtin_ctzg((U)a, BITS(T)); }
+BUILTIN T popcount(T a) { return __builtin_popcountg((U)a); }
+BUILTIN T mad_hi(T a, T b, T c) { return (U)mul_hi(a, b) + (U)c; }
+
+BUILTIN T rotate(T a, T count) {
+    return (U)a << ((U)count & (BITS(T) - 1)) | (U)a >> (-(U)count & (BITS(T) - 1));
+}
+
+VECTORIZE_1(U, abs, T)
+VECTORIZE_2(U, abs_diff, T, T)
+VECTORIZE_2(T, add_sat, T, T)
+VECTORIZE_2(T, sub_sat, T, T)
+VECTORIZE_1(T, clz, T)
+VECTORIZE_1(T, ctz, T)
+VECTORIZE_1(T, popcount, T)
+VECTORIZE_2(T, mul_hi, T, T)
+VECTORIZE_3(T, mad_hi, T, T, T)
+VECTORIZE_3(T, mad_sat, T, T, T)
+VECTORIZE_2(T, rotate, T, T)
+
+GENERIC_2(T, hadd, (a & b) + ((a ^ b) >> 1))
+GENERIC_2(T, rhadd, (a | b) - ((a ^ b) >> 1))
+GENERIC_2(T, min, __builtin_elementwise_min(a, b))
+GENERIC_2(T, max, __builtin_elementwise_max(a, b))
+GENERIC_3(T, clamp, __builtin_elementwise_min(__builtin_elementwise_max(a, b), c))
+VECTORIZE_SCALAR_SECOND(T, min, T)
+VECTORIZE_SCALAR_SECOND(T, max, T)
+EACH_VECTOR(SCALAR_LIMITS, T)
