@@ -182,7 +182,7 @@ impl Decoder {
             op,
             jip: fields::JIP.get(self.word) as i32,
             uip: op.has_uip().then(|| fields::UIP.get(self.word) as i32),
-            branch_control: fields::ACC_WRITE.is_set(self.word),
+            branch_control: op.has_branch_control() && fields::ACC_WRITE.is_set(self.word),
         })
     }
 

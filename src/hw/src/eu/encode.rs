@@ -127,6 +127,7 @@ fn alu_operands(generation: Generation, alu: &Alu, exec_size: ExecSize) -> Bits 
 
 fn branch_operands(branch: &Branch) -> Bits {
     require(branch.uip.is_some() == branch.op.has_uip(), "this number of branch targets")?;
+    require(!branch.branch_control || branch.op.has_branch_control(), "this branch control")?;
     let names_ip = matches!(branch.op, BranchOp::Brd | BranchOp::Brc);
     let dst =
         if names_ip { Dst::new(Arf::Ip, Type::D, 1) } else { Dst::new(Place::Null, Type::UD, 1) };

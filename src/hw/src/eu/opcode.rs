@@ -146,6 +146,11 @@ codes! {
 }
 
 impl BranchOp {
+    /// Whether `BranchCtrl` means anything to it. Intel's compiler also sets the bit on a `while`.
+    pub const fn has_branch_control(self) -> bool {
+        matches!(self, Self::If | Self::Else | Self::Goto)
+    }
+
     /// Whether it has a UIP as well as a JIP.
     pub const fn has_uip(self) -> bool {
         !matches!(self, Self::Brd | Self::Endif | Self::While | Self::Join)
