@@ -9,6 +9,9 @@ use crate::Param;
 /// The most work-items that run side by side.
 pub const MAX_LANES: usize = 64;
 
+/// A row of fewer work-items than this is too short to run lanes along.
+pub const NARROW: u32 = 4;
+
 /// The name of the [`Entry`] in a [`CpuCode::object`].
 pub const ENTRY_SYMBOL: &str = "kernel";
 
@@ -57,6 +60,8 @@ pub struct Known {
     pub params: Vec<(Param, u64)>,
     /// Whether every buffer and image is smaller than [`SMALL_MEMORY_BYTES`].
     pub small_memory: bool,
+    /// Whether no two buffer or image arguments overlap.
+    pub distinct_memory: bool,
     /// Whether the processor's gather instructions beat separate loads.
     pub fast_gather: bool,
 }

@@ -145,6 +145,29 @@ impl ChannelOrder {
             Self::Rgba | Self::Bgra | Self::Argb => 4,
         }
     }
+
+    /// The component that each channel stores, counting red, green, blue and alpha from 0.
+    pub fn component_of_channel(self) -> &'static [usize] {
+        match self {
+            Self::R | Self::Intensity | Self::Luminance => &[0],
+            Self::A => &[3],
+            Self::Rg => &[0, 1],
+            Self::Ra => &[0, 3],
+            Self::Rgba => &[0, 1, 2, 3],
+            Self::Bgra => &[2, 1, 0, 3],
+            Self::Argb => &[3, 0, 1, 2],
+        }
+    }
+
+    /// The channel that red, green, blue and alpha each read. Without one, a colour is 0 and alpha
+    /// is 1.
+    pub fn channel_of_component(self) -> [Option<usize>; 4] {
+        match self {
+            Self::Intensity => [Some(0); 4],
+            Self::Luminance => [Some(0), Some(0), Some(0), None],
+            _ => std::array::from_fn(|i| self.component_of_channel().iter().position(|&c| c == i)),
+        }
+    }
 }
 
 impl ChannelType {
@@ -154,6 +177,23 @@ impl ChannelType {
             Self::Snorm8 | Self::Unorm8 | Self::Sint8 | Self::Uint8 => 1,
             Self::Snorm16 | Self::Unorm16 | Self::Sint16 | Self::Uint16 | Self::Half => 2,
             Self::Sint32 | Self::Uint32 | Self::Float => 4,
+        }
+    }
+
+    /// Whether kernels see a channel as an integer.
+    pub fn is_integer(self) -> bool {
+        use ChannelType::{Sint8, Sint16, Sint32, Uint8, Uint16, Uint32};
+        matches!(self, Sint8 | Sint16 | Sint32 | Uint8 | Uint16 | Uint32)
+    }
+
+    /// The lowest and highest integers that a channel's bits can stand for.
+    pub fn range(self) -> (i64, i64) {
+        let count = 1 << (8 * self.bytes());
+        match self {
+            Self::Snorm8 | Self::Snorm16 | Self::Sint8 | Self::Sint16 | Self::Sint32 => {
+                (-count / 2, count / 2 - 1)
+            }
+            _ => (0, count - 1),
         }
     }
 }

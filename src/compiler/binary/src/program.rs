@@ -60,6 +60,17 @@ pub struct Executable {
 impl Executable {
     /// The alignment of the constant data, in bytes.
     pub const CONSTANT_ALIGN: usize = 4096;
+
+    /// The constant data as it has to be at the device address `address`.
+    pub fn constant_data_at(&self, address: u64) -> Vec<u8> {
+        let mut data = self.constant_data.clone();
+        for &offset in &self.constant_relocations {
+            if let Some(word) = data.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut) {
+                *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
+            }
+        }
+        data
+    }
 }
 
 /// A program, as `CL_PROGRAM_BINARIES` returns it.

@@ -34,6 +34,17 @@ pub enum CpuTarget {
     Avx512,
 }
 
+impl CpuTarget {
+    /// The size of a vector register.
+    pub fn vector_bytes(self) -> u32 {
+        match self {
+            Self::Sse2 => 16,
+            Self::Avx2 => 32,
+            Self::Avx512 => 64,
+        }
+    }
+}
+
 /// The optional parts of OpenCL C that a device has. The device's queries give the same lists, so
 /// a kernel's macros always agree with them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
