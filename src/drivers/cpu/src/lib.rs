@@ -1,1 +1,83 @@
-//! The CPU device: a thread pool and a code loader.
+//! The CPU device: kernels run as host code, on a pool of threads.
+//!
+//! A launch picks a variant of its kernel (`kernel`), cuts the range into tiles (`tiles`), and runs
+//! them on the calling thread and the pool (`dispatch`, `pool`).
+
+mod dispatch;
+mod host;
+mod image;
+mod kernel;
+mod loader;
+mod pool;
+mod runtime;
+mod tiles;
+
+use std::sync::Arc;
+
+use cruller_binary::Executable;
+use cruller_core::Compiler;
+use cruller_core::driver::{
+    Caps, Device, Diagnosis, DriverError, HostMemory, Kernel, Launch, Memory, Probe, Progress,
+    Queue, Result,
+};
+
+use crate::host::Host;
+use crate::kernel::{CpuKernel, Program};
+
+/// The host's processor, as a device.
+pub fn probe() -> Probe {
+    match Host::detect() {
+        Ok(host) => {
+            let device = CpuDevice { caps: host.caps(), host };
+            Probe { devices: vec![Box::new(device)], diagnoses: Vec::new() }
+        }
+        Err(setting) => {
+            let problem = format!("The CPU device is off, because {setting}.");
+            let remedy = "Correct the variable, or unset it.".to_owned();
+            Probe { devices: Vec::new(), diagnoses: vec![Diagnosis { problem, remedy }] }
+        }
+    }
+}
+
+struct CpuDevice {
+    host: Host,
+    caps: Caps,
+}
+
+impl Device for CpuDevice {
+    fn caps(&self) -> &Caps {
+        &self.caps
+    }
+
+    fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>> {
+        Ok(host)
+    }
+
+    fn load(
+        &self,
+        executable: &Arc<Executable>,
+        compiler: &Arc<Compiler>,
+    ) -> Result<Vec<Arc<dyn Kernel>>> {
+        let program = Arc::new(Program::new(self.host, executable, compiler)?);
+        let load = |index| Ok(Arc::new(CpuKernel::new(&program, index)?) as Arc<dyn Kernel>);
+        (0..executable.kernels.len()).map(load).collect()
+    }
+
+    fn create_queue(&self, _profiling: bool) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(CpuQueue))
+    }
+
+    fn run_on_host(&self, parts: usize, part: &(dyn Fn(usize) + Sync)) {
+        pool::run(self.host.threads, 0..parts, part);
+    }
+}
+
+struct CpuQueue;
+
+impl Queue for CpuQueue {
+    fn launch(&mut self, launch: &Launch) -> Result<Progress> {
+        let foreign = || DriverError::Failed("the kernel belongs to another device".to_owned());
+        launch.kernel_as::<CpuKernel>().ok_or_else(foreign)?.run(launch)?;
+        Ok(Progress::Done)
+    }
+}

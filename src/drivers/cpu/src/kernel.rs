@@ -1,0 +1,224 @@
+//! Loaded kernels, and the choice between a kernel's general code and code made for one launch.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use cruller_binary::cpu_code::{CpuCode, Known, NARROW, SMALL_MEMORY_BYTES, Tiling};
+use cruller_binary::{ArgKind, Axis, Code, Executable, ImageQuery, Outcome, Param, Request};
+use cruller_core::Compiler;
+use cruller_core::driver::{
+    DriverError, GroupLimits, HostMemory, Kernel, Launch, MemoryRef, ParamValue, Result,
+    divide_range,
+};
+use smallvec::SmallVec;
+
+use crate::dispatch;
+use crate::host::{Host, MAX_GROUP_SIZE, Specialise};
+use crate::loader::LoadedCode;
+
+/// The most specialisations of one kernel. Further kinds of launch run its general code.
+const MAX_VARIANTS: usize = 32;
+/// The work-items that make a launch worth compiling for, if its kernel is light or heavy.
+const LIGHT_ITEMS: u64 = 1 << 16;
+const HEAVY_ITEMS: u64 = 1 << 10;
+/// The time in a kernel's general code after which any launch is.
+const GENERAL_TIME: Duration = Duration::from_millis(50);
+
+/// What the kernels of a program share.
+pub struct Program {
+    pub host: Host,
+    pub constant_data: Option<HostMemory>,
+    executable: Arc<Executable>,
+    compiler: Arc<Compiler>,
+}
+
+impl Program {
+    pub fn new(host: Host, executable: &Arc<Executable>, compiler: &Arc<Compiler>) -> Result<Self> {
+        let has_data = !executable.constant_data.is_empty();
+        let constant_data = has_data.then(|| place_constants(executable)).transpose()?;
+        Ok(Self { host, constant_data, executable: executable.clone(), compiler: compiler.clone() })
+    }
+}
+
+fn place_constants(executable: &Executable) -> Result<HostMemory> {
+    let memory = HostMemory::new(executable.constant_data.len())?;
+    let start = memory.address().as_ptr();
+    let bytes = executable.constant_data_at(start.expose_provenance() as u64);
+    // SAFETY: the memory is new, and has room for the bytes.
+    unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    Ok(memory)
+}
+
+fn has_distinct_memory(launch: &Launch) -> bool {
+    let range = |memory: &MemoryRef| Some((memory.host_address().ok()?.addr(), memory.size));
+    launch.memory().map(range).collect::<Option<SmallVec<[_; 8]>>>().is_some_and(|mut ranges| {
+        ranges.sort_unstable();
+        ranges.windows(2).all(|pair| pair[0].0 + pair[0].1 <= pair[1].0)
+    })
+}
+
+/// One compilation of a kernel.
+pub struct Variant {
+    pub params: cruller_binary::ParamTable,
+    /// Its properties, without the object and the IR.
+    pub code: CpuCode,
+    pub loaded: LoadedCode,
+    /// The picoseconds that a work-item took in the last launch, or `u64::MAX`.
+    pub item_cost: AtomicU64,
+}
+
+impl Variant {
+    fn new(kernel: &cruller_binary::Kernel) -> Result<Self> {
+        let code = cpu_code(kernel)?;
+        Ok(Self {
+            params: kernel.params.clone(),
+            code: CpuCode { object: Vec::new(), ir: Vec::new(), ..*code },
+            loaded: LoadedCode::new(&code.object)?,
+            item_cost: u64::MAX.into(),
+        })
+    }
+}
+
+fn cpu_code(kernel: &cruller_binary::Kernel) -> Result<&CpuCode> {
+    match &kernel.code {
+        Code::Cpu(code) => Ok(code),
+        Code::Gen(_) => Err(DriverError::Failed("the kernel is not for the CPU".to_owned())),
+    }
+}
+
+/// A kernel of a [`Program`].
+pub struct CpuKernel {
+    program: Arc<Program>,
+    index: usize,
+    general: Variant,
+    /// Filled in order. `None` records that the compiler failed, so that it is asked only once.
+    variants: [OnceLock<Box<(Known, Option<Variant>)>>; MAX_VARIANTS],
+    general_nanos: AtomicU64,
+}
+
+impl CpuKernel {
+    pub fn new(program: &Arc<Program>, index: usize) -> Result<Self> {
+        Ok(Self {
+            program: Arc::clone(program),
+            index,
+            general: Variant::new(&program.executable.kernels[index])?,
+            variants: [const { OnceLock::new() }; MAX_VARIANTS],
+            general_nanos: 0.into(),
+        })
+    }
+
+    /// Runs `launch` to its end.
+    pub fn run(&self, launch: &Launch) -> Result<()> {
+        if let Some(variant) = self.specialised(launch) {
+            return dispatch::run(&self.program, variant, launch);
+        }
+        let start = Instant::now();
+        dispatch::run(&self.program, &self.general, launch)?;
+        self.general_nanos.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn specialised(&self, launch: &Launch) -> Option<&Variant> {
+        let compiles = self.is_worth_compiling(launch);
+        if !compiles && self.variants[0].get().is_none() {
+            return None;
+        }
+        let known = self.known(launch);
+        let mut made = self.variants.iter().map_while(OnceLock::get);
+        if let Some(found) = made.find(|entry| entry.0 == known) {
+            return found.1.as_ref();
+        }
+        if !compiles || self.variants[MAX_VARIANTS - 1].get().is_some() {
+            return None;
+        }
+        // No lock is held while the compiler runs, so a `fork` meanwhile is harmless.
+        let name = &self.metadata().signature.name;
+        let variant = self.compile(&known);
+        let variant = variant.inspect_err(|error| log::warn!("cannot specialise {name}: {error}"));
+        let mut entry = Box::new((known, variant.ok()));
+        for slot in &self.variants {
+            match slot.set(entry) {
+                Ok(()) => return slot.get()?.1.as_ref(),
+                Err(refused) => entry = refused,
+            }
+        }
+        None
+    }
+
+    fn is_worth_compiling(&self, launch: &Launch) -> bool {
+        match self.program.host.specialise {
+            Specialise::Always => true,
+            Specialise::Never => false,
+            Specialise::Auto => {
+                let enough = if self.general.code.heavy { HEAVY_ITEMS } else { LIGHT_ITEMS };
+                let spent = Duration::from_nanos(self.general_nanos.load(Ordering::Relaxed));
+                dispatch::items(launch) >= enough || spent >= GENERAL_TIME
+            }
+        }
+    }
+
+    /// The facts of `launch` that change the best code, and that take few values.
+    fn known(&self, launch: &Launch) -> Known {
+        let mut wanted = Vec::new();
+        if self.general.code.tiling == Tiling::Group {
+            wanted.extend(Axis::ALL.map(Param::LocalSize));
+        }
+        if launch.range.global[0] < NARROW as usize {
+            wanted.push(Param::GlobalSize(Axis::X));
+        }
+        for (arg, declared) in (0..).zip(&self.metadata().signature.args) {
+            match declared.kind {
+                ArgKind::Sampler => wanted.push(Param::Sampler { arg }),
+                ArgKind::Image(_) => wanted.extend(
+                    [ImageQuery::ChannelOrder, ImageQuery::ChannelType]
+                        .map(|query| Param::Image { arg, query }),
+                ),
+                _ => {}
+            }
+        }
+        let with_value = |param| match launch.param(param)? {
+            ParamValue::Number(number) => Some((param, number)),
+            ParamValue::Address(_) => None,
+        };
+        static FAST_GATHER: OnceLock<bool> = OnceLock::new();
+        Known {
+            params: wanted.into_iter().filter_map(with_value).collect(),
+            small_memory: launch.memory().all(|memory| memory.size < SMALL_MEMORY_BYTES),
+            distinct_memory: has_distinct_memory(launch),
+            fast_gather: *FAST_GATHER.get_or_init(|| self.program.host.has_fast_gather()),
+        }
+    }
+
+    fn compile(&self, known: &Known) -> Result<Variant> {
+        let response = self.program.compiler.run(&Request::Specialise {
+            target: self.program.executable.target.clone(),
+            ir: cpu_code(self.metadata())?.ir.clone(),
+            known: known.clone(),
+        });
+        match response.result {
+            Ok(Outcome::Kernel(kernel)) => Variant::new(&kernel),
+            _ => Err(DriverError::Failed(response.log)),
+        }
+    }
+}
+
+impl Kernel for CpuKernel {
+    fn metadata(&self) -> &cruller_binary::Kernel {
+        &self.program.executable.kernels[self.index]
+    }
+
+    fn group_limits(&self) -> GroupLimits {
+        let preferred_multiple = self.program.host.target.vector_bytes() as usize / 2;
+        GroupLimits { max_size: MAX_GROUP_SIZE, preferred_multiple }
+    }
+
+    fn local_size(&self, global: [usize; 3]) -> [usize; 3] {
+        let multiple = self.group_limits().preferred_multiple;
+        match self.general.code.tiling {
+            Tiling::Group => divide_range(global, 256, multiple),
+            // Tiles are made of groups, so small ones leave the most freedom.
+            Tiling::Rows | Tiling::Squares => divide_range([global[0], 1, 1], multiple, multiple),
+        }
+    }
+}
