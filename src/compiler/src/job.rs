@@ -54,7 +54,7 @@ fn outcome(frontend: &mut Frontend, request: &Request) -> Result<Outcome, Failur
             let Isa::Cpu(cpu) = target.isa else {
                 return Err(Failure::compiler("only kernels for the CPU can be specialised"));
             };
-            let kernel = no_cpu_back_end((ir, cpu, known));
+            let kernel = cruller_compiler_cpu::specialise(ir, cpu, known);
             kernel.map(Outcome::Kernel).map_err(Failure::compiler)
         }
     }
@@ -83,11 +83,7 @@ fn executable(target: &Target, units: Vec<Unit>, module: Module) -> Result<Outco
 fn machine_code(mut kernel: Function, isa: &Isa) -> Result<Kernel, cruller_ir::CompileError> {
     cruller_ir::optimise(&mut kernel)?;
     match *isa {
-        Isa::Cpu(cpu) => no_cpu_back_end(cpu),
+        Isa::Cpu(cpu) => cruller_compiler_cpu::compile(kernel, cpu),
         Isa::Gen { pci_id } => cruller_compiler_intel::compile(kernel, pci_id),
     }
-}
-
-fn no_cpu_back_end<T>(_: T) -> Result<Kernel, cruller_ir::CompileError> {
-    Err(cruller_ir::CompileError::Unsupported("this build has no CPU back end".into()))
 }

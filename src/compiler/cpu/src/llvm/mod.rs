@@ -1,0 +1,58 @@
+//! The way to LLVM: its assembly language in, an object out.
+//!
+//! The back end writes text because LLVM reads old spellings of it in every release, and reports a
+//! mistake in it as an error rather than by crashing.
+
+mod value;
+mod writer;
+
+use cruller_binary::CpuTarget;
+use cruller_ir::{CompileError, debug};
+use cruller_llvm::{Context, Module, OptLevel, TargetMachine};
+pub use value::{Element, Ty, Val};
+pub use writer::{BlockId, Odds, Var, Writer};
+
+/// The code is vectorised and optimised already. This only tidies up after the writer. Dead code
+/// goes first, so that what a cold path computes for itself is not merged with an unused original.
+const PASSES: &str = "function(mem2reg,adce,early-cse,simplifycfg,loop-mssa(licm),adce)";
+
+/// How much time to spend on the machine code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    Quick,
+    Full,
+}
+
+/// Compiles the module `text` to a relocatable object.
+pub fn compile(text: &str, target: CpuTarget, effort: Effort) -> Result<Vec<u8>, CompileError> {
+    build(text, target, effort).map_err(|error| CompileError::Internal(format!("LLVM: {error}")))
+}
+
+fn build(text: &str, target: CpuTarget, effort: Effort) -> Result<Vec<u8>, cruller_llvm::Error> {
+    // Gathers appear only where the vectoriser chose them, so LLVM is not to split them up.
+    let (cpu, features) = match target {
+        CpuTarget::Sse2 => ("x86-64", ""),
+        CpuTarget::Avx2 => ("x86-64-v3", "+fast-gather"),
+        CpuTarget::Avx512 => ("x86-64-v4", "+fast-gather,-prefer-256-bit"),
+    };
+    let level = match effort {
+        Effort::Quick => OptLevel::Less,
+        Effort::Full => OptLevel::Default,
+    };
+    let machine = TargetMachine::new(cpu, features, level)?;
+    let context = Context::new();
+    let mut module = Module::parse(&context, text.as_bytes())?;
+    machine.adopt(&mut module);
+    if cfg!(debug_assertions) || debug::flag("verify") {
+        module.verify()?;
+    }
+    module.run_passes(PASSES, Some(&machine))?;
+    if debug::flag("cpu-llvm") {
+        debug::report(&module);
+    }
+    if debug::flag("cpu-asm") {
+        let mut copy = Module::parse(&context, module.to_string().as_bytes())?;
+        debug::report(machine.emit_assembly(&mut copy)?);
+    }
+    machine.emit_object(&mut module)
+}

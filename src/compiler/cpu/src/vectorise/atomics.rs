@@ -1,0 +1,130 @@
+//! Atomic operations. One thread runs a whole group, so those on local memory are plain accesses.
+
+use cruller_ir::{AtomicOp, BinaryOp, Value};
+
+use super::Emitter;
+use super::memory::Address;
+use crate::llvm::{Ty, Val};
+
+/// How an update combines values.
+struct Combination {
+    op: BinaryOp,
+    /// Merges two operands into one with the same effect.
+    merge: BinaryOp,
+    /// The operand that changes nothing, for a type of 64 bits.
+    identity: i64,
+    /// LLVM's name for the merge of a whole vector.
+    reduction: &'static str,
+}
+
+fn combination(op: AtomicOp, ty: Ty) -> Option<Combination> {
+    let lowest = i64::MIN >> (64 - ty.bits());
+    let (op, identity, reduction) = match op {
+        AtomicOp::Add => (BinaryOp::Add, 0, "add"),
+        AtomicOp::Sub => (BinaryOp::Sub, 0, "add"),
+        AtomicOp::And => (BinaryOp::And, -1, "and"),
+        AtomicOp::Or => (BinaryOp::Or, 0, "or"),
+        AtomicOp::Xor => (BinaryOp::Xor, 0, "xor"),
+        AtomicOp::MinS => (BinaryOp::MinS, !lowest, "smin"),
+        AtomicOp::MinU => (BinaryOp::MinU, -1, "umin"),
+        AtomicOp::MaxS => (BinaryOp::MaxS, lowest, "smax"),
+        AtomicOp::MaxU => (BinaryOp::MaxU, 0, "umax"),
+        AtomicOp::Exchange => return None,
+    };
+    let merge = if op == BinaryOp::Sub { BinaryOp::Add } else { op };
+    Some(Combination { op, merge, identity, reduction })
+}
+
+fn llvm_name(op: AtomicOp) -> &'static str {
+    match op {
+        AtomicOp::MinS => "min",
+        AtomicOp::MinU => "umin",
+        AtomicOp::MaxS => "max",
+        AtomicOp::MaxU => "umax",
+        AtomicOp::Exchange => "xchg",
+        _ => op.name(),
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn atomic(&mut self, op: AtomicOp, ptr: Value, value: Value) -> Val {
+        let (address, values) = (self.address(ptr), self.vector(value));
+        if let Some(pointer) = self.uniform_pointer(&address)
+            && let Some(how) = combination(op, values.ty)
+        {
+            let values = self.blend(values, values.ty.constant(how.identity));
+            let name = format!("vector.reduce.{}", how.reduction);
+            let total = self.ir.overloaded(&name, &[values.ty], values.ty.lane(), &[values]);
+            let old = self.update(op, &address, pointer, total);
+            let (old, earlier) =
+                (self.ir.splat(old, self.lanes), self.exclusive_scan(&how, values));
+            return self.binary(how.op, old, earlier);
+        }
+        self.update_each(&address, [values], |this, pointer, [value]| {
+            this.update(op, &address, pointer, value)
+        })
+    }
+
+    pub(super) fn compare_exchange(&mut self, ptr: Value, expected: Value, new: Value) -> Val {
+        let (address, operands) = (self.address(ptr), [self.vector(expected), self.vector(new)]);
+        self.update_each(&address, operands, |this, pointer, [expected, new]| {
+            let old = this.ir.load(new.ty, pointer, !address.is_own());
+            let matches = this.ir.compare("icmp eq", old, expected);
+            if address.is_own() {
+                let stored = this.ir.select(matches, new, old);
+                this.ir.store(pointer, stored, false);
+                return old;
+            }
+            // Lanes that retry on one word mostly fail, and a failure needs no locked instruction.
+            let exchange = |this: &mut Self| vec![this.ir.compare_exchange(pointer, expected, new)];
+            this.usually(Some(matches), exchange, |_| vec![old])[0]
+        })
+    }
+
+    /// Runs `update` for each active lane, with its pointer and operands, and collects the results.
+    fn update_each<const N: usize>(
+        &mut self,
+        address: &Address,
+        operands: [Val; N],
+        update: impl FnOnce(&mut Self, Val, [Val; N]) -> Val,
+    ) -> Val {
+        self.note_by_lane(address, 1);
+        let indices = self.indices(address, false);
+        let indices = self.spill(indices);
+        let results = self.spill(operands[0].ty.undef());
+        let spilled = operands.map(|operand| (operand, self.spill(operand)));
+        self.for_each_lane(|this, lane| {
+            let index = this.read_lane(indices, lane);
+            let pointer = this.pointer(address, index, 0);
+            let operands = spilled.map(|(operand, spilled)| match operand.as_const() {
+                Some(constant) => operand.ty.lane().constant(constant),
+                None => this.read_lane(spilled, lane),
+            });
+            let old = update(this, pointer, operands);
+            this.write_lane(results, lane, old);
+        });
+        self.reload(results)
+    }
+
+    fn update(&mut self, op: AtomicOp, address: &Address, pointer: Val, value: Val) -> Val {
+        if !address.is_own() {
+            return self.ir.atomic(llvm_name(op), pointer, value);
+        }
+        let old = self.ir.load(value.ty, pointer, false);
+        let new = combination(op, value.ty).map_or(value, |how| self.binary(how.op, old, value));
+        self.ir.store(pointer, new, false);
+        old
+    }
+
+    /// In each lane, the merge of the lanes before it.
+    fn exclusive_scan(&mut self, how: &Combination, values: Val) -> Val {
+        let (lanes, identity) = (self.lanes, values.ty.constant(how.identity));
+        let moved_up = |distance: u32| (0..lanes).map(move |lane| lanes + lane - distance);
+        let mut sums = self.ir.shuffle(identity, values, moved_up(1));
+        for round in 0..lanes.ilog2() {
+            let earlier = self.ir.shuffle(identity, sums, moved_up(1 << round));
+            sums = self.binary(how.merge, sums, earlier);
+        }
+        sums
+    }
+}

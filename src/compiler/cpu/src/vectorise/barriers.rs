@@ -1,0 +1,160 @@
+//! Where the barriers are, and what a chunk keeps while the others catch up.
+//!
+//! A chunk's scratch memory holds a mask of the lanes that wait at each barrier, then the values
+//! that are used across one, then the private arrays. Such a value is stored where it is defined,
+//! and loaded by each phase that needs it, unless it is cheap to compute again.
+
+use std::collections::HashMap;
+
+use cruller_ir::analysis::Shapes;
+use cruller_ir::{Exit, Function, Inst, Op, Region, Stmt, Type, Value};
+
+use super::exact_stride;
+use crate::defs::Defs;
+use crate::survey::has_barrier;
+
+/// The most instructions that are run again to save a store and a load of a vector.
+const RECOMPUTE_LIMIT: u32 = 16;
+const CACHE_LINE: u64 = 64;
+
+/// A statement of a region or, one past the last, its exit.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub region: &'a Region,
+    pub index: usize,
+}
+
+/// A barrier.
+pub struct Site<'a> {
+    pub inst: &'a Inst,
+    /// The way to it from the function's body.
+    pub path: Vec<Step<'a>>,
+}
+
+/// A function's barriers, and the layout of a chunk's scratch memory.
+pub struct Barriers<'a> {
+    /// In program order.
+    pub sites: Vec<Site<'a>>,
+    /// Where each stored value is.
+    pub slots: HashMap<Value, i64>,
+    pub private_offset: i64,
+    pub chunk_bytes: u64,
+}
+
+impl<'a> Barriers<'a> {
+    /// The size of the mask that each barrier has.
+    pub const MASK_BYTES: u32 = 8;
+
+    pub fn find(func: &'a Function, shapes: &Shapes, defs: &Defs, lanes: u32) -> Self {
+        let count = func.values.count();
+        let (sites, path, crossing) = (Vec::new(), Vec::new(), Vec::new());
+        let mut walk = Walk { sites, path, epoch: 0, epochs: vec![None; count], crossing };
+        walk.region(&func.body);
+
+        let is_exact = |value| exact_stride(shapes.of(value)).is_some();
+        let (mut seen, mut stored) = (vec![false; count], Vec::new());
+        while let Some(value) = walk.crossing.pop() {
+            let is_new = !std::mem::replace(&mut seen[value.index()], true);
+            if !is_new || func.values.as_const(value).is_some() {
+                continue;
+            }
+            let mut budget = RECOMPUTE_LIMIT;
+            let recomputed = defs.op(value).filter(|op| match is_exact(value) {
+                // An access folds the parts of its address into one instruction.
+                true => {
+                    matches!(op, Op::PtrAdd(..) | Op::Convert(..))
+                        || op.is_pure() && op.operands().is_empty()
+                }
+                false => is_cheap(value, func, shapes, defs, &mut budget),
+            });
+            match recomputed {
+                Some(op) => walk.crossing.extend(op.operands()),
+                None => stored.push(value),
+            }
+        }
+
+        let bytes = |value| match func.values.ty(value) {
+            ty if is_exact(value) => ty.bytes(),
+            Type::Bool => 4 * lanes,
+            ty => ty.bytes() * lanes,
+        };
+        stored.sort_by_key(|&value| (bytes(value), value));
+        let mut end = u64::from(Self::MASK_BYTES) * walk.sites.len() as u64;
+        let mut place = |bytes: u64| {
+            let offset = end.next_multiple_of(bytes.clamp(1, CACHE_LINE).next_power_of_two());
+            end = offset + bytes;
+            offset.cast_signed()
+        };
+        let slots = stored.into_iter().map(|value| (value, place(bytes(value).into()))).collect();
+        let private = u64::from(func.private_bytes).next_multiple_of(4) * u64::from(lanes);
+        let private_offset = place(private);
+        let chunk_bytes = end.next_multiple_of(CACHE_LINE);
+        Self { sites: walk.sites, slots, private_offset, chunk_bytes }
+    }
+}
+
+/// Whether a few integer instructions make `value` from scalars. An index that is computed again
+/// keeps the guard that makes its accesses plain ones.
+fn is_cheap(value: Value, func: &Function, shapes: &Shapes, defs: &Defs, budget: &mut u32) -> bool {
+    if exact_stride(shapes.of(value)).is_some() {
+        return true;
+    }
+    let Some(op) = defs.op(value).filter(|op| op.is_pure() && *budget > 0) else { return false };
+    *budget -= 1;
+    !func.values.ty(value).is_float()
+        && op.operands().into_iter().all(|operand| is_cheap(operand, func, shapes, defs, budget))
+}
+
+struct Walk<'a> {
+    sites: Vec<Site<'a>>,
+    path: Vec<Step<'a>>,
+    /// Changes at each barrier, and at the head of each loop that has one.
+    epoch: usize,
+    /// The epoch in which each value is defined.
+    epochs: Vec<Option<usize>>,
+    crossing: Vec<Value>,
+}
+
+impl<'a> Walk<'a> {
+    fn define(&mut self, values: &[Value]) {
+        values.iter().for_each(|value| self.epochs[value.index()] = Some(self.epoch));
+    }
+
+    fn read(&mut self, values: &[Value]) {
+        let crosses = |value: &&Value| self.epochs[value.index()].is_some_and(|e| e != self.epoch);
+        self.crossing.extend(values.iter().filter(crosses));
+    }
+
+    fn region(&mut self, region: &'a Region) {
+        for (index, stmt) in region.stmts.iter().enumerate() {
+            self.path.push(Step { region, index });
+            match stmt {
+                Stmt::Inst(inst) if matches!(inst.op, Op::Barrier(_)) => {
+                    self.sites.push(Site { inst, path: self.path.clone() });
+                    self.epoch += 1;
+                }
+                Stmt::Inst(inst) => {
+                    self.read(&inst.op.operands());
+                    self.define(&inst.results);
+                }
+                Stmt::Block(block) => {
+                    self.region(&block.body);
+                    self.define(&block.results);
+                }
+                Stmt::If(branch) => {
+                    self.read(&[branch.cond]);
+                    self.region(&branch.then);
+                }
+            }
+            self.path.pop();
+        }
+        self.read(region.exit.operands());
+        if let Exit::Loop(repeat) = &region.exit {
+            self.epoch += usize::from(has_barrier(&repeat.body));
+            self.define(&repeat.params);
+            self.path.push(Step { region, index: region.stmts.len() });
+            self.region(&repeat.body);
+            self.path.pop();
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Control flow. A uniform branch stays a branch. A varying one runs each side that has a lane.
+//!
+//! A stack of [`Frame`]s records the places where lanes may be waiting. When the active lanes have
+//! all jumped or returned, the code goes to the innermost such place, and from there outwards
+//! until it finds some.
+
+use cruller_ir::{Block, Exit, If, Label, Loop, Op, Region, Stmt, Value};
+
+use super::Emitter;
+use super::barriers::Step;
+use crate::llvm::{BlockId, Odds, Var};
+
+/// How many times a loop is guessed to repeat.
+const LOOP_WEIGHT: f64 = 16.0;
+
+/// An enclosing construct.
+pub enum Frame {
+    /// A varying `if`, whose other lanes go on at this block.
+    Else(BlockId),
+    Label(Target),
+}
+
+/// A label, and the variables that jumps to it set.
+#[derive(Clone)]
+pub struct Target {
+    label: Label,
+    block: BlockId,
+    mask: Var,
+    vars: Vec<(Value, Var)>,
+    is_reached: bool,
+}
+
+impl<'a> Emitter<'a> {
+    /// Emits `region` from its statement `first` on.
+    pub(super) fn region(&mut self, region: &'a Region, first: usize) {
+        for stmt in &region.stmts[first..] {
+            match stmt {
+                Stmt::Inst(inst) if matches!(inst.op, Op::Barrier(_)) => {
+                    self.wait_at_barrier(inst);
+                    return self.leave();
+                }
+                Stmt::Inst(inst) => self.inst(inst),
+                Stmt::Block(Block { label, results, body }) => {
+                    if !self.block(*label, results, |this| this.region(body, 0)) {
+                        return;
+                    }
+                }
+                Stmt::If(branch) => self.branch(branch),
+            }
+        }
+        match &region.exit {
+            Exit::Jump(jump) => self.jump(jump.label, &jump.args),
+            Exit::Loop(repeat) => self.repeat(repeat, &repeat.inits),
+            Exit::Return => self.leave(),
+        }
+    }
+
+    /// Emits what follows the barrier at the end of `path`. Of a loop around the barrier, that is
+    /// the rest of the iteration and then the whole loop.
+    pub(super) fn resume(&mut self, path: &[Step<'a>]) {
+        let Some((&Step { region, index }, deeper)) = path.split_first() else { return };
+        match (region.stmts.get(index), &region.exit) {
+            (Some(Stmt::Inst(_)), _) => self.region(region, index + 1),
+            (Some(Stmt::Block(block)), _) => {
+                if self.block(block.label, &block.results, |this| this.resume(deeper)) {
+                    self.region(region, index + 1);
+                }
+            }
+            (None, Exit::Loop(repeat)) => {
+                if self.block(repeat.label, &repeat.params, |this| this.resume(deeper)) {
+                    self.repeat(repeat, &repeat.params);
+                }
+            }
+            (Some(Stmt::If(_)) | None, _) => self.resume(deeper),
+        }
+    }
+
+    /// The innermost place where lanes may be waiting.
+    fn next_place(&self) -> BlockId {
+        let place = |frame: &Frame| match frame {
+            Frame::Else(block) => Some(*block),
+            Frame::Label(target) => self.labels.of(target.label).waits.then_some(target.block),
+        };
+        self.frames.iter().rev().find_map(place).unwrap_or(self.chunk.end)
+    }
+
+    /// Ends the code of the active lanes.
+    fn leave(&mut self) {
+        self.ir.jump(self.next_place());
+    }
+
+    /// Goes on with the lanes of `self.mask`, or to `otherwise` if there are none.
+    pub(super) fn skip_if_idle(&mut self, otherwise: BlockId) {
+        let any = self.ir.compare_imm("icmp ne", self.mask, 0);
+        self.ir.continue_if(any, otherwise);
+    }
+
+    fn branch(&mut self, branch: &'a If) {
+        let (outer, otherwise) = (self.mask, self.ir.block());
+        if self.shapes.is_uniform(branch.cond) {
+            let cond = self.scalar(branch.cond);
+            self.ir.continue_if(cond, otherwise);
+            self.region(&branch.then, 0);
+            self.ir.switch_to(otherwise);
+            self.mask = outer;
+            return;
+        }
+        let cond = self.vector(branch.cond);
+        let cond = self.bits(cond);
+        self.mask = self.ir.binary("and", outer, cond);
+        let others = self.ir.binary("xor", outer, self.mask);
+        self.skip_if_idle(otherwise);
+        self.frames.push(Frame::Else(otherwise));
+        self.region(&branch.then, 0);
+        self.frames.pop();
+        self.ir.switch_to(otherwise);
+        self.mask = others;
+        self.skip_if_idle(self.next_place());
+    }
+
+    /// A target for jumps to `label`, which define `values`.
+    fn target(&mut self, label: Label, values: &[Value]) -> Target {
+        let var = |&value: &Value| (value, self.ir.var(self.packed_ty(value).undef()));
+        let vars = values.iter().map(var).collect();
+        let mask = self.ir.var(self.mask.ty.constant(0));
+        Target { label, block: self.ir.block(), mask, vars, is_reached: false }
+    }
+
+    /// Emits `body` with `target` open, and tells whether it jumps there.
+    fn within(&mut self, target: &Target, body: impl FnOnce(&mut Self)) -> bool {
+        self.frames.push(Frame::Label(target.clone()));
+        body(self);
+        matches!(self.frames.pop(), Some(Frame::Label(Target { is_reached: true, .. })))
+    }
+
+    fn define_from(&mut self, target: &Target) {
+        for &(value, var) in &target.vars {
+            let packed = self.ir.get(var);
+            let held = self.unpack(value, packed);
+            self.define(value, held);
+        }
+    }
+
+    /// Emits a block, and tells whether control can get past it.
+    fn block(&mut self, label: Label, results: &[Value], body: impl FnOnce(&mut Self)) -> bool {
+        let (outer, facts) = (self.mask, self.labels.of(label));
+        let target = self.target(label, results);
+        let is_reached = self.within(&target, body);
+        self.ir.switch_to(target.block);
+        if !is_reached {
+            self.leave();
+            return false;
+        }
+        self.mask = if facts.keeps_mask { outer } else { self.ir.get(target.mask) };
+        if facts.waits && !facts.keeps_mask {
+            self.skip_if_idle(self.next_place());
+        }
+        self.define_from(&target);
+        true
+    }
+
+    fn repeat(&mut self, repeat: &'a Loop, inits: &[Value]) {
+        let target = self.target(repeat.label, &repeat.params);
+        for (&(param, var), &init) in target.vars.iter().zip(inits) {
+            let init = self.pack(init, param);
+            self.ir.set(var, init);
+        }
+        self.ir.set(target.mask, self.mask);
+
+        let head = self.ir.fall_through();
+        let facts = self.labels.of(repeat.label);
+        if !facts.keeps_mask {
+            self.mask = self.ir.get(target.mask);
+        }
+        self.define_from(&target);
+        self.ir.set(target.mask, self.mask.ty.constant(0));
+        target.vars.iter().for_each(|&(_, var)| self.ir.set(var, var.ty.undef()));
+        let outer = (self.weight, self.in_divergent_loop);
+        self.in_divergent_loop |= !facts.keeps_mask;
+        self.weight *= LOOP_WEIGHT;
+        self.within(&target, |this| this.region(&repeat.body, 0));
+        (self.weight, self.in_divergent_loop) = outer;
+
+        self.ir.switch_to(target.block);
+        if facts.waits {
+            let mask = self.ir.get(target.mask);
+            let any = self.ir.compare_imm("icmp ne", mask, 0);
+            self.ir.branch(any, Odds::Unknown, head, self.next_place());
+        } else {
+            self.ir.jump(head);
+        }
+    }
+
+    fn jump(&mut self, label: Label, args: &[Value]) {
+        let open = self.frames.iter_mut().rev().find_map(|frame| match frame {
+            Frame::Label(target) if target.label == label => Some(target),
+            _ => None,
+        });
+        let target = open.expect("a verified jump goes to an enclosing label");
+        target.is_reached = true;
+        let (target, waits) = (target.clone(), self.labels.of(label).waits);
+        for (&(value, var), &arg) in target.vars.iter().zip(args) {
+            let mut new = self.pack(arg, value);
+            if waits && self.shapes.is_join(label) {
+                let old = self.ir.get(var);
+                new = self.blend(new, old);
+            }
+            self.ir.set(var, new);
+        }
+        if waits {
+            let waiting = self.ir.get(target.mask);
+            let waiting = self.ir.binary("or", waiting, self.mask);
+            self.ir.set(target.mask, waiting);
+            self.leave();
+        } else {
+            self.ir.set(target.mask, self.mask);
+            self.ir.jump(target.block);
+        }
+    }
+}

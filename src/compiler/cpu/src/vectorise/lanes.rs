@@ -1,0 +1,148 @@
+//! Masks, and moving between scalars and the lanes of a vector.
+
+use cruller_binary::CpuTarget;
+use cruller_ir::Type;
+
+use super::Emitter;
+use crate::llvm::{Element, Odds, Ty, Val};
+
+/// A vector's lanes, on the stack.
+#[derive(Clone, Copy)]
+pub struct Spilled {
+    ty: Ty,
+    address: Val,
+}
+
+impl Emitter<'_> {
+    /// The vector whose lane `n` is `base + n * stride`.
+    pub(super) fn spread(&mut self, base: Val, stride: i64) -> Val {
+        let splat = self.ir.splat(base, self.lanes);
+        if stride == 0 { splat } else { self.ir.binary("add", splat, splat.ty.series(0, stride)) }
+    }
+
+    /// A `Bool` as LLVM's `i1`, or a vector of them.
+    pub(super) fn truth(&mut self, flag: Val) -> Val {
+        if flag.ty.bits() == 1 { flag } else { self.ir.compare_imm("icmp slt", flag, 0) }
+    }
+
+    /// The reverse of [`Self::truth`].
+    pub(super) fn flag(&mut self, truth: Val) -> Val {
+        match truth.ty.lanes {
+            Some(_) => self.ir.cast("sext", truth, self.vector_ty(Type::Bool)),
+            None => truth,
+        }
+    }
+
+    /// The mask of the lanes in which a vector of `Bool` holds.
+    pub(super) fn bits(&mut self, flags: Val) -> Val {
+        let truth = self.truth(flags);
+        self.ir.cast("bitcast", truth, Ty::int(self.lanes))
+    }
+
+    /// Whether every lane is known to be active.
+    pub(super) fn is_full(&self) -> bool {
+        self.lanes == 1 || self.mask.as_const() == Some(-1)
+    }
+
+    /// Whether every lane is active, unless that is known.
+    pub(super) fn test_full(&mut self) -> Option<Val> {
+        (!self.is_full()).then(|| self.ir.compare_imm("icmp eq", self.mask, -1))
+    }
+
+    /// The active lanes, as a vector of `i1`.
+    pub(super) fn active(&mut self) -> Val {
+        let ty = Ty::BOOL.times(self.lanes);
+        if self.is_full() {
+            return ty.constant(-1);
+        }
+        if self.plan.target == CpuTarget::Avx512 {
+            return self.ir.cast("bitcast", self.mask, ty);
+        }
+        let word = self.ir.resize(self.mask, 32);
+        let words = self.ir.splat(word, self.lanes);
+        if self.plan.target == CpuTarget::Avx2 {
+            let signs = self.ir.binary("shl", words, words.ty.series(31, -1));
+            return self.truth(signs);
+        }
+        let own = self.ir.binary("and", words, words.ty.powers_of_two());
+        self.ir.compare("icmp eq", own, words.ty.powers_of_two())
+    }
+
+    /// `new` in the active lanes, and `old` in the others.
+    pub(super) fn blend(&mut self, new: Val, old: Val) -> Val {
+        if self.is_full() {
+            return new;
+        }
+        let active = self.active();
+        self.ir.select(active, new, old)
+    }
+
+    /// The number of the lowest lane in `mask`, which is not 0.
+    pub(super) fn first_lane(&mut self, mask: Val) -> Val {
+        let mask = self.ir.resize(mask, 64);
+        self.ir.intrinsic("cttz", &[mask, Ty::BOOL.constant(1)])
+    }
+
+    /// Puts `vector` where its lanes can be read and written one by one.
+    pub(super) fn spill(&mut self, vector: Val) -> Spilled {
+        let spilled = Spilled { ty: vector.ty, address: self.ir.stack(vector.ty, 1) };
+        self.ir.store(spilled.address, vector, false);
+        spilled
+    }
+
+    pub(super) fn reload(&mut self, spilled: Spilled) -> Val {
+        self.ir.load(spilled.ty, spilled.address, false)
+    }
+
+    pub(super) fn read_lane(&mut self, spilled: Spilled, lane: Val) -> Val {
+        let address = self.ir.element(spilled.ty.lane(), spilled.address, lane);
+        self.ir.load(spilled.ty.lane(), address, false)
+    }
+
+    pub(super) fn write_lane(&mut self, spilled: Spilled, lane: Val, value: Val) {
+        let address = self.ir.element(spilled.ty.lane(), spilled.address, lane);
+        self.ir.store(address, value, false);
+    }
+
+    /// Emits a loop that runs `body` with the number of each active lane, in rising order.
+    pub(super) fn for_each_lane(&mut self, body: impl FnOnce(&mut Self, Val)) {
+        if self.lanes == 1 {
+            return body(self, Ty::I64.constant(0));
+        }
+        let all = self.ir.cast("zext", self.mask, self.mask.ty.of(Element::Int(64)));
+        let left = self.ir.var(all);
+        let head = self.ir.fall_through();
+        let mask = self.ir.get(left);
+        let lane = self.first_lane(mask);
+        body(self, lane);
+        let below = self.ir.binary_imm("add", mask, -1);
+        let rest = self.ir.binary("and", mask, below);
+        self.ir.set(left, rest);
+        let (more, done) = (self.ir.compare_imm("icmp ne", rest, 0), self.ir.block());
+        self.ir.branch(more, Odds::Unknown, head, done);
+        self.ir.switch_to(done);
+    }
+
+    /// Both conditions, where `None` always holds.
+    pub(super) fn both(&mut self, a: Option<Val>, b: Option<Val>) -> Option<Val> {
+        match (a, b) {
+            (Some(a), Some(b)) if a != b => Some(self.ir.binary("and", a, b)),
+            _ => a.or(b),
+        }
+    }
+
+    /// Runs `fast` if `cond` holds, as it usually does, and otherwise `slow`. Gives their values.
+    pub(super) fn usually(
+        &mut self,
+        cond: Option<Val>,
+        fast: impl FnOnce(&mut Self) -> Vec<Val>,
+        slow: impl FnOnce(&mut Self) -> Vec<Val>,
+    ) -> Vec<Val> {
+        let Some(cond) = cond else { return fast(self) };
+        let mut fork = self.ir.fork(cond, Odds::Likely);
+        let values = fast(self);
+        self.ir.otherwise(&mut fork, values);
+        let values = slow(self);
+        self.ir.join(fork, values)
+    }
+}

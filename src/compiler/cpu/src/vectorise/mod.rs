@@ -1,0 +1,268 @@
+//! Turns a kernel for one work-item into an LLVM function that runs a tile of them.
+//!
+//! The function loops over the tile in *chunks*: runs of neighbours along X that are the lanes of
+//! a vector. A uniform value is one scalar, a linear one is the scalar in its first lane, and any
+//! other is a vector ([`affine`]). The lanes that are running are the bits of a scalar mask, which
+//! is never 0 ([`flow`]). Inactive lanes compute rubbish, but touch no memory ([`memory`]).
+//! Barriers cut the kernel into phases, each with a loop of its own ([`tile`], [`barriers`]).
+
+mod affine;
+mod arithmetic;
+mod atomics;
+mod barriers;
+mod flow;
+mod images;
+mod labels;
+mod lanes;
+mod memory;
+mod rows;
+mod tile;
+
+use cruller_binary::cpu_code::ENTRY_SYMBOL;
+use cruller_binary::{CpuTarget, ParamTable};
+use cruller_ir::analysis::{Shape, Shapes};
+use cruller_ir::{Function, Inst, Op, Type, Value};
+
+use self::affine::Affine;
+use self::barriers::Barriers;
+use self::labels::Labels;
+use crate::defs::Defs;
+use crate::llvm::{Element, Ty, Val, Writer};
+use crate::plan::Plan;
+
+/// A vectorised kernel.
+pub struct Vectorised {
+    /// The LLVM module.
+    pub text: String,
+    pub lanes: u32,
+    pub params: ParamTable,
+    /// See [`CpuCode`](cruller_binary::cpu_code::CpuCode).
+    pub scratch_bytes: u64,
+    pub chunk_bytes: u64,
+    pub profile: Profile,
+}
+
+/// What a chunk is estimated to run, with every loop taken a few times.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Profile {
+    /// Arithmetic on vectors.
+    pub arithmetic: f64,
+    /// Accesses that move whole vectors.
+    pub vector_accesses: f64,
+    /// Accesses that are made once for each lane.
+    pub lane_accesses: f64,
+    /// Those of them in loops that lanes leave at different times.
+    pub divergent_lane_accesses: f64,
+    /// Whether some of them go to global memory.
+    pub crosses_rows: bool,
+}
+
+/// Vectorises `func`, whose values have `shapes`, with `lanes` work-items in a chunk.
+pub fn vectorise(func: &Function, plan: &Plan, shapes: &Shapes, lanes: u32) -> Vectorised {
+    let defs = Defs::of(func);
+    let barriers = Barriers::find(func, shapes, &defs, lanes);
+    let (mut ir, frame) = Writer::new();
+    let mut emitter = Emitter {
+        func,
+        plan,
+        shapes,
+        defs: &defs,
+        labels: Labels::analyse(func, shapes),
+        barriers: &barriers,
+        lanes,
+        tile: tile::Tile::new(&mut ir, frame, barriers.sites.len()),
+        chunk: tile::Chunk::NONE,
+        ir,
+        table: Vec::new(),
+        mask: Ty::int(lanes).constant(-1),
+        frames: Vec::new(),
+        weight: 1.0,
+        in_divergent_loop: false,
+        profile: Profile::default(),
+    };
+    emitter.function();
+    let bytes = barriers.chunk_bytes;
+    let has_barriers = !barriers.sites.is_empty();
+    Vectorised {
+        text: emitter.ir.finish(ENTRY_SYMBOL),
+        lanes,
+        params: emitter.tile.params,
+        scratch_bytes: if has_barriers { 0 } else { bytes },
+        chunk_bytes: if has_barriers { bytes } else { 0 },
+        profile: emitter.profile,
+    }
+}
+
+/// How an IR value is held.
+#[derive(Clone, Copy, Debug)]
+enum Held<'a> {
+    /// As the scalar in lane 0, and the step to each next lane.
+    Exact { base: Val, stride: i64 },
+    /// As a vector.
+    Vector(Val),
+    /// As a vector that usually is linear. `op` made it, if it can be made again.
+    Guarded { vector: Val, affine: Affine, op: Option<&'a Op> },
+}
+
+struct Emitter<'a> {
+    func: &'a Function,
+    plan: &'a Plan,
+    shapes: &'a Shapes,
+    defs: &'a Defs<'a>,
+    labels: Labels,
+    barriers: &'a Barriers<'a>,
+    lanes: u32,
+    ir: Writer,
+    tile: tile::Tile,
+    chunk: tile::Chunk,
+    /// The values that the current phase has defined or restored.
+    table: Vec<Option<Held<'a>>>,
+    /// The active lanes.
+    mask: Val,
+    frames: Vec<flow::Frame>,
+    /// How often the current code is guessed to run in a chunk.
+    weight: f64,
+    /// Whether it is in a loop that lanes leave at different times.
+    in_divergent_loop: bool,
+    profile: Profile,
+}
+
+impl<'a> Emitter<'a> {
+    fn ty(&self, value: Value) -> Type {
+        self.func.values.ty(value)
+    }
+
+    /// The type of a vector of `ty`. Without mask registers, a `Bool` is a lane of ones or zeros:
+    /// LLVM would pack and unpack a vector of `i1` wherever it crosses between blocks.
+    fn vector_ty(&self, ty: Type) -> Ty {
+        let is_widened = ty == Type::Bool && self.plan.target < CpuTarget::Avx512;
+        if is_widened { Ty::I32 } else { scalar_ty(ty) }.times(self.lanes)
+    }
+
+    fn held(&mut self, value: Value) -> Held<'a> {
+        if let Some(bits) = self.func.values.as_signed(value) {
+            return Held::Exact { base: scalar_ty(self.ty(value)).constant(bits), stride: 0 };
+        }
+        self.table[value.index()].unwrap_or_else(|| self.restore(value))
+    }
+
+    fn define(&mut self, value: Value, held: Held<'a>) {
+        self.table[value.index()] = Some(held);
+        self.save(value);
+    }
+
+    /// What lane 0 holds of a value that is uniform or exactly linear.
+    fn scalar(&mut self, value: Value) -> Val {
+        match self.held(value) {
+            Held::Exact { base, .. } => base,
+            held => panic!("{value:?} has the shape {:?}, but is {held:?}", self.shapes.of(value)),
+        }
+    }
+
+    fn vector(&mut self, value: Value) -> Val {
+        match self.held(value) {
+            Held::Exact { base, stride } => {
+                let ty = self.vector_ty(self.ty(value));
+                let base = self.ir.cast("sext", base, ty.lane());
+                self.spread(base, stride)
+            }
+            Held::Vector(vector) | Held::Guarded { vector, .. } => vector,
+        }
+    }
+
+    /// The type that [`Self::pack`] gives.
+    fn packed_ty(&self, value: Value) -> Ty {
+        match exact_stride(self.shapes.of(value)) {
+            Some(_) => scalar_ty(self.ty(value)),
+            None => self.vector_ty(self.ty(value)),
+        }
+    }
+
+    /// `value`, in the form in which a variable or memory keeps `place`.
+    fn pack(&mut self, value: Value, place: Value) -> Val {
+        match exact_stride(self.shapes.of(place)) {
+            Some(_) => self.scalar(value),
+            None => self.vector(value),
+        }
+    }
+
+    /// The reverse of [`Self::pack`].
+    fn unpack(&mut self, place: Value, packed: Val) -> Held<'a> {
+        match self.shapes.of(place) {
+            Shape::Uniform => Held::Exact { base: packed, stride: 0 },
+            Shape::Linear { stride, exact: true } => Held::Exact { base: packed, stride },
+            Shape::Linear { stride, exact: false } => {
+                Held::Guarded { vector: packed, affine: self.test_stride(packed, stride), op: None }
+            }
+            Shape::Varying => Held::Vector(packed),
+        }
+    }
+
+    fn inst(&mut self, inst: &'a Inst) {
+        let results = match inst.op {
+            Op::Load(access) => self.load(access, &inst.results),
+            Op::Store(access, ref values) => return self.store(access, values),
+            Op::Atomic(op, ptr, value) => vec![self.atomic(op, ptr, value)],
+            Op::CompareExchange { ptr, expected, new } => {
+                vec![self.compare_exchange(ptr, expected, new)]
+            }
+            // One thread runs a whole group, so only other groups need ordering.
+            Op::Fence(fences) if fences.global => return self.ir.fence("acq_rel"),
+            Op::Fence(_) | Op::Barrier(_) => return,
+            Op::ImageRead(_) | Op::ImageSample(..) | Op::ImageWrite(..) => self.image(inst),
+            ref op => {
+                let held = self.pure(op, inst.results[0]);
+                return self.define(inst.results[0], held);
+            }
+        };
+        for (&result, value) in inst.results.iter().zip(results) {
+            let held = match value.ty.lanes {
+                None => Held::Exact { base: value, stride: 0 },
+                Some(_) => Held::Vector(value),
+            };
+            self.define(result, held);
+        }
+    }
+
+    fn pure(&mut self, op: &'a Op, result: Value) -> Held<'a> {
+        let ty = self.ty(result);
+        if let Some(stride) = exact_stride(self.shapes.of(result)) {
+            let base = self.launch_value(op, ty).unwrap_or_else(|| {
+                let bases: Vec<_> = op.operands().into_iter().map(|v| self.scalar(v)).collect();
+                self.compute(op, ty, &bases)
+            });
+            return Held::Exact { base, stride };
+        }
+        let affine = self.derive_affine(op, ty);
+        if let Some(Affine { base, stride, guard: None }) = affine {
+            return Held::Exact { base, stride };
+        }
+        let vectors: Vec<_> = op.operands().into_iter().map(|v| self.vector(v)).collect();
+        let vector = self.compute(op, ty, &vectors);
+        match affine {
+            Some(affine) => Held::Guarded { vector, affine, op: Some(op) },
+            None => {
+                self.profile.arithmetic += self.weight;
+                Held::Vector(vector)
+            }
+        }
+    }
+}
+
+/// The type of one `ty`. Pointers and halves are integers.
+fn scalar_ty(ty: Type) -> Ty {
+    match ty {
+        Type::F32 => Ty::scalar(Element::Float),
+        Type::F64 => Ty::scalar(Element::Double),
+        _ => Ty::int(ty.bits()),
+    }
+}
+
+/// The stride of a shape that needs no vector.
+pub fn exact_stride(shape: Shape) -> Option<i64> {
+    match shape {
+        Shape::Uniform => Some(0),
+        Shape::Linear { stride, exact } => exact.then_some(stride),
+        Shape::Varying => None,
+    }
+}
