@@ -45,4 +45,9 @@ pub enum Surface {
     SampledImage(u32),
     /// The image argument with this index, for typed surface messages.
     StorageImage(u32),
+    /// The global or constant pointer argument with this index, as a raw buffer that starts at its
+    /// [`Param::Buffer`](crate::Param::Buffer) and ends on a cache line. A null one is a null surface.
+    Buffer(u32),
+    /// The program's constant data, as a raw buffer.
+    ConstantData,
 }

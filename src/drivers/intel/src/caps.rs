@@ -4,7 +4,7 @@ use cruller_binary::Isa;
 use cruller_core::driver::{Caps, DeviceKind, FloatCaps};
 use cruller_hw::Device as Model;
 
-use crate::image;
+use crate::surface;
 
 /// At SIMD8 this takes 32 threads, which every subslice has.
 pub const MAX_GROUP_SIZE: usize = 256;
@@ -35,7 +35,7 @@ pub fn of(model: &Model, clock_mhz: u32) -> Caps {
         cache_bytes: L3_BYTES_PER_SLICE * u64::from(model.slices),
         local_bytes: Model::MAX_SLM_BYTES,
         float: FloatCaps { denormals: true, correctly_rounded_divide_sqrt: false },
-        images: image::caps(),
+        images: surface::image_caps(),
         timer_resolution_ns: (1_000_000_000 / model.platform.timestamp_hz) as usize,
     }
 }

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use cruller_binary::Binding;
 use cruller_binary::gen_code::Surface;
-use cruller_core::driver::{Address, DriverError, Kernel as _, Launch, MemoryRef, Result};
+use cruller_core::driver::{
+    Address, ArgValue, DriverError, Kernel as _, Launch, MemoryRef, Result,
+};
 use cruller_hw::Layout;
 use cruller_hw::state::{SamplerState, ScratchSize, SlmSize, SurfaceState};
 
 use crate::batch::{self, BORDER_COLOR};
 use crate::connection::{Connection, GpuMemory, Pinned};
 use crate::curbe::Curbe;
-use crate::image::{self, Usage};
 use crate::program::{self, Kernel};
+use crate::surface::{self, Usage};
 
 pub struct Dispatch<'a> {
     pub kernel: &'a Kernel,
@@ -27,6 +29,7 @@ pub struct Dispatch<'a> {
     pub last_thread_mask: u32,
     pub slm: SlmSize,
     pub uses_barrier: bool,
+    pub uses_sampler: bool,
     pub scratch: Option<ScratchSize>,
 }
 
@@ -50,14 +53,6 @@ impl<'a> Dispatch<'a> {
             Address::PrivateMemory => Err(refused("keeps private arrays outside scratch space")),
         })?;
 
-        let surface = |&surface: &Surface| {
-            let (arg, usage) = match surface {
-                Surface::SampledImage(arg) => (arg, Usage::Sampled),
-                Surface::StorageImage(arg) => (arg, Usage::Storage),
-            };
-            let image = launch.image(arg).ok_or_else(|| refused("lacks an image"))?;
-            image::surface(&image.layout, address_of(&image.data)?, usage)
-        };
         let sampler = |&binding: &Binding<_>| {
             let sampler = match binding {
                 Binding::Arg(arg) => {
@@ -65,7 +60,7 @@ impl<'a> Dispatch<'a> {
                 }
                 Binding::Const(sampler) => sampler,
             };
-            Ok(image::sampler(sampler, BORDER_COLOR))
+            Ok(surface::sampler(sampler, BORDER_COLOR))
         };
         let scratch = (code.scratch_bytes > 0).then(|| {
             ScratchSize::holding(code.scratch_bytes)
@@ -76,7 +71,12 @@ impl<'a> Dispatch<'a> {
         Ok(Self {
             kernel,
             curbe,
-            surfaces: code.surfaces.iter().map(surface).collect::<Result<_>>()?,
+            surfaces: code
+                .surfaces
+                .iter()
+                .map(|&entry| surface_state(launch, kernel, entry))
+                .collect::<Result<_>>()?,
+            uses_sampler: code.surfaces.iter().any(|it| matches!(it, Surface::SampledImage(_))),
             samplers: code.samplers.iter().map(sampler).collect::<Result<_>>()?,
             memory,
             threads: items.div_ceil(lanes),
@@ -101,6 +101,27 @@ impl<'a> Dispatch<'a> {
             + self.surfaces.len() * (SurfaceState::BYTES + size_of::<u32>())
             + self.samplers.len() * SamplerState::BYTES
             + SMALL_BLOCKS * batch::STATE_ALIGN
+    }
+}
+
+fn surface_state(launch: &Launch, kernel: &Kernel, entry: Surface) -> Result<SurfaceState> {
+    let image = |arg, usage| {
+        let image = launch.image(arg).ok_or_else(|| refused("lacks an image"))?;
+        surface::image(&image.layout, address_of(&image.data)?, usage)
+    };
+    match entry {
+        Surface::SampledImage(arg) => image(arg, Usage::Sampled),
+        Surface::StorageImage(arg) => image(arg, Usage::Storage),
+        Surface::Buffer(arg) => match launch.args.get(arg as usize) {
+            Some(ArgValue::Buffer(Some(part))) => {
+                Ok(surface::raw_buffer(address_of(part)?, part.size))
+            }
+            Some(ArgValue::Buffer(None)) => Ok(surface::null()),
+            _ => Err(refused("lacks a buffer")),
+        },
+        Surface::ConstantData => {
+            Ok(surface::raw_buffer(kernel.program.address, kernel.constant_bytes()))
+        }
     }
 }
 

@@ -92,7 +92,7 @@ impl Encoder {
         if before != Some(setup) {
             self.set_base_addresses(program, scratch);
             self.set_vfe_state(scratch);
-        } else if !dispatch.surfaces.is_empty() {
+        } else if dispatch.uses_sampler {
             // An earlier kernel of this batch may have written the images.
             self.flush();
             self.invalidate();

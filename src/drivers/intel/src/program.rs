@@ -74,6 +74,13 @@ fn malformed(what: &str) -> DriverError {
     DriverError::Failed(format!("cannot load the program: {what}"))
 }
 
+impl Kernel {
+    /// The size of the program's constant data.
+    pub fn constant_bytes(&self) -> usize {
+        self.executable.constant_data.len()
+    }
+}
+
 impl driver::Kernel for Kernel {
     fn metadata(&self) -> &cruller_binary::Kernel {
         &self.executable.kernels[self.index]

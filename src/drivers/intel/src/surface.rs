@@ -25,7 +25,7 @@ pub enum Usage {
     Storage,
 }
 
-pub fn caps() -> ImageCaps {
+pub fn image_caps() -> ImageCaps {
     let orders = ChannelOrder::ALL.iter();
     let formats: Vec<_> = orders
         .flat_map(|&order| ChannelType::ALL.iter().map(move |&ty| ImageFormat { order, ty }))
@@ -78,28 +78,51 @@ fn selects(order: ChannelOrder, usage: Usage) -> [ChannelSelect; 4] {
     }
 }
 
-/// The state of an image whose first texel is at the GPU address `address`.
-pub fn surface(layout: &ImageLayout, address: u64, usage: Usage) -> Result<SurfaceState> {
-    let unsupported = || DriverError::Failed(format!("no surface can describe {layout:?}"));
-    let [select_red, select_green, select_blue, select_alpha] = selects(layout.format.order, usage);
-    let common = SurfaceState {
-        format: surface_format(layout.format).ok_or_else(unsupported)?,
+/// The state of `size` bytes at the GPU address `address`, for untyped messages. Memory is made of
+/// whole cache lines, so a block read may take in the rest of the last one.
+pub fn raw_buffer(address: u64, size: usize) -> SurfaceState {
+    let surface = cached(SurfaceType::Buffer, SurfaceFormat::Raw, address);
+    surface.with_buffer_entries(size.max(1).next_multiple_of(CACHE_LINE) as u32)
+}
+
+/// The state of a surface that reads as zeros and ignores writes.
+pub fn null() -> SurfaceState {
+    cached(SurfaceType::Null, SurfaceFormat::Raw, 0)
+}
+
+fn cached(surface_type: SurfaceType, format: SurfaceFormat, base_address: u64) -> SurfaceState {
+    SurfaceState {
+        surface_type,
+        format,
+        base_address,
         horizontal_alignment: Some(Alignment::Four),
         vertical_alignment: Some(Alignment::Four),
         mocs: MOCS_CACHED,
+        select_red: ChannelSelect::Red,
+        select_green: ChannelSelect::Green,
+        select_blue: ChannelSelect::Blue,
+        select_alpha: ChannelSelect::Alpha,
+        ..SurfaceState::default()
+    }
+}
+
+/// The state of an image whose first texel is at the GPU address `address`.
+pub fn image(layout: &ImageLayout, address: u64, usage: Usage) -> Result<SurfaceState> {
+    let unsupported = || DriverError::Failed(format!("no surface can describe {layout:?}"));
+    let [select_red, select_green, select_blue, select_alpha] = selects(layout.format.order, usage);
+    let format = surface_format(layout.format).ok_or_else(unsupported)?;
+    let common = |surface_type| SurfaceState {
         select_red,
         select_green,
         select_blue,
         select_alpha,
-        base_address: address,
-        ..SurfaceState::default()
+        ..cached(surface_type, format, address)
     };
     let texel_bytes = layout.format.texel_bytes();
     // `unit` is what the distance between slices counts: texels in one dimension, otherwise rows.
     let (surface_type, unit) = match layout.dim {
         ImageDim::D1Buffer => {
-            let (surface_type, pitch) = (SurfaceType::Buffer, texel_bytes as u32);
-            let buffer = SurfaceState { surface_type, pitch, ..common };
+            let buffer = SurfaceState { pitch: texel_bytes as u32, ..common(SurfaceType::Buffer) };
             return Ok(buffer.with_buffer_entries(layout.width as u32));
         }
         ImageDim::D1 | ImageDim::D1Array => (SurfaceType::D1, texel_bytes),
@@ -114,7 +137,6 @@ pub fn surface(layout: &ImageLayout, address: u64, usage: Usage) -> Result<Surfa
         return Err(unsupported());
     }
     Ok(SurfaceState {
-        surface_type,
         is_array: layout.dim.is_array(),
         width: layout.width as u32,
         height: layout.height as u32,
@@ -122,7 +144,7 @@ pub fn surface(layout: &ImageLayout, address: u64, usage: Usage) -> Result<Surfa
         render_target_view_extent: layout.slices as u32,
         pitch: layout.row_pitch as u32,
         quarter_qpitch: (qpitch / QPITCH_UNIT) as u32,
-        ..common
+        ..common(surface_type)
     })
 }
 
