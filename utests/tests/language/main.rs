@@ -1,0 +1,14 @@
+//! OpenCL C, feature by feature: small kernels against the same computation in Rust.
+
+mod aggregates;
+mod atomics;
+mod barriers;
+mod control_flow;
+mod floats;
+mod images;
+mod integers;
+mod memory;
+mod pressure;
+mod ranges;
+mod support;
+mod vectors;
