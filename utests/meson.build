@@ -1,0 +1,93 @@
+build_dir = meson.project_build_root()
+icd = build_dir / 'cruller.icd'
+test_env = cargo_env + {
+  'CRULLER_BUILD_DIR': build_dir,
+  'OCL_ICD_VENDORS': icd,
+  'XDG_CACHE_HOME': build_dir / 'test-cache',
+}
+test_defaults = {'depends': [driver, libocl], 'timeout': 1200}
+on_skl = [cruller, 'sim', '--gpu', 'skl', '--']
+
+# Runs a command that need not exist yet when Meson is configured.
+run = find_program('env')
+
+test(
+  'crates',
+  cargo,
+  args: ['test', cargo_args, '--no-fail-fast', '--workspace', '--exclude', 'cruller-utests'],
+  env: test_env,
+  is_parallel: false,
+  kwargs: test_defaults,
+)
+
+# One program for each header, linked with the library that implements it and with no ICD loader.
+c_tests = {}
+foreach header, library : {
+  'cl_ext': driver[0],
+  'core': driver[0],
+  'winsys': driver[0],
+  'compiler': driver[1],
+}
+  if not fs.exists('c' / header + '.c')
+    continue
+  endif
+  c_tests += {
+    header: executable(
+      'c-' + header,
+      'c' / header + '.c',
+      include_directories: public_headers,
+      dependencies: opencl_dep.partial_dependency(compile_args: true),
+      link_with: library,
+      build_by_default: false,
+    ),
+  }
+endforeach
+
+benchmark = [files('../benchmarks/run'), '--size', 'small', '--check-only']
+
+foreach suite, device : {
+  'cpu': {'prefix': [], 'only': 'compiler'},
+  'skl': {'prefix': on_skl, 'only': 'winsys'},
+}
+  env = test_env + {'CRULLER_DEVICES': suite == 'cpu' ? 'cpu' : 'gpu'}
+
+  # Cargo itself stays outside the simulator, and starts each test program inside it.
+  runner = 'target."cfg(unix)".runner=[\'env\''
+  foreach word : device['prefix']
+    runner += ', \'@0@\''.format(word)
+  endforeach
+  test(
+    'utests',
+    cargo,
+    args: ['test', cargo_args, '--no-fail-fast', '-p', 'cruller-utests', '--config', runner + ']'],
+    env: env,
+    suite: suite,
+    is_parallel: false,
+    kwargs: test_defaults,
+  )
+
+  commands = {
+    'benchmark': benchmark + icd,
+    'pyopencl': files('../examples/arrays.py'),
+    'resize-sharpen': files('../examples/test_resize_sharpen.py'),
+  }
+  foreach header : ['cl_ext', 'core', device['only']]
+    if header in c_tests
+      commands += {'c-' + header: c_tests[header]}
+    endif
+  endforeach
+  foreach name, command : commands
+    test(name, run, args: [device['prefix'], command], env: env, suite: suite, kwargs: test_defaults)
+  endforeach
+endforeach
+
+test(
+  'benchmark',
+  run,
+  args: [on_skl, benchmark, '/etc/OpenCL/vendors/intel.icd'],
+  env: test_env,
+  suite: 'neo',
+  kwargs: test_defaults,
+)
+
+test('install', files('install.sh'), args: meson.project_source_root(), env: test_env, kwargs: test_defaults)
