@@ -23,10 +23,10 @@ test(
 # One program for each header, linked with the library that implements it and with no ICD loader.
 c_tests = {}
 foreach header, library : {
-  'cl_ext': driver[0],
-  'core': driver[0],
-  'winsys': driver[0],
-  'compiler': driver[1],
+  'cl_ext': 'libcl.so',
+  'core': 'libcl.so',
+  'winsys': 'libcl.so',
+  'compiler': 'libcruller-compiler.so.0',
 }
   if not fs.exists('c' / header + '.c')
     continue
@@ -37,8 +37,9 @@ foreach header, library : {
       'c' / header + '.c',
       include_directories: public_headers,
       dependencies: opencl_dep.partial_dependency(compile_args: true),
-      link_with: library,
-      build_by_default: false,
+      link_args: build_dir / library,
+      link_depends: driver,
+      build_rpath: build_dir,
     ),
   }
 endforeach
