@@ -32,29 +32,31 @@ pub fn load(
     executable: &Arc<Executable>,
 ) -> Result<Vec<Arc<dyn driver::Kernel>>> {
     let codes: Vec<_> = executable.kernels.iter().map(gen_code).collect::<Result<_>>()?;
-    let mut image = executable.constant_data.clone();
-    let mut starts = Vec::new();
-    for code in &codes {
-        image.resize(image.len().next_multiple_of(CACHE_LINE), 0);
-        starts.push(image.len() as u64);
-        image.extend(&code.instructions);
-    }
+    let mut end = executable.constant_data.len();
+    let place = |code: &&GenCode| {
+        let start = end.next_multiple_of(CACHE_LINE);
+        end = start + code.instructions.len();
+        start
+    };
+    let starts: Vec<_> = codes.iter().map(place).collect();
 
-    let program = connection.allocate(image.len() + PREFETCH_BYTES)?;
-    for &offset in &executable.constant_relocations {
-        let word = image.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut());
-        let word = word.ok_or_else(|| malformed("a relocation is outside the constant data"))?;
-        *word = u64::from_le_bytes(*word).wrapping_add(program.address).to_le_bytes();
-    }
+    let program = connection.allocate(end + PREFETCH_BYTES)?;
+    let constants = executable.constant_data_at(program.address);
+    let parts = starts.iter().zip(&codes).map(|(&start, code)| (start, &code.instructions));
+    let upload = |bytes: &mut [u8]| {
+        for (start, part) in parts.chain([(0, &constants)]) {
+            bytes[start..][..part.len()].copy_from_slice(part);
+        }
+    };
     // SAFETY: nothing else has the new buffer.
-    unsafe { program.with_bytes(|bytes| bytes[..image.len()].copy_from_slice(&image)) }?;
+    unsafe { program.with_bytes(upload) }?;
 
     let kernel = |(index, code): (usize, &&GenCode)| -> Result<Arc<dyn driver::Kernel>> {
         Ok(Arc::new(Kernel {
             executable: executable.clone(),
             index,
             program: program.clone(),
-            start: starts[index],
+            start: starts[index] as u64,
             simd: SimdSize::from_lanes(code.simd).ok_or_else(|| malformed("a bad SIMD width"))?,
             thread_cost: walk::thread_cost(connection.model.generation(), &code.instructions)
                 .map_err(|error| malformed(&error.to_string()))?,

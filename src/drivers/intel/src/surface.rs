@@ -53,7 +53,6 @@ fn surface_format(format: ImageFormat) -> Option<SurfaceFormat> {
         Sint8 | Sint16 | Sint32 => Kind::Sint,
         Half | Float => Kind::Float,
     };
-    let is_integer = matches!(kind, Kind::Uint | Kind::Sint);
     let order = match format.order {
         ChannelOrder::R => Order::R,
         ChannelOrder::Rg => Order::Rg,
@@ -61,7 +60,7 @@ fn surface_format(format: ImageFormat) -> Option<SurfaceFormat> {
         ChannelOrder::Bgra => Order::Bgra,
         ChannelOrder::A => Order::A,
         // The hardware's own I and L formats cannot be written. See `selects`.
-        ChannelOrder::Intensity | ChannelOrder::Luminance if !is_integer => Order::R,
+        ChannelOrder::Intensity | ChannelOrder::Luminance if !format.ty.is_integer() => Order::R,
         _ => return None,
     };
     SurfaceFormat::with_layout(TexelLayout { order, kind, channel_bytes: format.ty.bytes() })
