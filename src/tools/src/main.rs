@@ -2,6 +2,7 @@
 
 mod compile;
 mod disasm;
+mod doctor;
 mod sim;
 
 use std::error::Error;
@@ -15,6 +16,8 @@ use clap::Parser;
 enum Command {
     Compile(compile::Args),
     Disasm(disasm::Args),
+    /// List the devices, say why any is missing, and try a kernel on each
+    Doctor,
     Sim(sim::Args),
 }
 
@@ -24,6 +27,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(args) => compile::run(args),
         Command::Disasm(args) => disasm::run(&args),
+        Command::Doctor => return doctor::run(),
         Command::Sim(args) => return sim::run(args),
     };
     match result {

@@ -1,0 +1,162 @@
+//! The driver as a guest in a process. Each test runs again in a process of its own.
+
+use std::process::Command;
+use std::ptr::{null, null_mut};
+use std::{env, fs, thread};
+
+use cruller_utests::raw::{check, create};
+use cruller_utests::{Session, platform, sys};
+
+use crate::{ADD, fill};
+
+const IN_CHILD: &str = "CRULLER_UTEST_CHILD";
+
+/// Runs `body` in a new process with `variables`, and checks that it passes in silence. There, it
+/// returns `None`. Here, it returns the standard output.
+pub fn isolated(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<String> {
+    if env::var_os(IN_CHILD).is_some() {
+        body();
+        return None;
+    }
+    let mut child = Command::new(env::current_exe().unwrap());
+    child.args(["--exact", "--nocapture", thread::current().name().unwrap()]);
+    let output = child
+        .env(IN_CHILD, "1")
+        .env_remove("CRULLER_LOG")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(
+        output.status.success() && stdout.contains("1 passed"),
+        "{}\n{stdout}{stderr}",
+        output.status
+    );
+    assert_eq!(stderr, "");
+    Some(stdout)
+}
+
+fn resident_kib() -> usize {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+#[test]
+fn opening_a_device_starts_no_thread_and_loads_no_compiler() {
+    isolated(&[("CRULLER_DEVICES", "cpu"), ("CRULLER_COMPILER", "inprocess")], || {
+        let threads = || fs::read_dir("/proc/self/task").unwrap().count();
+        let before = threads();
+        let cl = Session::new();
+        cl.device_text(sys::CL_DRIVER_VERSION);
+        assert_eq!(cl.buffer(&[7]).read(), [7]);
+        assert_eq!(threads(), before);
+        assert!(!fs::read_to_string("/proc/self/maps").unwrap().contains("libcruller-compiler"));
+    });
+}
+
+#[test]
+fn a_long_chain_of_events_takes_no_more_memory_than_a_short_one() {
+    isolated(&[], || {
+        let cl = Session::new();
+        let buffer = cl.zeros::<i32>(1);
+        let mut last = fill(&cl, buffer.raw(), 0, &[]);
+        let mut extend = |rounds| {
+            for _ in 0..rounds {
+                (0..500).for_each(|n| last = fill(&cl, buffer.raw(), n, &[last.raw()]));
+                cl.finish();
+            }
+            resident_kib()
+        };
+        let (short, long) = (extend(20), extend(200));
+        assert!(long < short + 2048, "{short} KiB, then {long} KiB");
+    });
+}
+
+#[test]
+fn a_process_exits_with_work_in_flight() {
+    isolated(&[], || {
+        let cl = Session::new();
+        let source =
+            "kernel void k(volatile global int *p) { for (int i = 0; i < 1 << 20; i++) *p += 1; }";
+        let (kernel, buffer) = (cl.build(source, "").kernel("k"), cl.zeros::<i32>(1));
+        (0..1000).for_each(|_| check(kernel.set_args(&[&buffer]).enqueue(None, &[64], Some(&[1]))));
+    });
+}
+
+#[test]
+fn a_forked_child_cannot_use_its_parents_queue_but_makes_its_own() {
+    isolated(&[("CRULLER_DEVICES", "cpu")], || {
+        let add = |cl: &Session| {
+            let buffer = cl.zeros::<i32>(1 << 16);
+            cl.build(ADD, "").kernel("add").run(&[&buffer, &3], &[1 << 16], None);
+            buffer.read() == [3; 1 << 16]
+        };
+        let cl = Session::new();
+        assert!(add(&cl));
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                let refused = sys::clFinish(cl.queue()) == sys::CL_OUT_OF_RESOURCES;
+                let works = std::panic::catch_unwind(|| add(&Session::new())).unwrap_or(false);
+                drop(cl);
+                libc::exit(i32::from(!(refused && works)));
+            }
+            let mut status = -1;
+            libc::waitpid(child, &raw mut status, 0);
+            assert_eq!(status, 0);
+        }
+        assert!(add(&cl));
+    });
+}
+
+#[test]
+fn the_devices_of_a_context_share_its_buffers() {
+    let has_gpu = Session::new().is_gpu();
+    isolated(&[("CRULLER_DEVICES", "gpu,cpu")], || unsafe {
+        let (mut devices, mut count) = ([null_mut(); 8], 0);
+        check(sys::clGetDeviceIDs(
+            platform(),
+            sys::CL_DEVICE_TYPE_ALL,
+            8,
+            devices.as_mut_ptr(),
+            &raw mut count,
+        ));
+        assert!(count > u32::from(has_gpu));
+        let context =
+            create(|e| sys::clCreateContext(null(), count, devices.as_ptr(), None, null_mut(), e));
+        let program = create(|e| {
+            sys::clCreateProgramWithSource(context, 1, &ADD.as_ptr().cast(), &ADD.len(), e)
+        });
+        check(sys::clBuildProgram(program, 0, null(), null(), None, null_mut()));
+        let kernel = create(|e| sys::clCreateKernel(program, c"add".as_ptr(), e));
+        let mut data = [0u32; 64];
+        let host = data.as_mut_ptr().cast();
+        let buffer =
+            create(|e| sys::clCreateBuffer(context, sys::CL_MEM_COPY_HOST_PTR, 256, host, e));
+        check(sys::clSetKernelArg(kernel, 0, 8, (&raw const buffer).cast()));
+        check(sys::clSetKernelArg(kernel, 1, 4, [1].as_ptr().cast()));
+
+        let queue = |&device| create(|e| sys::clCreateCommandQueue(context, device, 0, e));
+        let queues: Vec<_> = devices[..count as usize].iter().map(queue).collect();
+        let mut last = null_mut();
+        check(sys::clEnqueueMarker(queues[0], &raw mut last));
+        for &queue in queues.iter().chain(&queues) {
+            let previous = last;
+            check(sys::clEnqueueNDRangeKernel(
+                queue,
+                kernel,
+                1,
+                null(),
+                &64,
+                null(),
+                1,
+                &previous,
+                &raw mut last,
+            ));
+        }
+        check(sys::clEnqueueReadBuffer(queues[0], buffer, 1, 0, 256, host, 1, &last, null_mut()));
+        assert_eq!(data, [2 * count; 64]);
+    });
+}
