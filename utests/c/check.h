@@ -11,10 +11,10 @@
 #define CHECK(condition) check((condition), #condition, __FILE__, __LINE__)
 
 static inline void check(bool holds, const char *text, const char *file, int line) {
-  if (!holds) {
-    (void)fprintf(stderr, "%s:%d: failed: %s\n", file, line, text);
-    exit(EXIT_FAILURE);
-  }
+    if (!holds) {
+        (void)fprintf(stderr, "%s:%d: failed: %s\n", file, line, text);
+        exit(EXIT_FAILURE);
+    }
 }
 
 #endif

@@ -8,46 +8,53 @@
 enum { ITEMS = 600 };
 
 static cl_kernel build_kernel(cl_context context) {
-  const char *source = "kernel void size(global uint *out) { out[get_global_id(0)] = get_local_size(0); }";
-  cl_int status = CL_SUCCESS;
-  cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
-  CHECK(clBuildProgram(program, 0, NULL, "", NULL, NULL) == CL_SUCCESS);
-  cl_kernel kernel = clCreateKernel(program, "size", &status);
-  CHECK(status == CL_SUCCESS && clReleaseProgram(program) == CL_SUCCESS);
-  return kernel;
+    const char *source =
+        "kernel void size(global uint *out) { out[get_global_id(0)] = get_local_size(0); }";
+    cl_int status = CL_SUCCESS;
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
+    CHECK(clBuildProgram(program, 0, NULL, "", NULL, NULL) == CL_SUCCESS);
+    cl_kernel kernel = clCreateKernel(program, "size", &status);
+    CHECK(status == CL_SUCCESS && clReleaseProgram(program) == CL_SUCCESS);
+    return kernel;
 }
 
 int main(void) {
-  cl_platform_id platform = NULL;
-  cl_device_id device = NULL;
-  cl_uint count = 0;
-  CHECK(clIcdGetPlatformIDsKHR(1, &platform, &count) == CL_SUCCESS && count == 1);
-  CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clIcdGetPlatformIDsKHR") != NULL);
-  CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clNoSuchFunction") == NULL);
-  CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_DEFAULT, 1, &device, NULL) == CL_SUCCESS);
+    cl_platform_id platform = NULL;
+    cl_device_id device = NULL;
+    cl_uint count = 0;
+    CHECK(clIcdGetPlatformIDsKHR(1, &platform, &count) == CL_SUCCESS && count == 1);
+    CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clIcdGetPlatformIDsKHR") != NULL);
+    CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clNoSuchFunction") == NULL);
+    CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_DEFAULT, 1, &device, NULL) == CL_SUCCESS);
 
-  cl_int status = CL_SUCCESS;
-  cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
-  const cl_queue_properties_khr properties[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
-  cl_command_queue queue = clCreateCommandQueueWithPropertiesKHR(context, device, properties, &status);
-  CHECK(status == CL_SUCCESS);
+    cl_int status = CL_SUCCESS;
+    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
+    const cl_queue_properties_khr properties[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE,
+                                                  0};
+    cl_command_queue queue =
+        clCreateCommandQueueWithPropertiesKHR(context, device, properties, &status);
+    CHECK(status == CL_SUCCESS);
 
-  // A launch with no local size gets the one that is suggested.
-  cl_kernel kernel = build_kernel(context);
-  cl_uint sizes[ITEMS];
-  cl_mem buffer = clCreateBuffer(context, CL_MEM_WRITE_ONLY, sizeof sizes, NULL, &status);
-  CHECK(clSetKernelArg(kernel, 0, sizeof(cl_mem), (const void *)&buffer) == CL_SUCCESS);
-  const size_t global = ITEMS;
-  size_t local = 0;
-  cl_event event = NULL;
-  CHECK(clGetKernelSuggestedLocalWorkSizeKHR(queue, kernel, 1, NULL, &global, &local) == CL_SUCCESS);
-  CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, NULL, 0, NULL, &event) == CL_SUCCESS);
-  CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof sizes, sizes, 0, NULL, NULL) == CL_SUCCESS);
-  CHECK(sizes[0] == local && sizes[ITEMS - 1] == local);
+    // A launch with no local size gets the one that is suggested.
+    cl_kernel kernel = build_kernel(context);
+    cl_uint sizes[ITEMS];
+    cl_mem buffer = clCreateBuffer(context, CL_MEM_WRITE_ONLY, sizeof sizes, NULL, &status);
+    CHECK(clSetKernelArg(kernel, 0, sizeof(cl_mem), (const void *)&buffer) == CL_SUCCESS);
+    const size_t global = ITEMS;
+    size_t local = 0;
+    cl_event event = NULL;
+    CHECK(clGetKernelSuggestedLocalWorkSizeKHR(queue, kernel, 1, NULL, &global, &local) ==
+          CL_SUCCESS);
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, NULL, 0, NULL, &event) ==
+          CL_SUCCESS);
+    CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof sizes, sizes, 0, NULL, NULL) ==
+          CL_SUCCESS);
+    CHECK(sizes[0] == local && sizes[ITEMS - 1] == local);
 
-  // The queue has the property that it was made with.
-  cl_ulong end = 0;
-  CHECK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) == CL_SUCCESS);
-  CHECK(end > 0);
-  return EXIT_SUCCESS;
+    // The queue has the property that it was made with.
+    cl_ulong end = 0;
+    CHECK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) ==
+          CL_SUCCESS);
+    CHECK(end > 0);
+    return EXIT_SUCCESS;
 }

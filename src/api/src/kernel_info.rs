@@ -2,9 +2,9 @@
 
 use cruller_binary::{Access, ArgKind, ImageType};
 use opencl_sys::{
-    self as sys, cl_context, cl_device_id, cl_kernel, cl_kernel_arg_access_qualifier,
-    cl_kernel_arg_address_qualifier, cl_kernel_arg_info, cl_kernel_arg_type_qualifier,
-    cl_kernel_info, cl_kernel_work_group_info, cl_program, cl_uint, cl_ulong,
+    self as sys, cl_bitfield, cl_context, cl_device_id, cl_kernel, cl_kernel_arg_access_qualifier,
+    cl_kernel_arg_address_qualifier, cl_kernel_arg_info, cl_kernel_info, cl_kernel_work_group_info,
+    cl_program, cl_uint, cl_ulong,
 };
 
 use crate::device::device;
@@ -65,7 +65,7 @@ query!(clGetKernelArgInfo(index: cl_uint, name: cl_kernel_arg_info) => arg_info)
 fn arg_info(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, info: Info) -> Result<()> {
     let kernel = Handle::<Kernel>::get(kernel)?;
     let arg = kernel.core.signature().args.get(index as usize).ok_or(ClError::InvalidArgIndex)?;
-    let when = |present: bool, bit| if present { bit } else { sys::CL_KERNEL_ARG_TYPE_NONE };
+    let when = |present: bool, bit| if present { cl_bitfield::from(bit) } else { 0 };
     match name {
         sys::CL_KERNEL_ARG_NAME => info.text(&arg.name),
         sys::CL_KERNEL_ARG_TYPE_NAME => info.text(&arg.type_name),
@@ -91,7 +91,8 @@ fn arg_info(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, info: I
                 _ => sys::CL_KERNEL_ARG_ACCESS_NONE,
             })
         }
-        sys::CL_KERNEL_ARG_TYPE_QUALIFIER => info.value::<cl_kernel_arg_type_qualifier>(
+        // opencl-sys declares this bit field as 32 bits.
+        sys::CL_KERNEL_ARG_TYPE_QUALIFIER => info.value::<cl_bitfield>(
             when(arg.qualifiers.is_const, sys::CL_KERNEL_ARG_TYPE_CONST)
                 | when(arg.qualifiers.is_restrict, sys::CL_KERNEL_ARG_TYPE_RESTRICT)
                 | when(arg.qualifiers.is_volatile, sys::CL_KERNEL_ARG_TYPE_VOLATILE),

@@ -52,7 +52,7 @@ fn arguments_are_described() {
     );
     assert_eq!(
         raw::value::<u64>(query(0, sys::CL_KERNEL_ARG_TYPE_QUALIFIER)),
-        sys::CL_KERNEL_ARG_TYPE_CONST | sys::CL_KERNEL_ARG_TYPE_RESTRICT
+        u64::from(sys::CL_KERNEL_ARG_TYPE_CONST | sys::CL_KERNEL_ARG_TYPE_RESTRICT)
     );
 }
 

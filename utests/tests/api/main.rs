@@ -1,6 +1,7 @@
 //! OpenCL's host API: what each call does, and the error that each bad call gets.
 
 #![expect(clippy::undocumented_unsafe_blocks, reason = "each block calls OpenCL with local data")]
+#![expect(deprecated, reason = "applications still make the old calls")]
 
 mod buffers;
 mod events;
