@@ -1,0 +1,98 @@
+//! Random kernels, run on the device and by an evaluator that shares nothing with the compiler.
+//!
+//! `CRULLER_FUZZ_SEEDS=100..5000` picks the seeds. A kernel whose results differ is shrunk, and
+//! printed. With `--nocapture`, each seed is printed before it runs, which finds a crash.
+
+mod ast;
+mod evaluate;
+mod expressions;
+mod generate;
+mod operators;
+mod print;
+mod shrink;
+
+use std::env;
+use std::mem::discriminant;
+use std::ops::Range;
+
+use cruller_utests::{Arg, Session};
+
+use ast::Program;
+
+const DEFAULT_SEEDS: Range<u64> = 0..12;
+
+/// How a device's run differs from the evaluator's.
+enum Difference {
+    /// The build failed, with this log.
+    Build(String),
+    /// A description of the first wrong value.
+    Result(String),
+}
+
+/// Runs a program, and compares the buffers that it leaves with `expected`.
+fn compare(cl: &Session, program: &Program, expected: &[Vec<u8>]) -> Option<Difference> {
+    let kernel = match cl.try_build(print::source(program), "") {
+        Ok(built) => built.kernel("test"),
+        Err(error) => return Some(Difference::Build(error.log)),
+    };
+    let buffers = Vec::from_iter(program.buffers().map(|id| cl.buffer(&program.contents(id))));
+    let scalars = program.arguments.iter().map(|value| value as &dyn Arg);
+    let args = Vec::from_iter(buffers.iter().map(|buffer| buffer as &dyn Arg).chain(scalars));
+    kernel.run(&args, &program.global_size(), Some(&program.group_size));
+
+    program.buffers().zip(buffers.iter().zip(expected)).find_map(|(id, (buffer, expected))| {
+        let (got, size) = (buffer.read(), program.objects[id].ty.bytes());
+        let cells = got.chunks(size).zip(expected.chunks(size));
+        let (cell, (got, expected)) =
+            cells.enumerate().find(|(_, (got, expected))| got != expected)?;
+        Some(Difference::Result(format!("o{id}[{cell}] has bytes {got:02x?}, not {expected:02x?}")))
+    })
+}
+
+/// A report on the kernel of a seed, if the device gets it wrong.
+fn check(cl: &Session, seed: u64) -> Option<String> {
+    let program = generate::program(seed);
+    let expected = evaluate::run(&program).expect("a generated kernel is well defined");
+    let mut difference = compare(cl, &program, &expected)?;
+    let smallest = shrink::shrink(program, |candidate| {
+        evaluate::run(candidate)
+            .and_then(|expected| compare(cl, candidate, &expected))
+            .filter(|new| discriminant(new) == discriminant(&difference))
+            .map(|new| difference = new)
+            .is_some()
+    });
+    let (Difference::Build(text) | Difference::Result(text)) = difference;
+    Some(format!("seed {seed}: {text}\n{}", print::source(&smallest)))
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = env::var("CRULLER_FUZZ_SEEDS") else { return DEFAULT_SEEDS };
+    let parse = |(start, end): (&str, &str)| Some(start.parse().ok()?..end.parse().ok()?);
+    let range = text.split_once("..").and_then(parse).filter(|range| !range.is_empty());
+    range.expect("CRULLER_FUZZ_SEEDS is a range such as 0..1000")
+}
+
+#[test]
+fn random_kernels_agree_with_the_evaluator() {
+    let cl = Session::new();
+    for seed in seeds() {
+        println!("seed {seed}");
+        if let Some(report) = check(&cl, seed) {
+            panic!("{report}");
+        }
+    }
+}
+
+/// A stand-in fault: the kernel is well defined, and has a store with an effect and a barrier.
+#[test]
+fn shrinking_keeps_the_fault_and_little_else() {
+    let faulty = |program: &Program| {
+        let before = Vec::from_iter(program.buffers().map(|id| program.contents(id)));
+        print::source(program).contains("barrier")
+            && evaluate::run(program).is_some_and(|after| after != before)
+    };
+    let program = (0..).map(generate::program).find(faulty).expect("some kernel has a barrier");
+    let smallest = shrink::shrink(program, faulty);
+    assert!(faulty(&smallest));
+    assert!(smallest.body.len() <= 2, "{}", print::source(&smallest));
+}

@@ -1,0 +1,105 @@
+//! The operators: how each is written, and what the specification says it computes.
+
+use crate::ast::Type;
+
+/// An operator on one lane.
+#[derive(Clone, Copy)]
+pub struct UnaryOp {
+    /// Its text, in which `$a` is the operand and `$N` its number of lanes, if it is a vector.
+    pub text: &'static str,
+    pub apply: fn(Type, i128) -> i128,
+}
+
+/// An operator on two lanes of one type.
+#[derive(Clone, Copy)]
+pub struct BinaryOp {
+    /// Its text, in which `$a` and `$b` are the operands, and `$U` converts to an unsigned type.
+    pub text: &'static str,
+    /// Its result before wrapping, unless that is undefined.
+    pub apply: fn(Type, i128, i128) -> Option<i128>,
+}
+
+const fn unary(text: &'static str, apply: fn(Type, i128) -> i128) -> UnaryOp {
+    UnaryOp { text, apply }
+}
+
+const fn binary(text: &'static str, apply: fn(Type, i128, i128) -> Option<i128>) -> BinaryOp {
+    BinaryOp { text, apply }
+}
+
+fn truth(ty: Type, condition: bool) -> i128 {
+    i128::from(condition) * if ty.lanes == 1 { 1 } else { -1 }
+}
+
+fn unsigned(ty: Type, value: i128) -> i128 {
+    Type { signed: false, ..ty }.wrap(value)
+}
+
+/// A shift uses the low bits of its count. Scalars are promoted first, and vectors are not.
+fn shift_count(ty: Type, count: i128) -> i128 {
+    count & (i128::from(if ty.lanes == 1 { ty.bits.max(32) } else { ty.bits }) - 1)
+}
+
+fn exact(ty: Type, value: i128) -> Option<i128> {
+    (ty.wrap(value) == value).then_some(value)
+}
+
+pub const UNARY: &[UnaryOp] = &[
+    unary("~$a", |_, a| !a),
+    unary("!$a", |ty, a| truth(ty, a == 0)),
+    unary("popcount($a)", |ty, a| unsigned(ty, a).count_ones().into()),
+    unary("clz($a)", |ty, a| (unsigned(ty, a).leading_zeros() - (128 - ty.bits)).into()),
+    unary("convert_long$N(convert_float$N($a) * 0.375f)", |_, a| (a as f32 * 0.375) as i128),
+    unary("convert_long$N(convert_double$N($a) * -0.3)", |_, a| (a as f64 * -0.3) as i128),
+];
+
+pub const ADD: BinaryOp = binary("$U($a) + $U($b)", |_, a, b| Some(a + b));
+pub const MULTIPLY: BinaryOp = binary("$U($a) * $U($b)", |_, a, b| Some(a.wrapping_mul(b)));
+pub const AND: BinaryOp = binary("$a & $b", |_, a, b| Some(a & b));
+pub const OR: BinaryOp = binary("$a | $b", |_, a, b| Some(a | b));
+pub const MIN: BinaryOp = binary("min($a, $b)", |_, a, b| Some(a.min(b)));
+pub const MAX: BinaryOp = binary("max($a, $b)", |_, a, b| Some(a.max(b)));
+pub const BOTH: BinaryOp = binary("$a && $b", |ty, a, b| Some(truth(ty, a != 0 && b != 0)));
+pub const EITHER: BinaryOp = binary("$a || $b", |ty, a, b| Some(truth(ty, a != 0 || b != 0)));
+
+/// These are undefined for some operands. The compiler may assume that the first two never wrap.
+pub const EXACT_ADD: BinaryOp = binary("$a + $b", |ty, a, b| exact(ty, a + b));
+pub const EXACT_MULTIPLY: BinaryOp = binary("$a * $b", |ty, a, b| exact(ty, a * b));
+pub const DIVIDE: BinaryOp = binary("$a / $b", |ty, a, b| exact(ty, a.checked_div(b)?));
+pub const REMAINDER: BinaryOp =
+    binary("$a % $b", |ty, a, b| exact(ty, a.checked_div(b)?).map(|_| a % b));
+
+pub const COMPARISONS: &[BinaryOp] = &[
+    binary("$a < $b", |ty, a, b| Some(truth(ty, a < b))),
+    binary("$a <= $b", |ty, a, b| Some(truth(ty, a <= b))),
+    binary("$a > $b", |ty, a, b| Some(truth(ty, a > b))),
+    binary("$a >= $b", |ty, a, b| Some(truth(ty, a >= b))),
+    binary("$a == $b", |ty, a, b| Some(truth(ty, a == b))),
+    binary("$a != $b", |ty, a, b| Some(truth(ty, a != b))),
+];
+
+/// Operators that keep most of what their operands hold, so that an error reaches the output.
+pub const MIXING: &[BinaryOp] = &[
+    ADD,
+    binary("$U($a) - $U($b)", |_, a, b| Some(a - b)),
+    binary("$a ^ $b", |_, a, b| Some(a ^ b)),
+];
+
+/// The other operators that are defined for all operands.
+pub const TOTAL: &[BinaryOp] = &[
+    MULTIPLY,
+    AND,
+    OR,
+    MIN,
+    MAX,
+    binary("$U($a) << $U($b)", |ty, a, b| Some(a << shift_count(ty, b))),
+    binary("$a >> $b", |ty, a, b| Some(a >> shift_count(ty, b))),
+    binary("mul_hi($a, $b)", |ty, a, b| Some(a.wrapping_mul(b) >> ty.bits)),
+    binary("hadd($a, $b)", |_, a, b| Some((a + b) >> 1)),
+    binary("add_sat($a, $b)", |ty, a, b| Some((a + b).clamp(ty.min(), ty.max()))),
+    binary("sub_sat($a, $b)", |ty, a, b| Some((a - b).clamp(ty.min(), ty.max()))),
+    binary("rotate($a, $b)", |ty, a, b| {
+        let (a, count) = (unsigned(ty, a), (b & i128::from(ty.bits - 1)) as u32);
+        Some(a << count | a >> (ty.bits - count))
+    }),
+];
