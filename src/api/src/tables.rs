@@ -3,11 +3,15 @@
 use std::ptr;
 
 use cruller_core::driver::DeviceKind;
+use cruller_core::driver::DeviceKind;
 use cruller_core::{Driver, abi};
 
 use crate::entry::guard;
 
-const DRIVERS: &[Driver] = &[];
+const DRIVERS: &[Driver] = &[
+    Driver { kind: DeviceKind::Gpu, probe: cruller_driver_intel::probe },
+    Driver { kind: DeviceKind::Cpu, probe: cruller_driver_cpu::probe },
+];
 
 /// The table of `core.h`.
 #[unsafe(no_mangle)]
