@@ -3,7 +3,6 @@
 use std::ptr;
 
 use cruller_core::driver::DeviceKind;
-use cruller_core::driver::DeviceKind;
 use cruller_core::{Driver, abi};
 
 use crate::entry::guard;
