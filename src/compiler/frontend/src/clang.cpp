@@ -43,9 +43,7 @@ namespace {
 namespace fs = llvm::sys::fs;
 namespace vfs = llvm::vfs;
 
-CrullerText text_of(llvm::StringRef text) {
-    return {text.data(), text.size()};
-}
+CrullerText text_of(llvm::StringRef text) { return {text.data(), text.size()}; }
 
 class File final : public vfs::File {
   public:
@@ -56,15 +54,14 @@ class File final : public vfs::File {
                            fs::file_type::regular_file, fs::all_read);
     }
 
-    llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>>
-    getBuffer(const llvm::Twine & /*name*/, int64_t /*size*/, bool /*needs_nul*/,
-              bool /*is_volatile*/) override {
+    llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> getBuffer(const llvm::Twine & /*name*/,
+                                                                 int64_t /*size*/,
+                                                                 bool /*needs_nul*/,
+                                                                 bool /*is_volatile*/) override {
         return llvm::MemoryBuffer::getMemBuffer({file.text.data, file.text.size}, path);
     }
 
-    std::error_code close() override {
-        return {};
-    }
+    std::error_code close() override { return {}; }
 
   private:
     std::string path;
@@ -96,9 +93,7 @@ class FileSystem final : public vfs::FileSystem {
         return {};
     }
 
-    std::error_code setCurrentWorkingDirectory(const llvm::Twine & /*path*/) override {
-        return {};
-    }
+    std::error_code setCurrentWorkingDirectory(const llvm::Twine & /*path*/) override { return {}; }
 
     llvm::ErrorOr<std::string> getCurrentWorkingDirectory() const override {
         return std::string("/");

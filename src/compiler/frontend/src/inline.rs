@@ -1,6 +1,8 @@
 //! Links the built-in functions, and inlines every call into the kernels.
 
-use cruller_llvm::sys::LLVMLinkage::{LLVMInternalLinkage, LLVMLinkOnceODRLinkage};
+use cruller_llvm::sys::LLVMLinkage::{
+    LLVMInternalLinkage, LLVMLinkOnceODRLinkage, LLVMWeakODRLinkage,
+};
 use cruller_llvm::{Function, Module, Place};
 use rustc_hash::FxHashMap;
 
@@ -47,6 +49,16 @@ pub fn run<'c>(
     }
     let inline = format!("always-inline,globaldce,function({TIDY})");
     module.run_passes(&inline, None).map_err(Failure::compiler)
+}
+
+/// Lets other units define the `inline` functions of this one, as they do if they share a header.
+pub fn allow_repeats(unit: &Module) {
+    for function in unit.functions().filter(|it| !it.is_kernel() && it.has_attribute("inlinehint"))
+    {
+        if function.value().is_exported() {
+            function.value().set_linkage(LLVMWeakODRLinkage);
+        }
+    }
 }
 
 fn hide_all_but_kernels(module: &Module) {

@@ -73,7 +73,7 @@ pub struct Frontend<'a> {
 }
 
 /// What the target and the options mean for the code.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Settings {
     has_native_math: bool,
     has_exact_division: bool,
@@ -121,6 +121,7 @@ impl<'a> Frontend<'a> {
             let mut clang =
                 Clang::new(Files::new(text, &[], None), &self.target.language, &options);
             let module = clang.compile(&context, &mut self.log).ok_or(Failure::program(""))?;
+            inline::allow_repeats(&module);
             program.link(module).map_err(|error| Failure::program(error.0))?;
             unit_options.push(options);
         }

@@ -90,6 +90,11 @@ impl<'m> Function<'m> {
         unsafe { api::LLVMGetEnumAttributeAtIndex(self.0.0, place.index(), attribute_kind(name)) }
     }
 
+    /// Whether it has the function attribute `name`.
+    pub fn has_attribute(self, name: &str) -> bool {
+        !self.attribute(Place::Function, name).is_null()
+    }
+
     /// The alignment stated for a pointer parameter; 1 if there is none.
     pub fn param_alignment(self, index: u32) -> u32 {
         alignment_in(self.attribute(Place::Param(index), "align"))

@@ -14,8 +14,8 @@ use std::{env, ptr, thread};
 
 use cruller_compiler_table::{Files, Library, wire};
 
-/// How long an idle worker stays, unless `CRULLER_COMPILER_IDLE_MS` says otherwise.
-const IDLE: Duration = Duration::from_secs(10);
+/// How long an idle worker stays.
+const IDLE: Duration = Duration::from_secs(5);
 
 fn main() -> ExitCode {
     match run() {
@@ -75,8 +75,6 @@ fn serve(socket: &UnixStream, files: &Files) -> io::Result<()> {
         leave();
     })?;
     let library = Library::load(&files.library()).map_err(io::Error::other)?;
-    let idle = env::var("CRULLER_COMPILER_IDLE_MS").ok().and_then(|ms| ms.parse().ok());
-    let idle = idle.map_or(IDLE, |ms: u64| Duration::from_millis(ms.max(1)));
     loop {
         let request = match wire::receive(socket) {
             Err(error)
@@ -89,7 +87,7 @@ fn serve(socket: &UnixStream, files: &Files) -> io::Result<()> {
         wire::send(socket, &[])?;
         wire::send(socket, &library.serve(&request))?;
         // The first request is awaited for any time, so that a new worker never leaves too soon.
-        socket.set_read_timeout(Some(idle))?;
+        socket.set_read_timeout(Some(IDLE))?;
     }
 }
 

@@ -184,7 +184,9 @@ fn funnel(b: &mut Builder, [high, low, amount]: [&Int; 3], left: bool) -> Int {
         }
         None => {
             // In two steps, since a shift by the whole width is unspecified.
-            let amount = amount.binary_imm(b, RemU, bits);
+            let (op, modulus) =
+                if high.bits.is_power_of_two() { (And, bits - 1) } else { (RemU, bits) };
+            let amount = amount.binary_imm(b, op, modulus);
             let rest = amount.constant(b, bits - 1).binary(b, Sub, &amount);
             (
                 kept.binary(b, kept_op, &amount),

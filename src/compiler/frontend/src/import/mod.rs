@@ -16,6 +16,8 @@ mod intrinsic;
 mod memory;
 mod printf;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod types;
 mod variables;
 

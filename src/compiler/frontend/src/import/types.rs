@@ -124,7 +124,7 @@ pub fn repack(b: &mut Builder, parts: &[Value], from: &[Piece], to: &[Piece]) ->
     let mut build = |b: &mut Builder, piece: &Piece| {
         if let Some(&(&part, source)) = sources.peek()
             && taken == 0
-            && source.bits == piece.bits
+            && (source.bits, source.ty.bits()) == (piece.bits, piece.ty.bits())
         {
             sources.next();
             return b.bitcast(piece.ty, part);
