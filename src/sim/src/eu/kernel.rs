@@ -1,0 +1,136 @@
+//! Finds a kernel's instructions in memory, and checks them once.
+
+use std::collections::VecDeque;
+use std::fmt::Display;
+use std::sync::{Arc, OnceLock};
+
+use cruller_hw::Device;
+use cruller_hw::eu::{self, DecodeError, Inst, Op, Target};
+
+use super::convert::FloatMode;
+use super::program::{self, Operation};
+use super::rules;
+use crate::report::{Report, Trace};
+
+/// An instruction and where it is.
+pub struct Located {
+    /// Bytes from the start of the kernel.
+    pub offset: usize,
+    /// Bytes that do not decode are a fault only if a thread gets to them.
+    pub inst: Result<Inst, DecodeError>,
+}
+
+/// A decoded kernel.
+pub struct Kernel {
+    code: Box<[u8]>,
+    /// The start of the BLAKE3 hash of the code, in hexadecimal.
+    pub hash: String,
+    pub instructions: Vec<Located>,
+    programs: [OnceLock<Box<[Operation]>>; FloatMode::COUNT],
+}
+
+/// The distances that an instruction may jump.
+pub fn jump_distances(inst: &Inst) -> impl Iterator<Item = i32> {
+    let distances = match inst.op {
+        Op::Branch(branch) => [Some(branch.jip), branch.uip],
+        Op::Jump(Target::Offset(distance))
+        | Op::Call { target: Target::Offset(distance), absolute: false, .. } => {
+            [Some(distance), None]
+        }
+        _ => [None, None],
+    };
+    distances.into_iter().flatten()
+}
+
+/// Whether a thread never goes on from `inst` to the instruction after it.
+fn is_final(inst: &Inst) -> bool {
+    match inst.op {
+        Op::Send(send) => send.end_of_thread,
+        Op::Jump(Target::Offset(_)) | Op::Return { .. } => inst.predicate.is_none(),
+        _ => false,
+    }
+}
+
+impl Kernel {
+    /// Decodes from the start of `memory` for as far as control can reach.
+    fn decode(device: &Device, memory: &[u8]) -> Self {
+        let (mut instructions, mut offset, mut reach) = (Vec::new(), 0, 0);
+        loop {
+            let decoded = eu::decode(device.generation(), &memory[offset..]);
+            let (inst, size) = (decoded.map(|(inst, _)| inst), decoded.map_or(8, |(_, size)| size));
+            instructions.push(Located { offset, inst });
+            let targets = inst.iter().flat_map(jump_distances);
+            reach = targets
+                .filter_map(|to| offset.checked_add_signed(to as isize))
+                .fold(reach, usize::max);
+            offset = memory.len().min(offset + size);
+            let stops = inst.as_ref().map_or(true, is_final) && offset > reach;
+            if stops || inst == Err(DecodeError::Truncated) {
+                break;
+            }
+        }
+        let code: Box<[u8]> = memory[..offset].into();
+        let hash = blake3::hash(&code).to_hex()[..16].to_owned();
+        Self { code, hash, instructions, programs: Default::default() }
+    }
+
+    /// The size of the code.
+    pub fn bytes(&self) -> usize {
+        self.code.len()
+    }
+
+    /// The index of the instruction that starts `distance` bytes from instruction `from`.
+    pub fn index_at(&self, from: usize, distance: i64) -> Option<usize> {
+        let offset = self.instructions[from].offset.checked_add_signed(distance as isize)?;
+        self.instructions.binary_search_by_key(&offset, |located| located.offset).ok()
+    }
+
+    /// The operations under `mode`, one for each instruction and a fault after the last.
+    pub fn program(&self, mode: FloatMode) -> &[Operation] {
+        self.programs[mode.index()].get_or_init(|| program::lower(self, mode))
+    }
+
+    /// Names the place of an instruction and shows it.
+    pub fn describe(&self, index: usize) -> impl Display {
+        std::fmt::from_fn(move |f| match self.instructions.get(index) {
+            Some(Located { offset, inst: Ok(inst) }) => {
+                write!(f, "kernel {}+{offset:#06x}: {inst}", self.hash)
+            }
+            Some(Located { offset, .. }) => write!(f, "kernel {}+{offset:#06x}", self.hash),
+            None => write!(f, "the end of kernel {}", self.hash),
+        })
+    }
+
+    fn check(&self, device: &Device, report: &Report) {
+        for (index, located) in self.instructions.iter().enumerate() {
+            report.trace(Trace::Kernels, self.describe(index));
+            for rule in located.inst.iter().flat_map(|inst| rules::broken_by(inst, device)) {
+                report.rule(rule, self.describe(index));
+            }
+        }
+    }
+}
+
+/// The kernels that ran most recently. They are known by their bytes, since objects move.
+#[derive(Default)]
+pub struct KernelCache(VecDeque<Arc<Kernel>>);
+
+impl KernelCache {
+    const CAPACITY: usize = 64;
+
+    /// The kernel at the start of `memory`. A new one is checked against the rules.
+    pub fn get(&mut self, memory: &[u8], device: &Device, report: &Report) -> Arc<Kernel> {
+        let is_complete = |kernel: &Kernel| kernel.instructions.iter().all(|at| at.inst.is_ok());
+        let known = self.0.iter().position(|kernel| memory.starts_with(&kernel.code));
+        let kernel = known.and_then(|index| self.0.remove(index)).unwrap_or_else(|| {
+            let kernel = Kernel::decode(device, memory);
+            kernel.check(device, report);
+            Arc::new(kernel)
+        });
+        if known.is_some() || is_complete(&kernel) {
+            self.0.truncate(Self::CAPACITY - 1);
+            self.0.push_front(kernel.clone());
+        }
+        kernel
+    }
+}

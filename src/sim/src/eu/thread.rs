@@ -1,0 +1,233 @@
+//! A hardware thread, and the loop that executes it.
+
+use cruller_hw::eu::{Descriptor, ExtendedDescriptor, Grf, Inst, Op, Send};
+
+use super::convert::FloatMode;
+use super::flow::Channels;
+use super::kernel::Kernel;
+use super::operand::destination_span;
+use super::program::{Action, Operation};
+use super::registers::{ADDRESS, CONTROL, GRF_BYTES, NOTIFICATION, Registers};
+use super::timing::{Counters, Scoreboard};
+use crate::report::{Fault, Trace};
+use crate::shared::{GroupMemory, Ports, Request, Scratch};
+
+/// After this many messages a thread lets the others run, in case it is polling for their work.
+const MESSAGES_PER_TURN: u64 = 1 << 12;
+
+/// Why a thread stopped running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    Ended,
+    /// It waits for a barrier.
+    Blocked,
+    /// Its turn is over.
+    Yielded,
+}
+
+/// A hardware thread.
+pub struct Thread {
+    pub registers: Registers,
+    channels: Channels,
+    scoreboard: Scoreboard,
+    /// The index of its next instruction.
+    next: usize,
+    /// What it has executed.
+    pub counters: Counters,
+    pub scratch: Scratch,
+    /// Whether it has executed a `wait` that no notification has ended yet.
+    is_waiting: bool,
+}
+
+impl Thread {
+    /// A thread that has yet to be started.
+    pub fn new() -> Box<Self> {
+        Box::new(Self {
+            registers: Registers::new(),
+            channels: Channels::default(),
+            scoreboard: Scoreboard::new(),
+            next: 0,
+            counters: Counters::default(),
+            scratch: Scratch::new(0),
+            is_waiting: false,
+        })
+    }
+
+    /// Goes to the first instruction, with the channels of `dispatch_mask` enabled.
+    pub fn start(&mut self, dispatch_mask: u32, poisoned: bool) {
+        self.registers.reset(poisoned);
+        self.registers.active = dispatch_mask;
+        self.channels.reset();
+        self.scoreboard.reset();
+        (self.next, self.counters) = (0, Counters::default());
+    }
+
+    /// Runs until the thread ends, blocks or has had its turn.
+    pub fn run(&mut self, ports: &mut Ports<'_>, group: &mut GroupMemory) -> Result<Pause, Fault> {
+        let dispatch = ports.dispatch;
+        let outcome = if dispatch.config.report.traces(Trace::Instructions) {
+            self.execute::<true>(&dispatch.kernel, ports, group)
+        } else {
+            self.execute::<false>(&dispatch.kernel, ports, group)
+        };
+        self.counters.waiting = self.registers.clock - self.counters.cycles;
+        outcome.map_err(|fault| fault.at(dispatch.kernel.describe(self.next)))
+    }
+
+    /// Tells the thread that its group's barrier is complete.
+    pub fn notify(&mut self) {
+        if !std::mem::take(&mut self.is_waiting) {
+            self.registers.set(NOTIFICATION, self.registers.get::<u32>(NOTIFICATION) + 1);
+        }
+    }
+
+    /// Names the instruction that the thread is at.
+    pub fn place(&self, kernel: &Kernel) -> String {
+        kernel.describe(self.next).to_string()
+    }
+
+    fn program<'k>(&self, kernel: &'k Kernel) -> &'k [Operation] {
+        kernel.program(FloatMode::new(self.registers.get(CONTROL)))
+    }
+
+    fn execute<const TRACED: bool>(
+        &mut self,
+        kernel: &Kernel,
+        ports: &mut Ports<'_>,
+        group: &mut GroupMemory,
+    ) -> Result<Pause, Fault> {
+        let mut program = self.program(kernel);
+        let config = ports.dispatch.config;
+        let turn_end = self.counters.sends + MESSAGES_PER_TURN;
+        loop {
+            let (index, registers) = (self.next, &mut self.registers);
+            let operation = &program[index];
+            if operation.is_join {
+                registers.active |= self.channels.resume(index);
+            }
+            let passed = operation.predicate.as_ref().map_or(!0, |test| test.evaluate(registers));
+            let passed = passed & operation.lanes;
+            let mask = passed & (registers.active >> operation.channel_offset | operation.no_mask);
+            self.counters.instructions += 1;
+            self.counters.cycles += self.scoreboard.issue(&operation.timing, &mut registers.clock);
+            let mut next = index + 1;
+            match &operation.action {
+                Action::Compute(steps) => {
+                    if mask != 0 {
+                        steps.iter().for_each(|step| step.run(registers, mask));
+                    }
+                    if std::mem::take(&mut registers.bad_address) {
+                        let rule = "an indirect operand must be aligned and inside the registers";
+                        ports.broke(index, rule);
+                    }
+                }
+                Action::Control(steps) => {
+                    steps.iter().for_each(|step| step.run(registers, mask));
+                    program = self.program(kernel);
+                }
+                Action::Send(request) => self.send(request, mask, ports, group)?,
+                Action::SendIndirect(send) => {
+                    let request = self.indirect_request(kernel, send)?;
+                    ports.forget_site(index);
+                    self.send(&request, mask, ports, group)?;
+                }
+                Action::Flow(flow) => {
+                    let (passed, channels) =
+                        ((passed, operation.channel_offset), &mut self.channels);
+                    next = flow.execute(kernel, index, passed, registers, channels)?;
+                    if registers.clock > config.hang_cycles {
+                        return Err(Fault::hang("a thread ran for longer than i915 allows"));
+                    }
+                    if self.counters.sends > turn_end {
+                        self.next = next;
+                        return Ok(Pause::Yielded);
+                    }
+                }
+                Action::Wait => match registers.get::<u32>(NOTIFICATION).checked_sub(1) {
+                    Some(left) => registers.set(NOTIFICATION, left),
+                    None => {
+                        (self.next, self.is_waiting) = (next, true);
+                        return Ok(Pause::Blocked);
+                    }
+                },
+                Action::End if mask == 0 => {
+                    return Err(Fault::hang("a thread sent its last message with no channel on"));
+                }
+                Action::End => {
+                    self.counters.sends += 1;
+                    return Ok(Pause::Ended);
+                }
+                Action::Fault(fault) => return Err(fault.clone()),
+            }
+            if TRACED {
+                config.report.trace(Trace::Instructions, self.trace_line(kernel, mask));
+            }
+            self.next = next;
+        }
+    }
+
+    #[inline(always)]
+    fn send(
+        &mut self,
+        request: &Request,
+        mask: u32,
+        ports: &mut Ports<'_>,
+        group: &mut GroupMemory,
+    ) -> Result<(), Fault> {
+        if mask == 0 {
+            return Ok(());
+        }
+        let cost = ports.execute(
+            request,
+            self.next,
+            mask,
+            &mut self.registers,
+            group,
+            &mut self.scratch,
+        )?;
+        let clock = &mut self.registers.clock;
+        self.scoreboard.send(request.payloads.clone(), request.response.clone(), cost, clock);
+        self.counters.cycles += u64::from(cost.issue);
+        self.counters.sends += 1;
+        self.counters.scratch_sends += u64::from(request.is_scratch());
+        Ok(())
+    }
+
+    fn indirect_request(&self, kernel: &Kernel, send: &Send) -> Result<Request, Fault> {
+        let address = |dword: u8| self.registers.get::<u32>(ADDRESS + 4 * usize::from(dword));
+        let descriptor = match send.descriptor {
+            Descriptor::Imm(descriptor) => descriptor,
+            Descriptor::Address => address(0),
+        };
+        let second_length = match send.extended {
+            ExtendedDescriptor::Imm { length, .. } => length,
+            ExtendedDescriptor::Address { dword } => (address(dword) >> 6 & 0xF) as u8,
+        };
+        let inst = kernel.instructions[self.next].inst.map_err(Fault::illegal)?;
+        Request::decode(&inst, send, descriptor, second_length)
+    }
+
+    /// The current instruction, its channels, and the registers that it wrote.
+    fn trace_line(&self, kernel: &Kernel, mask: u32) -> String {
+        let written = match &kernel.instructions[self.next].inst {
+            Ok(Inst {
+                op: Op::Alu(cruller_hw::eu::Alu { dst, .. }) | Op::Math { dst, .. },
+                exec_size,
+                ..
+            }) => destination_span(dst, exec_size.channels()),
+            _ => match &self.program(kernel)[self.next].action {
+                Action::Send(request) => {
+                    Some(request.response.start * Grf::BYTES..request.response.end * Grf::BYTES)
+                }
+                _ => None,
+            },
+        };
+        let mut line = format!("[{mask:08x}] {}", kernel.describe(self.next));
+        let written = written.unwrap_or_default();
+        for reg in written.start / Grf::BYTES..written.end.min(GRF_BYTES).div_ceil(Grf::BYTES) {
+            let dwords: [u32; 8] = self.registers.get(reg * Grf::BYTES);
+            line += &format!("\n    r{reg} = {dwords:08x?}");
+        }
+        line
+    }
+}

@@ -1,0 +1,137 @@
+//! The render engine: a thread that runs requests in the order of their submission.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::object::Object;
+use super::{Device, Errno};
+use crate::eu::KernelCache;
+use crate::host;
+use crate::memory::AddressSpace;
+use crate::report::{Fault, Trace};
+use crate::streamer::{self, ContextState};
+
+/// The hangs after which i915 refuses a context's work.
+const HANGS_BEFORE_BAN: u32 = 4;
+
+/// A hardware context.
+#[derive(Default)]
+pub struct Context {
+    state: Mutex<ContextState>,
+    /// The resets that it has caused.
+    pub hangs: AtomicU32,
+    /// Whether its first hang bans it.
+    pub unrecoverable: AtomicBool,
+}
+
+impl Context {
+    /// Whether its submissions fail.
+    pub fn is_banned(&self) -> bool {
+        let limit = if self.unrecoverable.load(Ordering::Relaxed) { 1 } else { HANGS_BEFORE_BAN };
+        self.hangs.load(Ordering::Relaxed) >= limit
+    }
+}
+
+/// A submitted batch.
+pub struct Request {
+    pub context: Arc<Context>,
+    /// They keep the memory of `space` mapped.
+    pub objects: Vec<Arc<Object>>,
+    pub space: AddressSpace,
+    /// Relocations: addresses, and the qwords to store there before the batch starts.
+    pub patches: Vec<(u64, u64)>,
+    pub batch: u64,
+}
+
+/// The queue of requests, which are numbered from 1.
+#[derive(Default)]
+pub struct Engine {
+    /// The way to the thread, once it has started, and the number of the last request.
+    queue: Mutex<(Option<mpsc::Sender<Request>>, u64)>,
+    completed: Mutex<u64>,
+    progress: Condvar,
+}
+
+impl Engine {
+    /// Whether request `number` has completed.
+    pub fn is_complete(&self, number: u64) -> bool {
+        *self.completed.lock() >= number
+    }
+
+    /// Waits for request `number`. Returns false if the deadline comes first.
+    pub fn wait(&self, number: u64, deadline: Option<Instant>) -> bool {
+        let mut completed = self.completed.lock();
+        let pending = |completed: &mut u64| *completed < number;
+        match deadline {
+            Some(deadline) => _ = self.progress.wait_while_until(&mut completed, pending, deadline),
+            None => self.progress.wait_while(&mut completed, pending),
+        }
+        *completed >= number
+    }
+}
+
+impl Device {
+    /// Queues a request. `mark` gets its number before it can start.
+    pub(super) fn submit(
+        self: &Arc<Self>,
+        request: Request,
+        mark: impl FnOnce(u64),
+    ) -> Result<(), Errno> {
+        let (sender, submitted) = &mut *self.engine.queue.lock();
+        let sender = match sender {
+            Some(sender) => sender,
+            None => {
+                let (device, (new, requests)) = (self.clone(), mpsc::channel());
+                let thread = std::thread::Builder::new().name("cruller-sim".into());
+                thread.spawn(move || device.serve(requests)).map_err(|_| Errno(libc::ENOMEM))?;
+                sender.insert(new)
+            }
+        };
+        *submitted += 1;
+        mark(*submitted);
+        sender.send(request).map_err(|_| Errno(libc::EIO))
+    }
+
+    fn serve(&self, requests: mpsc::Receiver<Request>) {
+        host::isolate_thread();
+        let mut kernels = KernelCache::default();
+        for request in requests {
+            let context = &request.context;
+            let run = AssertUnwindSafe(|| self.run(&request, &mut kernels));
+            let failed = |_| Err(Fault::illegal("the simulator itself failed"));
+            if !context.is_banned()
+                && let Err(fault) = catch_unwind(run).unwrap_or_else(failed)
+            {
+                self.config.report.fault(&fault);
+                *context.state.lock() = ContextState::default();
+                context.hangs.fetch_add(1, Ordering::Relaxed);
+            }
+            request.objects.iter().for_each(|object| object.merge_view());
+            *self.engine.completed.lock() += 1;
+            self.engine.progress.notify_all();
+        }
+    }
+
+    fn run(&self, request: &Request, kernels: &mut KernelCache) -> Result<(), Fault> {
+        for object in &request.objects {
+            let gone = |_| Fault::illegal("a userptr object was unmapped while it was in use");
+            object.pin().map_err(gone)?;
+            object.merge_view();
+        }
+        for mapping in request.space.mappings() {
+            let (handle, start, size) =
+                (mapping.handle, mapping.region.start, mapping.region.length);
+            let object = format_args!("object {handle} at {start:#x}, {size} bytes");
+            self.config.report.trace(Trace::Batches, object);
+        }
+        for &(address, value) in &request.patches {
+            request.space.write(address, [value as u32, (value >> 32) as u32], "a relocation")?;
+        }
+        let gpu = streamer::Gpu { config: &self.config, clock: &self.clock, kernels };
+        streamer::run(gpu, &mut request.context.state.lock(), &request.space, request.batch)
+    }
+}

@@ -1,0 +1,170 @@
+//! The ioctls that make, map, fill and wait for objects.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use cruller_hw::tiling::Tiling;
+use libc::{c_int, c_void};
+
+use super::object::{Object, PAGE, Window};
+use super::uapi::*;
+use super::{Client, Errno, INVALID, user};
+
+/// The largest object: i915 counts pages in an `int`.
+const MAX_SIZE: u64 = i32::MAX as u64 * PAGE;
+const MAX_STRIDE: u32 = 256 << 10;
+
+/// An mmap offset holds a handle above this bit, and this bit if the map goes through the GTT.
+const OFFSET_GTT: u64 = 1 << 32;
+const OFFSET_HANDLE_SHIFT: u32 = 33;
+const MAP_GTT: u64 = 0;
+const MAP_UNCACHED: u64 = 3;
+
+/// i915's numbers for the tile modes.
+const TILINGS: [Tiling; 3] = [Tiling::Linear, Tiling::X, Tiling::Y];
+
+impl Client {
+    pub(super) fn create(&self, args: &mut Create) -> Result<(), Errno> {
+        args.size = match args.size {
+            0 => return Err(INVALID),
+            size @ ..=MAX_SIZE => size.next_multiple_of(PAGE),
+            _ => return Err(Errno(libc::E2BIG)),
+        };
+        args.handle = self.objects.lock().insert(Arc::new(Object::new(args.size)?));
+        Ok(())
+    }
+
+    pub(super) fn userptr(&self, args: &mut Userptr) -> Result<(), Errno> {
+        if args.flags & !(USERPTR_READ_ONLY | USERPTR_PROBE) != 0
+            || !(1..=MAX_SIZE).contains(&args.size)
+            || !(args.address | args.size).is_multiple_of(PAGE)
+        {
+            return Err(INVALID);
+        }
+        let object = Object::wrapping(args.address, args.size, args.flags & USERPTR_READ_ONLY != 0);
+        if args.flags & USERPTR_PROBE != 0 {
+            Object::wrapping(args.address, args.size, true).pin()?;
+        }
+        args.handle = self.objects.lock().insert(Arc::new(object));
+        Ok(())
+    }
+
+    /// Waits until the CPU may read an object, or write it.
+    fn acquire(&self, object: &Object, write: bool) {
+        let request = if write { &object.last_use } else { &object.last_write };
+        self.device.engine.wait(request.load(Ordering::Relaxed), None);
+        object.merge_view();
+    }
+
+    /// PREAD and PWRITE.
+    ///
+    /// # Safety
+    /// `args.data` has `args.size` accessible bytes.
+    pub(super) unsafe fn transfer(&self, args: &Transfer, write: bool) -> Result<(), Errno> {
+        let object = self.object(args.handle)?;
+        if args.offset.checked_add(args.size).is_none_or(|end| end > object.size)
+            || object.is_user()
+        {
+            return Err(INVALID);
+        }
+        self.acquire(&object, write);
+        let (inside, data) =
+            (object.host().wrapping_add(args.offset as usize), args.data as *mut u8);
+        let (from, to) = if write { (data, inside) } else { (inside, data) };
+        // SAFETY: the caller's promise, and the check above.
+        unsafe { user::copy(from, to, args.size as usize) }
+    }
+
+    pub(super) fn map_now(&self, args: &mut Mmap) -> Result<(), Errno> {
+        let (offset, size) = (args.offset as usize, args.size as usize);
+        let window =
+            Window { offset, size, access: libc::PROT_READ | libc::PROT_WRITE, fixed: None };
+        // SAFETY: the mapping has no fixed address.
+        args.address = unsafe { self.object(args.handle)?.map(window, false) }? as u64;
+        Ok(())
+    }
+
+    pub(super) fn map_offset(&self, args: &mut MmapOffset) -> Result<(), Errno> {
+        if args.flags > MAP_UNCACHED || args.extensions != 0 {
+            return Err(INVALID);
+        }
+        if self.object(args.handle)?.is_user() {
+            return Err(Errno(libc::ENODEV));
+        }
+        let gtt = if args.flags == MAP_GTT { OFFSET_GTT } else { 0 };
+        args.offset = u64::from(args.handle) << OFFSET_HANDLE_SHIFT | gtt;
+        Ok(())
+    }
+
+    /// Maps the object that MMAP_OFFSET gave `offset` for.
+    ///
+    /// # Safety
+    /// Whatever is mapped at `fixed` may be replaced.
+    pub unsafe fn mmap(
+        &self,
+        offset: u64,
+        size: usize,
+        access: c_int,
+        fixed: Option<*mut c_void>,
+    ) -> Result<*mut c_void, Errno> {
+        let object = self.object((offset >> OFFSET_HANDLE_SHIFT) as u32).ok();
+        let object = object.filter(|_| offset.is_multiple_of(OFFSET_GTT)).ok_or(INVALID)?;
+        // SAFETY: the caller's promise.
+        unsafe { object.map(Window { offset: 0, size, access, fixed }, offset & OFFSET_GTT != 0) }
+    }
+
+    pub(super) fn set_domain(&self, args: &SetDomain) -> Result<(), Errno> {
+        if args.read_domains & !(DOMAIN_CPU | DOMAIN_GTT | DOMAIN_WC) != 0
+            || args.write_domain != 0 && args.write_domain != args.read_domains
+        {
+            return Err(INVALID);
+        }
+        self.acquire(&*self.object(args.handle)?, args.write_domain != 0);
+        Ok(())
+    }
+
+    pub(super) fn set_tiling(&self, args: &mut SetTiling) -> Result<(), Errno> {
+        let object = self.object(args.handle)?;
+        let &tiling = TILINGS.get(args.mode as usize).ok_or(INVALID)?;
+        let whole_tiles = (args.stride as usize).is_multiple_of(tiling.tile_width());
+        if object.is_user() {
+            return Err(Errno(libc::ENXIO));
+        } else if tiling == Tiling::Linear {
+            args.stride = 0;
+        } else if !whole_tiles || !(1..=MAX_STRIDE).contains(&args.stride) {
+            return Err(INVALID);
+        }
+        object.merge_view();
+        let mut properties = object.properties.lock();
+        (properties.tiling, properties.stride, args.swizzle) = (tiling, args.stride, 0);
+        Ok(())
+    }
+
+    pub(super) fn get_tiling(&self, args: &mut GetTiling) -> Result<(), Errno> {
+        let tiling = self.object(args.handle)?.properties.lock().tiling;
+        let mode = TILINGS.iter().position(|&other| other == tiling).unwrap_or(0) as u32;
+        *args = GetTiling { handle: args.handle, mode, ..GetTiling::default() };
+        Ok(())
+    }
+
+    pub(super) fn busy(&self, args: &mut Pair) -> Result<(), Errno> {
+        let object = self.object(args.id)?;
+        let pending = [&object.last_use, &object.last_write]
+            .map(|request| !self.device.engine.is_complete(request.load(Ordering::Relaxed)));
+        // The render engine is bit 16 among the readers, and number 1 as the writer.
+        args.value = u32::from(pending[0]) << 16 | u32::from(pending[1]);
+        Ok(())
+    }
+
+    pub(super) fn wait(&self, args: &mut Wait) -> Result<(), Errno> {
+        let request = self.object(args.handle)?.last_use.load(Ordering::Relaxed);
+        let timeout = u64::try_from(args.timeout_ns).ok().map(Duration::from_nanos);
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let completed = self.device.engine.wait(request, deadline);
+        if let Some(deadline) = deadline {
+            args.timeout_ns = deadline.saturating_duration_since(Instant::now()).as_nanos() as i64;
+        }
+        if completed { Ok(()) } else { Err(Errno(libc::ETIME)) }
+    }
+}

@@ -1,0 +1,149 @@
+//! The files that a Linux system shows for an Intel GPU: its render node and sysfs entries.
+//!
+//! The tree also hides the machine's own GPUs, so that a program finds only the simulated one.
+
+/// The major and minor number of the render node.
+pub const DEVICE_NUMBER: (u32, u32) = (226, 128);
+
+const PCI_DEVICE: &str = "/sys/devices/pci0000:00/0000:00:02.0";
+const RENDER_CLASS: &str = "/sys/devices/pci0000:00/0000:00:02.0/drm/renderD128";
+
+/// Every path that starts with one of these is answered here.
+const OWNED: [&str; 5] = [
+    "/dev/dri",
+    "/sys/class/drm",
+    "/sys/dev/char/226:128",
+    "/sys/bus/pci/devices/0000:00:02.0",
+    PCI_DEVICE,
+];
+
+/// What a path names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Node {
+    RenderNode,
+    Directory,
+    File(String),
+    /// A symbolic link, with its relative target.
+    Link(String),
+}
+
+/// The answer to a look-up.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Found {
+    /// The path is the real file system's business.
+    Elsewhere,
+    Missing,
+    /// The path without links, and what is there.
+    Node(String, Node),
+}
+
+/// The simulated part of the file system.
+pub struct Tree(Vec<(String, Node)>);
+
+/// Whether `path` is in the simulated part. It allocates nothing, as every open file passes here.
+pub fn owns(path: &[u8]) -> bool {
+    OWNED.iter().any(|root| {
+        path.strip_prefix(root.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    })
+}
+
+impl Tree {
+    /// The files of the GPU with this PCI device id.
+    pub fn new(pci_id: u16, revision: u8) -> Self {
+        let link = |up: usize, to: &str| {
+            Node::Link("../".repeat(up) + to.strip_prefix("/sys/").unwrap_or(to))
+        };
+        let file = |text: &str| Node::File(format!("{text}\n"));
+        let pci = |name: &str| format!("{PCI_DEVICE}/{name}");
+        let class = |name: &str| format!("{RENDER_CLASS}/{name}");
+        let uevent = format!("DRIVER=i915\nPCI_ID=8086:{pci_id:04X}\nPCI_SLOT_NAME=0000:00:02.0");
+        Self(vec![
+            ("/dev/dri".into(), Node::Directory),
+            ("/dev/dri/renderD128".into(), Node::RenderNode),
+            ("/dev/dri/by-path".into(), Node::Directory),
+            ("/dev/dri/by-path/pci-0000:00:02.0-render".into(), link(1, "renderD128")),
+            ("/sys/class/drm".into(), Node::Directory),
+            ("/sys/class/drm/renderD128".into(), link(2, RENDER_CLASS)),
+            ("/sys/dev/char/226:128".into(), link(2, RENDER_CLASS)),
+            ("/sys/bus/pci/devices/0000:00:02.0".into(), link(3, PCI_DEVICE)),
+            (PCI_DEVICE.into(), Node::Directory),
+            (pci("vendor"), file("0x8086")),
+            (pci("device"), file(&format!("{pci_id:#06x}"))),
+            (pci("revision"), file(&format!("{revision:#04x}"))),
+            (pci("subsystem_vendor"), file("0x8086")),
+            (pci("subsystem_device"), file("0x0000")),
+            (pci("class"), file("0x030000")),
+            (pci("uevent"), file(&uevent)),
+            (pci("driver"), link(3, "bus/pci/drivers/i915")),
+            (pci("subsystem"), link(3, "bus/pci")),
+            (pci("drm"), Node::Directory),
+            (RENDER_CLASS.into(), Node::Directory),
+            (class("dev"), file("226:128")),
+            (class("uevent"), file("MAJOR=226\nMINOR=128\nDEVNAME=dri/renderD128")),
+            (class("device"), link(3, "0000:00:02.0")),
+        ])
+    }
+
+    fn get(&self, path: &str) -> Option<&Node> {
+        self.0.iter().find(|(name, _)| name == path).map(|(_, node)| node)
+    }
+
+    /// Looks up an absolute path. A link at its end is followed only if `follow` is set.
+    pub fn find(&self, path: &str, follow: bool) -> Found {
+        let mut done = String::new();
+        let mut rest: Vec<&str> = path.rsplit('/').filter(|part| !part.is_empty()).collect();
+        let parent = |path: &mut String| path.truncate(path.rfind('/').unwrap_or(0));
+        while let Some(part) = rest.pop() {
+            match part {
+                "." => {}
+                ".." => parent(&mut done),
+                _ => done = format!("{done}/{part}"),
+            }
+            if let Some(Node::Link(target)) = self.get(&done)
+                && (follow || !rest.is_empty())
+            {
+                parent(&mut done);
+                rest.extend(target.rsplit('/'));
+            }
+        }
+        match self.get(&done) {
+            Some(node) => Found::Node(done, node.clone()),
+            None if owns(done.as_bytes()) => Found::Missing,
+            None => Found::Elsewhere,
+        }
+    }
+
+    /// The names in a directory, with what each is.
+    pub fn list<'a>(&'a self, directory: &'a str) -> impl Iterator<Item = (&'a str, &'a Node)> {
+        self.0.iter().filter_map(move |(path, node)| {
+            let (parent, name) = path.rsplit_once('/')?;
+            (parent == directory).then_some((name, node))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_lead_to_the_pci_device() {
+        let tree = Tree::new(0x1912, 6);
+        assert_eq!(
+            tree.find("/sys/dev/char/226:128/device/device", true),
+            Found::Node(format!("{PCI_DEVICE}/device"), Node::File("0x1912\n".into()))
+        );
+        assert_eq!(
+            tree.find("/dev/dri/by-path/pci-0000:00:02.0-render", true),
+            Found::Node("/dev/dri/renderD128".into(), Node::RenderNode)
+        );
+    }
+
+    #[test]
+    fn other_gpus_are_hidden_and_other_files_are_not() {
+        let tree = Tree::new(0x1912, 6);
+        assert_eq!(tree.find("/dev/dri/renderD129", true), Found::Missing);
+        assert_eq!(tree.find("/dev/dri/../null", true), Found::Elsewhere);
+        assert!(!owns(b"/dev/drive"));
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads and writes with an address for each channel.
+
+use bytemuck::Pod;
+use cruller_hw::message::{Direction, Message, Simd, Space, Surface};
+
+use super::Call;
+use super::image::Lanes;
+use super::request::{Scattered, address_registers, is_a64, registers_for};
+use super::window::Window;
+use crate::eu::registers::{first_lanes, lanes};
+use crate::eu::timing::MessageCost;
+use crate::host::with_vectors;
+use crate::report::Fault;
+
+/// What the bytes of a dword hold that a shorter read does not define.
+const UNDEFINED: u32 = 0xDEAD_BE00;
+
+/// The cache lines that a message touches, counting a line again if another comes between.
+#[inline(always)]
+pub fn lines_touched(addresses: &Lanes<u64>, mask: u32) -> u32 {
+    let mut changes = 0;
+    for lane in 1..16 {
+        changes |= if (addresses[lane] ^ addresses[lane - 1]) >> 6 != 0 { 1 << lane } else { 0 };
+    }
+    ((changes | !(mask << 1)) & mask).count_ones()
+}
+
+impl Call<'_, '_> {
+    /// The channels' offsets in `window`. Hardware drops the bits below the alignment.
+    /// `scale` applies to 32-bit addresses.
+    #[inline(always)]
+    pub(super) fn addresses(
+        &mut self,
+        (space, simd): (Space, Simd),
+        window: &Window,
+        scale: u32,
+        alignment: u64,
+    ) -> Lanes<u64> {
+        self.mask &= first_lanes(simd.channels());
+        let mut addresses = [0; 16];
+        if is_a64(space) {
+            for (index, quarter) in addresses.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+                *quarter = self.registers.get(self.request.operand(index));
+            }
+        } else {
+            let global_offset = match self.request.message {
+                Message::ByteScattered { .. } | Message::DwordScattered { .. } => self.header(2),
+                _ => None,
+            };
+            for (index, half) in addresses.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                let dwords: [u32; 8] = self.registers.get(self.request.operand(index));
+                for lane in 0..8 {
+                    let offset = dwords[lane].wrapping_add(global_offset.unwrap_or(0));
+                    half[lane] = offset.wrapping_mul(scale).into();
+                }
+            }
+        }
+        let mut misaligned = 0;
+        for (lane, address) in addresses.iter_mut().enumerate() {
+            misaligned |= if self.mask & 1 << lane != 0 { *address } else { 0 };
+            *address &= window.address_mask & !(alignment - 1);
+        }
+        if misaligned & (alignment - 1) != 0 {
+            self.broke("an address must be aligned to the size of the message's elements");
+        }
+        addresses
+    }
+
+    /// Poisons the scratch space that a stateless message is about to reach.
+    #[inline(always)]
+    pub(super) fn prepare_scratch(
+        &mut self,
+        space: Space,
+        window: &Window,
+        addresses: &Lanes<u64>,
+        extent: u64,
+    ) {
+        if let Space::A32(Surface::Stateless | Surface::StatelessNonCoherent) = space {
+            let last = lanes(self.mask).map(|lane| addresses[lane % 16]).max().unwrap_or(0);
+            self.poison_scratch(
+                window.base - self.ports.dispatch.heaps.general.base + last + extent,
+            );
+        }
+    }
+
+    pub(super) fn scattered(&mut self, form: &Scattered) -> Result<MessageCost, Fault> {
+        with_vectors(
+            #[inline(always)]
+            || {
+                let is_untyped = matches!(self.request.message, Message::Untyped { .. });
+                let window = self.window(form.space, form.direction, is_untyped)?;
+                let addresses =
+                    self.addresses((form.space, form.simd), &window, form.scale, form.alignment);
+                self.prepare_scratch(form.space, &window, &addresses, form.extent());
+                match form.bytes {
+                    1 => self.move_elements::<u8>(form, &window, &addresses),
+                    2 => self.move_elements::<u16>(form, &window, &addresses),
+                    4 => self.move_elements::<u32>(form, &window, &addresses),
+                    _ => self.move_elements::<u64>(form, &window, &addresses),
+                }
+                let registers = self.request.operand_count + self.request.response.len();
+                let issue = lines_touched(&addresses, self.mask).max(registers as u32);
+                Ok(MessageCost { issue, latency: window.latency() })
+            },
+        )
+    }
+
+    /// The host address of offset 0, if every enabled channel is in the likely region.
+    #[inline(always)]
+    fn common_origin(
+        &mut self,
+        form: &Scattered,
+        window: &Window,
+        addresses: &Lanes<u64>,
+    ) -> Option<*mut u8> {
+        let region = self.likely_region(window);
+        let starts = (region.length + 1).saturating_sub(form.extent());
+        let mut inside = 0;
+        for (lane, address) in addresses.iter().enumerate() {
+            inside |= if address.wrapping_sub(region.start) < starts { 1 << lane } else { 0 };
+        }
+        (self.mask & !inside == 0).then(|| region.host.wrapping_sub(region.start as usize))
+    }
+
+    #[inline(always)]
+    fn move_elements<T: Pod>(&mut self, form: &Scattered, window: &Window, addresses: &Lanes<u64>) {
+        let Some(origin) = self.common_origin(form, window, addresses) else {
+            return self.move_elements_anywhere::<T>(form, window, addresses);
+        };
+        self.each_element::<T>(
+            form,
+            addresses,
+            #[inline(always)]
+            |_, offset, value| {
+                let host = origin.wrapping_add(offset as usize).cast::<T>();
+                // SAFETY: the element is in an object that allows the access, or in SLM.
+                unsafe {
+                    if let Some(value) = value {
+                        host.write_unaligned(value);
+                    }
+                    value.unwrap_or_else(|| host.read_unaligned())
+                }
+            },
+        );
+    }
+
+    #[inline(never)]
+    fn move_elements_anywhere<T: Pod>(
+        &mut self,
+        form: &Scattered,
+        window: &Window,
+        addresses: &Lanes<u64>,
+    ) {
+        self.each_element::<T>(form, addresses, |call, offset, value| {
+            let mut value = value.unwrap_or(T::zeroed());
+            call.transfer(window, offset, bytemuck::bytes_of_mut(&mut value));
+            value
+        });
+    }
+
+    /// Calls `access` with each element's offset, and its value if it is written. For a read,
+    /// the results go to the response.
+    #[inline(always)]
+    fn each_element<T: Pod>(
+        &mut self,
+        form: &Scattered,
+        addresses: &Lanes<u64>,
+        access: impl Fn(&mut Self, u64, Option<T>) -> T,
+    ) {
+        let (slot, registers) = (size_of::<T>().max(4), registers_for(form.simd, size_of::<T>()));
+        let (data, mask) = (address_registers(form.space, form.simd), self.mask);
+        for (position, element) in lanes(form.selected.into()).enumerate() {
+            let (first, displacement) = (position * registers, (element * size_of::<T>()) as u64);
+            if form.direction == Direction::Write {
+                for lane in lanes(mask) {
+                    let register = self.request.operand(data + first + lane * slot / 32);
+                    let value = self.registers.get(register + lane * slot % 32);
+                    access(self, addresses[lane % 16] + displacement, Some(value));
+                }
+            } else if let Some(start) = self.request.result(first) {
+                for lane in lanes(mask) {
+                    let value = access(self, addresses[lane % 16] + displacement, None);
+                    if size_of::<T>() < 4 {
+                        self.registers.set(start + lane * slot, UNDEFINED);
+                    }
+                    self.registers.set(start + lane * slot, value);
+                }
+            }
+        }
+    }
+}
