@@ -1,0 +1,130 @@
+//! Launches that a GPU driver has to cut up, pack together or set up anew.
+
+use cruller_utests::raw::check;
+use cruller_utests::{Local, Session, Shape, sys};
+
+#[test]
+fn groups_of_any_shape_run_each_work_item_once() {
+    let cl = Session::new();
+    let source = "
+        kernel void mark(global uint *out) {
+            size_t row = get_global_id(2) * get_global_size(1) + get_global_id(1);
+            size_t ids = get_local_id(0) | get_local_id(1) << 8 | get_local_id(2) << 16;
+            atomic_add(out + row * get_global_size(0) + get_global_id(0), ids | 1 << 24);
+        }";
+    let kernel = cl.build(source, "").kernel("mark");
+    for local in [[1, 1, 1], [7, 1, 1], [17, 1, 1], [3, 5, 2], [1, 1, 33], [16, 16, 1], [255, 1, 1]]
+    {
+        let [width, height, depth] = local.map(|size| 2 * size);
+        let out = cl.zeros::<u32>(width * height * depth);
+        kernel.run(&[&out], &[width, height, depth], Some(&local));
+        for (index, marks) in out.read().into_iter().enumerate() {
+            let global = [index % width, index / width % height, index / width / height];
+            let [x, y, z] = [0, 1, 2].map(|axis| (global[axis] % local[axis]) as u32);
+            assert_eq!(marks, x | y << 8 | z << 16 | 1 << 24, "{global:?} in groups of {local:?}");
+        }
+    }
+}
+
+/// The loop never runs, but makes the kernel look long enough to need many batches.
+#[test]
+fn a_range_that_looks_long_is_covered_once() {
+    let cl = Session::new();
+    let body = "x = x * x + (x >> 3) ^ i;".repeat(600);
+    let source = format!(
+        "kernel void mark(global uint *out, uint trips) {{
+            uint x = get_group_id(0) + get_num_groups(0)
+                * (get_group_id(1) + get_num_groups(1) * get_group_id(2));
+            uint index = x;
+            for (uint i = 0; i < trips; i++) {{ {body} }}
+            out[index] += x + 1;
+        }}"
+    );
+    let kernel = cl.build(source, "").kernel("mark");
+    for global in [[60_000, 1, 1], [100, 90, 2], [20, 30, 25]] {
+        let count = global.iter().product();
+        let out = cl.zeros::<u32>(count);
+        kernel.run(&[&out, &0u32], &global, Some(&[1, 1, 1]));
+        assert!(out.read().into_iter().eq(1..=count as u32), "{global:?}");
+    }
+}
+
+#[test]
+fn unlike_kernels_follow_one_another_without_a_wait() {
+    const ITEMS: usize = 32;
+    let cl = Session::new();
+    let plain = "kernel void k(global uint *p) { p[get_global_id(0)] += get_global_id(0); }";
+    let local = "
+        kernel void k(global uint *p, local uint *shared) {
+            size_t i = get_local_id(0);
+            shared[i] = p[i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            p[i] = shared[(i + 1) % get_local_size(0)] * 3;
+        }";
+    let private = "
+        kernel void k(global uint *p) {
+            uint multiples[SIZE], x = p[get_global_id(0)];
+            for (uint i = 0; i < SIZE; i++) multiples[i] = x * i + 1;
+            p[get_global_id(0)] += multiples[x % SIZE];
+        }";
+    let builds = [(plain, ""), (private, "-DSIZE=100"), (local, ""), (private, "-DSIZE=300")];
+    let kernels = builds.map(|(source, options)| cl.build(source, options).kernel("k"));
+    let data = cl.zeros::<u32>(ITEMS);
+    for kernel in &kernels {
+        kernel.set_args(&[&data]);
+    }
+    kernels[2].set_args(&[&data, &Local(4 * ITEMS)]);
+
+    let mut expected = [0u32; ITEMS];
+    for which in (0..150).map(|step: usize| step * step / 7 % 4) {
+        check(kernels[which].enqueue(None, &[ITEMS], Some(&[ITEMS])));
+        let with_multiple = |x: u32, size| x.wrapping_mul(x % size + 1).wrapping_add(1);
+        expected = std::array::from_fn(|i| match which {
+            0 => expected[i].wrapping_add(i as u32),
+            1 => with_multiple(expected[i], 100),
+            2 => expected[(i + 1) % ITEMS].wrapping_mul(3),
+            _ => with_multiple(expected[i], 300),
+        });
+    }
+    assert_eq!(data.read(), expected);
+}
+
+#[test]
+fn all_of_local_memory_can_be_used() {
+    let cl = Session::new();
+    let source = "
+        kernel void last(global uint *out, local uint *shared, uint words) {
+            for (uint i = get_local_id(0); i < words; i += 64) shared[i] = i + get_group_id(0);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_id(0)] = shared[words - 1 - get_local_id(0)];
+        }";
+    let kernel = cl.build(source, "").kernel("last");
+    let most = cl.device_value::<u64>(sys::CL_DEVICE_LOCAL_MEM_SIZE) as u32;
+    for words in [64, 257, most / 4] {
+        let out = cl.zeros::<u32>(128);
+        kernel.run(&[&out, &Local(4 * words as usize), &words], &[128], Some(&[64]));
+        assert!(out.read().into_iter().eq((0..128).map(|i| words - 1 - i % 64 + i / 64)));
+    }
+}
+
+#[test]
+fn a_kernel_samples_what_the_one_before_it_wrote() {
+    let cl = Session::new();
+    let source = "
+        kernel void shift(read_only image2d_t from, write_only image2d_t to) {
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            write_imageui(to, at, read_imageui(from, (int2)((at.x + 1) % 8, at.y)) + 100);
+        }";
+    let kernel = cl.build(source, "").kernel("shift");
+    let texels: Vec<u32> = (0..24).collect();
+    let images =
+        [(); 2].map(|()| cl.image(Shape::D2(8, 3), (sys::CL_R, sys::CL_UNSIGNED_INT32), &texels));
+    for step in 0..6 {
+        check(kernel.set_args(&[&images[step % 2], &images[1 - step % 2]]).enqueue(
+            None,
+            &[8, 3],
+            None,
+        ));
+    }
+    assert!(images[0].read().into_iter().eq((0..24).map(|i| i / 8 * 8 + (i + 6) % 8 + 600)));
+}
