@@ -183,7 +183,9 @@ impl<'a> Worker<'a> {
         ];
         registers.set(0, header);
         let [shared, own] = self.dispatch.payload_sizes();
-        for (to, from, size) in [(0, 0, shared), (shared, shared + index * own, own)] {
+        // Memory always has the shared data first. So do the registers, unless it is indirect data.
+        let places = if walker.indirect_data_length == 0 { [0, shared] } else { [own, 0] };
+        for (to, from, size) in [(places[0], 0, shared), (places[1], shared + index * own, own)] {
             let data = payload.get(from..).unwrap_or_default();
             let data = &data[..size.min(data.len())];
             registers.bytes_mut(Grf::BYTES + to, data.len()).copy_from_slice(data);

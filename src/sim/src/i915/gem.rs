@@ -120,8 +120,9 @@ impl Client {
         {
             return Err(INVALID);
         }
-        self.acquire(&*self.object(args.handle)?, args.write_domain != 0);
-        Ok(())
+        let object = self.object(args.handle)?;
+        self.acquire(&object, args.write_domain != 0);
+        object.pin()
     }
 
     pub(super) fn set_tiling(&self, args: &mut SetTiling) -> Result<(), Errno> {
