@@ -8,10 +8,12 @@
 
 mod alloc;
 mod emit;
+mod fit;
 mod lower;
 mod mir;
 mod opt_branches;
 mod opt_dead;
+mod opt_schedule;
 mod select;
 
 use cruller_binary::gen_code::GenCode;
@@ -19,7 +21,6 @@ use cruller_binary::{Code, Kernel};
 use cruller_hw::{Device, eu};
 use cruller_ir::{CompileError, Function, debug};
 
-use alloc::Allocation;
 pub use lower::PASSES;
 use mir::Inst;
 use select::Selected;
@@ -51,9 +52,12 @@ pub fn compile_with(
 ) -> Result<Kernel, CompileError> {
     let generation = supported_device(pci_id)?.generation();
     lower::run(&mut func)?;
-    let (selected, allocation) = fit(&func, options)?;
+    let (selected, allocation) = fit::fit(&func, options)?;
     if debug::flag("print-mir") {
         debug::report(&selected.program);
+    }
+    if cfg!(debug_assertions) || debug::flag("verify") {
+        alloc::check(&selected.program, &allocation).map_err(CompileError::Internal)?;
     }
     if allocation.spill_bytes > emit::MAX_SPILL_BYTES {
         return Err(CompileError::Unsupported(format!(
@@ -97,39 +101,4 @@ fn supported_device(pci_id: u16) -> Result<Device, CompileError> {
     Device::from_pci_id(pci_id).filter(has_features).ok_or_else(|| {
         CompileError::Unsupported(format!("no code can be made for the GPU with id {pci_id:#06x}"))
     })
-}
-
-/// The widest code for which there are registers.
-fn fit(func: &Function, options: Options) -> Result<(Selected, Allocation), CompileError> {
-    if !options.simd8 {
-        let mut wide = select_and_tidy(func, 16)?;
-        let allocation = match options.spill {
-            true => Some(alloc::with_spills(&mut wide.program, 0)?),
-            false => alloc::without_spills(&mut wide.program),
-        };
-        if let Some(allocation) = allocation
-            && u64::from(allocation.spill_bytes) + wide.private_bytes <= MAX_SCRATCH_BYTES
-        {
-            return Ok((wide, allocation));
-        }
-    }
-    let mut narrow = select_and_tidy(func, 8)?;
-    let allocation = match options.spill {
-        true => alloc::with_spills(&mut narrow.program, 0)?,
-        false => match alloc::without_spills(&mut narrow.program) {
-            Some(allocation) => allocation,
-            None => alloc::with_spills(&mut narrow.program, alloc::REGISTERS)?,
-        },
-    };
-    Ok((narrow, allocation))
-}
-
-fn select_and_tidy(func: &Function, simd: u8) -> Result<Selected, CompileError> {
-    let mut selected = select::select(func, simd)?;
-    let program = &mut selected.program;
-    opt_dead::run(program);
-    opt_branches::run(program);
-    alloc::coalesce::run(program);
-    opt_branches::run(program);
-    Ok(selected)
 }

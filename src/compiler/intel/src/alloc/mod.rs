@@ -12,8 +12,10 @@
 //! If they do not fit, [`spill`] moves some to scratch space, and assignment is tried again.
 
 mod assign;
+mod check;
 pub mod coalesce;
 mod occupancy;
+mod pressure;
 mod spans;
 mod spill;
 
@@ -21,6 +23,8 @@ use cruller_hw::eu::Grf;
 use cruller_ir::CompileError;
 
 use crate::mir::{Flow, GRF_BYTES, Program, Var};
+pub use check::check;
+pub use pressure::Pressure;
 use spans::Spans;
 
 /// The registers of a thread.

@@ -5,6 +5,7 @@ mod lower_float;
 mod lower_ids;
 mod lower_integer;
 mod lower_sampling;
+mod opt_offsets;
 
 use cruller_ir::passes::opt_divide;
 use cruller_ir::{CompileError, Function, Pass, optimise, pass, run_pipeline};
@@ -18,6 +19,7 @@ pub const PASSES: &[Pass] = &[
     pass!(lower_integer),
     pass!(lower_float),
     pass!(lower_double),
+    pass!(opt_offsets),
 ];
 
 /// Lowers `func`, and tidies up.

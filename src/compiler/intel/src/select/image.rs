@@ -1,9 +1,9 @@
 //! Image reads, through the sampler, and image writes, as typed surface messages.
 
 use cruller_binary::gen_code::Surface;
-use cruller_binary::{Access, ArgKind, Binding, ImageType, SamplerState};
+use cruller_binary::{Access, ArgKind, Binding, ImageDim, ImageType, SamplerState};
 use cruller_hw::eu::Imm;
-use cruller_hw::eu::Type::UD;
+use cruller_hw::eu::Type::{F, UD};
 use cruller_hw::message::{self, ChannelMask, Direction, Message, SamplerOp, SlotGroup};
 use cruller_ir::{CompileError, ImageAccess, Value};
 use smallvec::{SmallVec, smallvec};
@@ -40,7 +40,7 @@ fn index_in<T: PartialEq>(
 }
 
 impl Selector<'_> {
-    fn bind(&mut self, surface: Surface) -> Result<message::Surface, CompileError> {
+    pub(super) fn bind(&mut self, surface: Surface) -> Result<message::Surface, CompileError> {
         let capacity = message::Surface::MAX_BOUND.into();
         index_in(&mut self.surfaces, surface, capacity, "images").map(message::Surface::Bound)
     }
@@ -72,7 +72,15 @@ impl Selector<'_> {
         // register.
         let used = results.iter().rposition(|&result| self.uses.count(result) > 0);
         let components = used.map_or(0, |last| last + 1).max(16 / simd.channels());
-        let payload = [smallvec![self.sampler_header(components)], self.parameters(lanes, coords)];
+        let mut parameters = self.parameters(lanes, coords);
+        if op == SamplerOp::SampleLz && access.coords.dim() == ImageDim::D1 {
+            // Even a 1D image is wrapped and filtered along v, so aim at the middle of its only row.
+            let (u, v) = (self.message_slot(lanes, UD), self.message_slot(lanes, F));
+            self.copy(lanes, u, coords[0]);
+            self.mov_to(lanes, v, Imm::F(0.5f32.to_bits()), false);
+            parameters = smallvec![u.var, v.var];
+        }
+        let payload = [smallvec![self.sampler_header(components)], parameters];
         let texel: SmallVec<[Reg; 4]> =
             (0..components).map(|_| self.message_slot(lanes, UD)).collect();
         let message = Message::Sample { op, surface, sampler, simd, half_return: false };

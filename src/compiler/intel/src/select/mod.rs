@@ -8,7 +8,9 @@
 //! Each value is computed where the IR defines it. A user may fold the definition into itself
 //! instead, and [`opt_dead`](crate::opt_dead) then removes the original.
 
+mod address;
 mod arithmetic;
+mod atomic;
 mod control;
 mod convert;
 mod image;
@@ -27,8 +29,8 @@ use cruller_ir::{CompileError, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::mir::{Alu, Class, Inst, Label, Lanes, Opcode, Program, Reg, Src, Var, Vars};
+use address::PrivateLayout;
 use control::Destination;
-use memory::PrivateLayout;
 use operand::Pool;
 use payload::Payload;
 use predicate::Flags;
@@ -50,11 +52,13 @@ pub struct Selected {
     pub samplers: Vec<Binding<SamplerState>>,
 }
 
-/// Selects instructions for threads of `simd` work-items.
-pub fn select(func: &Function, simd: u8) -> Result<Selected, CompileError> {
+/// Selects instructions for threads of `simd` work-items. `thrifty` code repeats some work in loops
+/// so as not to hold the results in registers.
+pub fn select(func: &Function, simd: u8, thrifty: bool) -> Result<Selected, CompileError> {
     let mut vars = Vars::default();
     let mut selector = Selector {
         func,
+        thrifty,
         shapes: Shapes::analyse(func, &analysis::Lanes::ANY),
         uses: Uses::new(func),
         payload: Payload::new(func, &mut vars)?,
@@ -91,6 +95,7 @@ struct Def<'a> {
 
 struct Selector<'a> {
     func: &'a Function,
+    thrifty: bool,
     shapes: Shapes,
     uses: Uses,
     payload: Payload,
