@@ -13,6 +13,7 @@ pkgconfig = import('pkgconfig')
 llvm_config = find_program(get_option('llvm_config'))
 llvm_bindir = run_command(llvm_config, '--bindir', check: true).stdout().strip()
 clang = find_program(llvm_bindir / 'clang')
+llvm_ar = find_program(llvm_bindir / 'llvm-ar')
 llvm_link = find_program(llvm_bindir / 'llvm-link')
 cargo = find_program('cargo')
 opencl_dep = dependency('OpenCL')
@@ -27,6 +28,16 @@ libocl = custom_target(
   input: libocl_parts,
   output: 'libocl.bc',
   command: [llvm_link, '@INPUT@', '-o', '@OUTPUT@'],
+  install: true,
+  install_dir: private_dir,
+)
+
+# An archive, so that a build loads only the parts that it uses. llvm-ar would keep old members.
+libocl = custom_target(
+  'libocl.a',
+  input: libocl_parts,
+  output: 'libocl.a',
+  command: ['sh', '-c', 'rm -f "$1" && exec "$0" rcsD "$@"', llvm_ar, '@OUTPUT@', '@INPUT@'],
   install: true,
   install_dir: private_dir,
 )

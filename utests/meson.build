@@ -38,7 +38,7 @@ foreach header, library : {
       include_directories: public_headers,
       dependencies: opencl_dep.partial_dependency(compile_args: true),
       link_args: build_dir / library,
-      link_depends: driver,
+      link_depends: driver.to_list(),
       build_rpath: build_dir,
     ),
   }
