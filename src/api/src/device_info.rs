@@ -2,8 +2,8 @@
 
 use std::ptr;
 
-use cruller_core::Compiler;
 use cruller_core::driver::{Caps, DeviceKind};
+use cruller_core::{Compiler, PRINTF_BYTES};
 use opencl_sys::{
     self as sys, cl_bitfield, cl_command_queue_properties, cl_device_atomic_capabilities,
     cl_device_exec_capabilities, cl_device_fp_config, cl_device_id, cl_device_info,
@@ -161,7 +161,7 @@ fn language_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()> {
         sys::CL_DEVICE_MAX_READ_IMAGE_ARGS => info.value::<cl_uint>(128),
         sys::CL_DEVICE_MAX_WRITE_IMAGE_ARGS => info.value::<cl_uint>(64),
         sys::CL_DEVICE_MAX_SAMPLERS => info.value::<cl_uint>(16),
-        sys::CL_DEVICE_PRINTF_BUFFER_SIZE => info.value::<usize>(1 << 20),
+        sys::CL_DEVICE_PRINTF_BUFFER_SIZE => info.value::<usize>(PRINTF_BYTES),
         sys::CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => {
             info.value::<cl_device_atomic_capabilities>(RELAXED_IN_GROUP)
         }

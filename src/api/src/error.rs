@@ -94,7 +94,6 @@ impl From<LaunchError> for ClError {
             LaunchError::UnsetArgument => Self::InvalidKernelArgs,
             LaunchError::DestroyedArgument => Self::InvalidMemObject,
             LaunchError::LocalMemory => Self::OutOfResources,
-            LaunchError::Driver(error) => Self::OutOfResources.for_driver(&error),
         }
     }
 }

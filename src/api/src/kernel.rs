@@ -106,7 +106,7 @@ pub unsafe extern "C" fn clCreateKernel(
     let made = creation(|| {
         let program = Handle::<Program>::get(program)?;
         require(
-            program.core.builds().iter().any(|build| build.kernels.is_some()),
+            program.core.builds().iter().any(|build| build.loaded.is_some()),
             ClError::InvalidProgramExecutable,
         )?;
         // SAFETY: the name is null or terminated.

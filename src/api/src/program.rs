@@ -32,11 +32,11 @@ impl Program {
     /// The names of the kernels, on the first device that has an executable.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let builds = self.core.builds();
-        let kernels = builds
+        let loaded = builds
             .iter()
-            .find_map(|build| build.kernels.as_ref())
+            .find_map(|build| build.loaded.as_ref())
             .ok_or(ClError::InvalidProgramExecutable)?;
-        Ok(kernels.iter().map(|kernel| kernel.metadata().signature.name.clone()).collect())
+        Ok(loaded.kernels.iter().map(|kernel| kernel.metadata().signature.name.clone()).collect())
     }
 
     /// The binary for each device; empty where there is none.

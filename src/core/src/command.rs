@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cruller_binary::Executable;
 use smallvec::SmallVec;
 
 use crate::MemObject;
@@ -11,8 +12,8 @@ use crate::driver::{HostAccess, Launch, Memory, Transfer};
 pub enum Work {
     /// Nothing: the command only has a place in the order.
     Nothing,
-    /// Runs a kernel.
-    Launch(Launch),
+    /// Runs a kernel of this program.
+    Launch(Launch, Arc<Executable>),
     /// Copies or fills.
     Transfer(Transfer),
     /// Hands memory to the host.

@@ -68,10 +68,7 @@ pub(crate) fn run(transfer: &Transfer, device: &Device) -> Result<()> {
 
 fn open(window: &Window, access: HostAccess, body: impl FnOnce(Open) -> Result<()>) -> Result<()> {
     let &Window { ref data, row_pitch, slice_pitch } = window;
-    let start = data.host_address()?;
-    data.memory.begin_host_access(access)?;
-    let outcome = body(Open { start, row_pitch, slice_pitch });
-    data.memory.end_host_access(access).and(outcome)
+    data.access(access, |start| body(Open { start, row_pitch, slice_pitch }))?
 }
 
 /// Covers a box with runs of neighbouring bytes, and calls `run` with the place and length of each.

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Weak};
 
-use cruller_binary::{ArgKind, SamplerState, Signature};
+use cruller_binary::{ArgKind, Executable, SamplerState, Signature};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use crate::driver::{self, ArgValue, DriverError, ImageRef, Launch, NdRange};
-use crate::{Command, Device, MemObject, Order, Program, Work};
+use crate::driver::{self, ArgValue, ImageRef, Launch, NdRange};
+use crate::{Build, Command, Device, Loaded, MemObject, Order, Program, Work};
 
 /// An argument as the application set it.
 #[derive(Clone)]
@@ -35,13 +35,19 @@ pub enum LaunchError {
     DestroyedArgument,
     /// The group needs more local memory than the device has.
     LocalMemory,
-    /// The driver failed.
-    Driver(DriverError),
+}
+
+/// A kernel on one device.
+#[derive(Clone)]
+struct Code {
+    device: &'static Device,
+    kernel: Arc<dyn driver::Kernel>,
+    program: Arc<Executable>,
 }
 
 /// A kernel object.
 pub struct Kernel {
-    code: Vec<(&'static Device, Arc<dyn driver::Kernel>)>,
+    code: Vec<Code>,
     args: Mutex<Vec<Option<Argument>>>,
     program_token: Arc<()>,
 }
@@ -59,12 +65,17 @@ impl Kernel {
         let program_token = program.attach();
         let is_named =
             |code: &&Arc<dyn driver::Kernel>| code.metadata().signature.name.as_bytes() == name;
-        let code: Vec<_> = (program.devices().iter().zip(program.builds()))
-            .filter_map(|(&device, build)| {
-                Some((device, build.kernels.as_ref()?.iter().find(is_named)?.clone()))
+        let find = |(&device, build): (_, Arc<Build>)| {
+            let Loaded { executable, kernels } = build.loaded.as_ref()?;
+            Some(Code {
+                device,
+                kernel: kernels.iter().find(is_named)?.clone(),
+                program: executable.clone(),
             })
-            .collect();
-        let args = vec![None; code.first()?.1.metadata().signature.args.len()];
+        };
+        let code: Vec<_> =
+            program.devices().iter().zip(program.builds()).filter_map(find).collect();
+        let args = vec![None; code.first()?.kernel.metadata().signature.args.len()];
         Some(Self { code, args: Mutex::new(args), program_token })
     }
 
@@ -73,22 +84,26 @@ impl Kernel {
         fn kinds(signature: &Signature) -> impl Iterator<Item = ArgKind> {
             signature.args.iter().map(|arg| arg.kind)
         }
-        let executables = program.builds().iter().filter(|build| build.kernels.is_some()).count();
+        let executables = program.builds().iter().filter(|build| build.loaded.is_some()).count();
         self.code.len() == executables
             && self
                 .code
                 .iter()
-                .all(|(_, code)| kinds(&code.metadata().signature).eq(kinds(self.signature())))
+                .all(|code| kinds(&code.kernel.metadata().signature).eq(kinds(self.signature())))
     }
 
     /// Its name and arguments.
     pub fn signature(&self) -> &Signature {
-        &self.code[0].1.metadata().signature
+        &self.code[0].kernel.metadata().signature
     }
 
     /// Its code on `device`.
     pub fn code(&self, device: &Device) -> Option<&Arc<dyn driver::Kernel>> {
-        self.code.iter().find(|(it, _)| *it == device).map(|(_, code)| code)
+        self.on(device).map(|code| &code.kernel)
+    }
+
+    fn on(&self, device: &Device) -> Option<&Code> {
+        self.code.iter().find(|code| code.device == device)
     }
 
     /// Sets argument `index` to a value of the kind that the signature gives.
@@ -110,7 +125,8 @@ impl Kernel {
 
     /// A command that runs it over `range`, with the arguments as they are now.
     pub fn launch(&self, device: &Device, range: NdRange) -> Result<Command, LaunchError> {
-        let kernel = self.code(device).ok_or(LaunchError::NoExecutable)?.clone();
+        let Code { kernel, program, .. } =
+            self.on(device).ok_or(LaunchError::NoExecutable)?.clone();
         let signature = &kernel.metadata().signature;
         let mut local = LocalMemory(signature.local_bytes as usize);
         let mut objects = SmallVec::new();
@@ -139,7 +155,7 @@ impl Kernel {
             u32::try_from(local.0).ok().filter(|&bytes| bytes <= device.caps().local_bytes);
         let local_bytes = local_bytes.ok_or(LaunchError::LocalMemory)?;
         let launch = Launch { kernel, range, args, local_bytes, printf: None };
-        Ok(Command { work: Work::Launch(launch), objects, order: Order::default() })
+        Ok(Command { work: Work::Launch(launch, program), objects, order: Order::default() })
     }
 }
 

@@ -4,7 +4,7 @@ use std::env;
 use std::sync::Arc;
 
 use cruller_binary::{
-    CompileError, Header, Outcome, ProgramBinary, ProgramKind, Request, Response, Unit,
+    CompileError, Executable, Header, Outcome, ProgramBinary, ProgramKind, Request, Response, Unit,
 };
 use parking_lot::Mutex;
 
@@ -54,8 +54,16 @@ pub struct Build {
     pub log: String,
     /// What it made, or else what the program was made from.
     pub binary: Option<ProgramBinary>,
-    /// The kernels, once there is an executable.
-    pub kernels: Option<Vec<Arc<dyn driver::Kernel>>>,
+    /// The executable, once there is one.
+    pub loaded: Option<Loaded>,
+}
+
+/// An executable that a device is ready to run.
+pub struct Loaded {
+    /// What the compiler made.
+    pub executable: Arc<Executable>,
+    /// Its kernels.
+    pub kernels: Vec<Arc<dyn driver::Kernel>>,
 }
 
 /// A program.
@@ -188,11 +196,12 @@ impl Build {
         self.log = response.log;
         let Outcome::Program(binary) = response.result? else { return Err(CompileError::Compiler) };
         if let Some(executable) = &binary.executable {
-            let kernels = device.driver.load(&Arc::new(executable.clone()), Compiler::shared());
-            self.kernels = Some(kernels.map_err(|error| {
+            let executable = Arc::new(executable.clone());
+            let kernels = device.driver.load(&executable, Compiler::shared()).map_err(|error| {
                 self.log += &format!("error: the device cannot load the program: {error}\n");
                 CompileError::Compiler
-            })?);
+            })?;
+            self.loaded = Some(Loaded { executable, kernels });
         }
         self.binary = Some(binary);
         Ok(())

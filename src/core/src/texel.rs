@@ -1,49 +1,41 @@
 //! Colours as images store them, by the conversion rules of OpenCL C's `write_image` functions.
 
-use cruller_binary::{ChannelOrder, ChannelType, ImageFormat};
+use cruller_binary::{ChannelType, ImageFormat};
 use half::f16;
 
 /// The texel that holds `color`: the bits of red, green, blue and alpha, which are `int` or `uint`
 /// for those formats and `float` for the rest.
 pub fn encode_texel(format: ImageFormat, color: [u32; 4]) -> Vec<u8> {
-    let [r, g, b, a] = color;
-    let channels: &[u32] = match format.order {
-        ChannelOrder::R | ChannelOrder::Intensity | ChannelOrder::Luminance => &[r],
-        ChannelOrder::A => &[a],
-        ChannelOrder::Rg => &[r, g],
-        ChannelOrder::Ra => &[r, a],
-        ChannelOrder::Rgba => &[r, g, b, a],
-        ChannelOrder::Bgra => &[b, g, r, a],
-        ChannelOrder::Argb => &[a, r, g, b],
+    let channel = |&component: &usize| {
+        encode_channel(format.ty, color[component])
+            .to_le_bytes()
+            .into_iter()
+            .take(format.ty.bytes())
     };
-    let bytes =
-        |&bits| encode_channel(format.ty, bits).to_le_bytes().into_iter().take(format.ty.bytes());
-    channels.iter().flat_map(bytes).collect()
+    format.order.component_of_channel().iter().flat_map(channel).collect()
 }
 
-/// Rust's casts from floats saturate and turn NaN into 0, as OpenCL's `_sat` conversions do.
-fn encode_channel(ty: ChannelType, bits: u32) -> u32 {
-    let scaled = |scale: f32| (f32::from_bits(bits) * scale).round_ties_even();
+fn encode_channel(ty: ChannelType, bits: u32) -> i64 {
+    use ChannelType::{
+        Float, Half, Sint8, Sint16, Sint32, Snorm8, Snorm16, Uint8, Uint16, Uint32, Unorm8, Unorm16,
+    };
+    let ((least, most), float) = (ty.range(), f32::from_bits(bits));
     match ty {
-        ChannelType::Snorm8 => scaled(127.0) as i8 as u32,
-        ChannelType::Snorm16 => scaled(32767.0) as i16 as u32,
-        ChannelType::Unorm8 => (scaled(255.0) as u8).into(),
-        ChannelType::Unorm16 => (scaled(65535.0) as u16).into(),
-        ChannelType::Sint8 => {
-            bits.cast_signed().clamp(i8::MIN.into(), i8::MAX.into()).cast_unsigned()
+        // The cast turns NaN into 0, as OpenCL's saturating conversions do.
+        Snorm8 | Snorm16 | Unorm8 | Unorm16 => {
+            ((float * most as f32).round_ties_even() as i64).clamp(least, most)
         }
-        ChannelType::Sint16 => {
-            bits.cast_signed().clamp(i16::MIN.into(), i16::MAX.into()).cast_unsigned()
-        }
-        ChannelType::Uint8 => bits.min(u8::MAX.into()),
-        ChannelType::Uint16 => bits.min(u16::MAX.into()),
-        ChannelType::Half => f16::from_f32(f32::from_bits(bits)).to_bits().into(),
-        ChannelType::Sint32 | ChannelType::Uint32 | ChannelType::Float => bits,
+        Sint8 | Sint16 | Sint32 => i64::from(bits.cast_signed()).clamp(least, most),
+        Uint8 | Uint16 | Uint32 => i64::from(bits).min(most),
+        Half => f16::from_f32(float).to_bits().into(),
+        Float => bits.into(),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use cruller_binary::ChannelOrder;
+
     use super::*;
 
     #[test]

@@ -160,3 +160,18 @@ fn the_devices_of_a_context_share_its_buffers() {
         assert_eq!(data, [2 * count; 64]);
     });
 }
+
+#[test]
+fn kernels_print_in_the_order_of_their_launches() {
+    let printed = isolated(&[], || {
+        let cl = Session::new();
+        let source = r#"kernel void k(int n) {
+            if (get_global_id(0) == 5) printf("<%s %d %.1v2hlf %#lx>", "launch", n, (float2)(n, 0.5f), 1ul << 40);
+        }"#;
+        let kernel = cl.build(source, "").kernel("k");
+        (-1..1).for_each(|n| check(kernel.set_args(&[&n]).enqueue(None, &[64], None)));
+        cl.finish();
+    });
+    let expected = "<launch -1 -1.0,0.5 0x10000000000><launch 0 0.0,0.5 0x10000000000>";
+    assert!(printed.as_ref().is_none_or(|text| text.contains(expected)), "{printed:?}");
+}

@@ -57,6 +57,14 @@ impl MemoryRef {
     pub fn host_address(&self) -> Result<*mut u8> {
         Ok(self.memory.host_address()?.as_ptr().wrapping_add(self.offset))
     }
+
+    /// Calls `body` with that address, while the host has `access` to the part.
+    pub fn access<T>(&self, access: HostAccess, body: impl FnOnce(*mut u8) -> T) -> Result<T> {
+        let start = self.host_address()?;
+        self.memory.begin_host_access(access)?;
+        let result = body(start);
+        self.memory.end_host_access(access).and(Ok(result))
+    }
 }
 
 /// The shape of an image, and where its texels lie. Texel (x, y) of slice or layer z is at

@@ -6,11 +6,12 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
+use cruller_binary::Param;
 use smallvec::SmallVec;
 
 use super::Shared;
-use crate::driver::{self, DriverError, Fence, Progress};
-use crate::{Command, Event, Failure, Stage, Times, Work, host_transfer};
+use crate::driver::{self, DriverError, Fence, Launch, Progress};
+use crate::{Command, Event, Failure, Stage, Times, Work, host_transfer, printf};
 
 /// The most commands in one flush, so that the device starts while the rest are recorded.
 const BATCH_COMMANDS: usize = 64;
@@ -82,7 +83,7 @@ impl Engine {
             };
         }
         let mut started = queue.now();
-        match contain(|| self.run(queue, &job.command.work, &mut started)) {
+        match contain(|| self.run(queue, &mut job.command.work, &mut started)) {
             Ok(Progress::Recorded) => {
                 self.recorded.push(job);
                 if self.recorded.len() >= BATCH_COMMANDS {
@@ -97,9 +98,20 @@ impl Engine {
         }
     }
 
-    fn run(&mut self, queue: &Shared, work: &Work, started: &mut u64) -> driver::Result<Progress> {
+    fn run(
+        &mut self,
+        queue: &Shared,
+        work: &mut Work,
+        started: &mut u64,
+    ) -> driver::Result<Progress> {
         let progress = match work {
-            Work::Launch(launch) => Some(self.driver.launch(launch)?),
+            Work::Launch(launch, _) => {
+                let slots = launch.kernel.metadata().params.slots();
+                if slots.iter().any(|slot| slot.param == Param::PrintfBuffer) {
+                    launch.printf = Some(printf::new_buffer(queue.device)?);
+                }
+                Some(self.driver.launch(launch)?)
+            }
             Work::Transfer(transfer) => self.driver.transfer(transfer)?,
             Work::Nothing | Work::Map(..) | Work::Unmap(..) => None,
         };
@@ -112,7 +124,7 @@ impl Engine {
             Work::Transfer(transfer) => host_transfer::run(transfer, queue.device)?,
             Work::Map(memory, access) => memory.begin_host_access(*access)?,
             Work::Unmap(memory, access) => memory.end_host_access(*access)?,
-            Work::Nothing | Work::Launch(_) => {}
+            Work::Nothing | Work::Launch(..) => {}
         }
         Ok(Progress::Done)
     }
@@ -162,9 +174,17 @@ impl Job {
         queue.follows_fault(self.id).then_some(Failure::Device)
     }
 
+    fn print(&self, queue: &Shared) -> Result<(), Failure> {
+        let Work::Launch(Launch { printf: Some(buffer), .. }, program) = &self.command.work else {
+            return Ok(());
+        };
+        printf::print(buffer, program).map_err(|error| queue.fault(&error))
+    }
+
     /// Finishes the event. The outcome is when the job ran, if it took any time.
     fn finish(self, queue: &Shared, outcome: Result<Option<Range<u64>>, Failure>) {
         let outcome = outcome.and_then(|span| self.inherited_failure(queue).map_or(Ok(span), Err));
+        let outcome = outcome.and_then(|span| self.print(queue).and(Ok(span)));
         let Self { command, wait_list, times, event, .. } = self;
         // Whoever sees the event finish may count on a release being the last.
         drop((command, wait_list));
