@@ -94,6 +94,7 @@ layout! {
         /// The border colour is four bytes, and not four dwords.
         dx9_border_color: bool = dw 0, bit 29,
         disable: bool = dw 0, bit 31,
+        cube_control_override: bool = dw 1, bit 0,
         max_lod: u16 = dw 1, bits 19:8,
         min_lod: u16 = dw 1, bits 31:20,
         /// Where the [`BorderColor`] is, from the dynamic state base address.
@@ -102,6 +103,7 @@ layout! {
         address_y: TexCoordMode = dw 3, bits 5:3,
         address_x: TexCoordMode = dw 3, bits 8:6,
         non_normalized_coordinates: bool = dw 3, bit 10,
+        trilinear_filter_quality: u8 = dw 3, bits 12:11,
         r_min_rounding: bool = dw 3, bit 13,
         r_mag_rounding: bool = dw 3, bit 14,
         v_min_rounding: bool = dw 3, bit 15,

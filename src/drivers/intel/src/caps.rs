@@ -29,7 +29,7 @@ pub fn of(model: &Model, clock_mhz: u32) -> Caps {
         clock_mhz,
         vector_bytes: 0,
         max_group_size: MAX_GROUP_SIZE,
-        max_global_size: u32::MAX.into(),
+        max_global_size: u64::MAX,
         global_bytes,
         max_alloc_bytes: (global_bytes / 2).min(MAX_ALLOC_BYTES),
         cache_bytes: L3_BYTES_PER_SLICE * u64::from(model.slices),

@@ -43,6 +43,10 @@ impl<'a> Dispatch<'a> {
             return Err(refused("uses objects from both sides of a fork"));
         }
 
+        if launch.range.groups().into_iter().any(|count| u32::try_from(count).is_err()) {
+            return Err(refused("has 2^32 or more work-groups along one axis"));
+        }
+
         let lanes = kernel.simd.lanes();
         let params = &kernel.metadata().params;
         let param_bytes = params.size() as usize;
