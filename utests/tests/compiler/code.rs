@@ -44,6 +44,34 @@ fn restrict_does_not_hide_other_work_items() {
 }
 
 #[test]
+fn a_barrier_waits_for_an_inner_loop_that_starts_its_own() {
+    let source = "kernel void k(global int *p) {
+        local int sums[16];
+        int i = get_local_id(0), x = 0;
+        do {
+            do x += p[16]; while (x % (i + 1));
+            sums[i] = x;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            p[i] = sums[15 - i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        } while (p[17]);
+    }";
+    let cl = Session::new();
+    let p = cl.buffer(&[[0; 16].as_slice(), &[1, 0]].concat());
+    cl.build(source, "").kernel("k").run(&[&p], &[16], Some(&[16]));
+    assert_eq!(p.read()[..16], (1..=16).rev().collect::<Vec<i32>>());
+}
+
+#[test]
+fn an_excessive_unroll_count_is_only_a_hint() {
+    let source = "kernel void k(global int *p, int n) {
+        #pragma unroll 100000000
+        for (int i = 0; i < n; i++) p[i] = p[p[i]];
+    }";
+    kernel(build(source, ""));
+}
+
+#[test]
 fn long_long_has_128_bits() {
     let source = "kernel void k(global long long *p) {
         p += 4 * get_global_id(0);

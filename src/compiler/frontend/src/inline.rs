@@ -88,7 +88,7 @@ fn answer_queries(module: &Module, settings: Settings) {
         ("__cruller_has_fast_fma", settings.has_fast_fma),
         ("__cruller_relaxed_math", settings.relaxed_math),
     ] {
-        for call in module.function(query).map(Function::calls).unwrap_or_default() {
+        for call in module.calls_of(query) {
             call.replace_with_int(answer.into());
         }
     }

@@ -6,6 +6,7 @@
 
 mod cfg;
 mod clang;
+mod facts;
 mod files;
 mod import;
 mod inline;

@@ -54,6 +54,7 @@ fn mark_in(kernel: Function, layout: Layout) -> bool {
     let mut keeps_a_loop = vec![false; cfg.blocks.len()];
     let mut any = false;
     for header in (0..cfg.blocks.len()).rev().filter(|&block| cfg.is_header(block)) {
+        refuse_excessive_count(&cfg, header, sizes[header]);
         let limit = if wanted.contains(&header) { FREES_ARRAY } else { SMALL };
         let mut growth = None;
         if let Some(latch) = only_latch(&cfg, header)
@@ -62,12 +63,12 @@ fn mark_in(kernel: Function, layout: Layout) -> bool {
             let (latch, size) = (cfg.blocks[latch], sizes[header].saturating_mul(trips));
             let is_asked_for = ["llvm.loop.unroll.enable", "llvm.loop.unroll.full"]
                 .iter()
-                .any(|property| latch.has_loop_property(property));
+                .any(|property| latch.loop_property(property).is_some());
             let pays = trips <= limit.trips
                 && size <= limit.size
                 && total + size <= MAX_KERNEL_SIZE
                 && (wanted.contains(&header) || !keeps_a_loop[header])
-                && !latch.has_loop_property("llvm.loop.unroll.");
+                && latch.loop_property("llvm.loop.unroll.").is_none();
             if pays {
                 latch.set_loop_property("llvm.loop.unroll.full");
             }
@@ -81,6 +82,20 @@ fn mark_in(kernel: Function, layout: Layout) -> bool {
         }
     }
     any
+}
+
+/// LLVM obeys `#pragma unroll N` whatever it costs, although that is only a hint.
+fn refuse_excessive_count(cfg: &Cfg, header: BlockId, size: u64) {
+    for latch in cfg.latches(header) {
+        let block = cfg.blocks[latch];
+        let count =
+            block.loop_property("llvm.loop.unroll.count").and_then(|it| it.operand(1).as_int());
+        let Some(count) = count.map(i64::cast_unsigned) else { continue };
+        let copies = count_trips(cfg, header, latch).map_or(count, |trips| trips.min(count));
+        if size.saturating_mul(copies) > MAX_KERNEL_SIZE {
+            block.set_loop_property("llvm.loop.unroll.disable");
+        }
+    }
 }
 
 fn only_latch(cfg: &Cfg, header: BlockId) -> Option<BlockId> {

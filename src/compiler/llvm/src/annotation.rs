@@ -2,13 +2,14 @@
 
 use std::ffi::c_uint;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr;
 
 use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
-use llvm_sys::prelude::{LLVMAttributeRef, LLVMContextRef};
+use llvm_sys::prelude::{LLVMAttributeRef, LLVMContextRef, LLVMMetadataRef};
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMOpcode, core as api};
 
-use crate::{Block, Function, Type, Value};
+use crate::{Block, Function, Shape, Type, Value};
 
 /// What an attribute of a function or call describes.
 #[derive(Clone, Copy, Debug)]
@@ -146,33 +147,78 @@ impl<'m> Function<'m> {
     }
 }
 
-impl Block<'_> {
-    /// Whether the loop that this block closes has a property whose name starts with `prefix`.
-    pub fn has_loop_property(self, prefix: &str) -> bool {
+impl<'m> Block<'m> {
+    /// The first property of the loop that this block closes whose name starts with `prefix`. Its
+    /// members are its name and any values.
+    pub fn loop_property(self, prefix: &str) -> Option<Value<'m>> {
         let last = self.terminator();
         // SAFETY: the instruction is live.
         let node = unsafe { api::LLVMGetMetadata(last.0, last.metadata_kind("llvm.loop")) };
+        let name = |property: &Value<'m>| property.operands().next()?.as_string();
         // The first member is the node itself.
-        Value::optional(node)
-            .into_iter()
-            .flat_map(|node| node.operands().skip(1))
-            .filter_map(|property| property.operands().next()?.as_string())
-            .any(|name| name.starts_with(prefix))
+        let mut properties = Value::optional(node)?.operands().skip(1);
+        properties.find(|property| name(property).is_some_and(|name| name.starts_with(prefix)))
     }
 
     /// Makes `name` the only property of the loop that this block closes.
     pub fn set_loop_property(self, name: &str) {
         let last = self.terminator();
-        let context = last.context();
+        let property = last.node(&[last.string(name)]);
         // SAFETY: everything is of one live context. Replacing the placeholder frees it.
-        unsafe {
-            let mut name = api::LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len());
-            let itself = LLVMTemporaryMDNode(context, ptr::null_mut(), 0);
-            let mut members = [itself, api::LLVMMDNodeInContext2(context, &mut name, 1)];
-            let node = api::LLVMMDNodeInContext2(context, members.as_mut_ptr(), members.len());
+        let node = unsafe {
+            let itself = LLVMTemporaryMDNode(last.context(), ptr::null_mut(), 0);
+            let node = last.node(&[itself, property]);
             LLVMMetadataReplaceAllUsesWith(itself, node);
-            let node = api::LLVMMetadataAsValue(context, node);
-            api::LLVMSetMetadata(last.0, last.metadata_kind("llvm.loop"), node);
+            node
+        };
+        last.set_metadata("llvm.loop", node);
+    }
+}
+
+impl Value<'_> {
+    /// Promises that this instruction's integer result lies in `range`.
+    pub fn set_range(self, range: Range<u64>) {
+        let Shape::Int(bits) = self.ty().shape() else { panic!("{self} is not an integer") };
+        let node = self.node(&[self.number(bits, range.start), self.number(bits, range.end)]);
+        self.set_metadata("range", node);
+    }
+
+    /// Promises that this load or store touches nothing that one of another class does and, with
+    /// `is_unchanging`, nothing that is ever written.
+    pub fn set_alias_class(self, class: &str, is_unchanging: bool) {
+        let start = self.number(64, 0);
+        let root = self.node(&[self.string("alias classes")]);
+        let class = self.node(&[self.string(class), root, start]);
+        let tag = self.node(&[class, class, start, self.number(64, is_unchanging.into())]);
+        self.set_metadata("tbaa", tag);
+    }
+
+    fn string(self, text: &str) -> LLVMMetadataRef {
+        // SAFETY: the context and the text are live.
+        unsafe { api::LLVMMDStringInContext2(self.context(), text.as_ptr().cast(), text.len()) }
+    }
+
+    fn number(self, bits: u32, number: u64) -> LLVMMetadataRef {
+        // SAFETY: the context is live.
+        unsafe {
+            let ty = api::LLVMIntTypeInContext(self.context(), bits);
+            api::LLVMValueAsMetadata(api::LLVMConstInt(ty, number, 0))
+        }
+    }
+
+    fn node(self, members: &[LLVMMetadataRef]) -> LLVMMetadataRef {
+        // SAFETY: the members are of this context, and LLVM only reads the list.
+        unsafe {
+            api::LLVMMDNodeInContext2(self.context(), members.as_ptr().cast_mut(), members.len())
+        }
+    }
+
+    fn set_metadata(self, kind: &str, node: LLVMMetadataRef) {
+        assert!(self.is_instruction());
+        // SAFETY: the value is a live instruction, and the node is of its context.
+        unsafe {
+            let node = api::LLVMMetadataAsValue(self.context(), node);
+            api::LLVMSetMetadata(self.0, self.metadata_kind(kind), node);
         }
     }
 }

@@ -474,6 +474,11 @@ impl Module<'_> {
         unsafe { list(api::LLVMGetFirstGlobal(self.raw()), api::LLVMGetNextGlobal) }.map(Value::new)
     }
 
+    /// The direct calls of the function `name`, if there is one.
+    pub fn calls_of(&self, name: &str) -> Vec<Value<'_>> {
+        self.function(name).map(Function::calls).unwrap_or_default()
+    }
+
     /// The function called `name`.
     pub fn function(&self, name: &str) -> Option<Function<'_>> {
         let name = crate::c_string(name).ok()?;

@@ -34,6 +34,7 @@ pub use self::image::MAKE_SAMPLER;
 use self::int::Int;
 use self::memory::Address;
 pub use self::signature::required_group_size;
+pub use self::types::space_of;
 use self::variables::Variables;
 use crate::cfg::Cfg;
 use crate::{Failure, Settings};

@@ -1,0 +1,73 @@
+//! Tells LLVM what OpenCL promises, and hides what it would misuse.
+
+use cruller_ir::Space;
+use cruller_llvm::sys::LLVMOpcode::{LLVMLoad, LLVMStore, LLVMTrunc};
+use cruller_llvm::{Function, Module};
+
+use crate::import::{LOW_HALF_SUFFIX, required_group_size, space_of};
+
+/// The work-item functions that give 64 bits.
+const WIDE_QUERIES: &[&str] =
+    &["__cruller_global_id", "__cruller_global_size", "__cruller_global_offset"];
+
+/// More than any device has in a group. With a limit of 16 bits, LLVM would narrow divisions to them.
+const GROUP_SIZE_BOUND: u64 = 1 << 20;
+
+/// Annotates kernels that have every call inlined.
+pub fn state(module: &Module) {
+    fold_required_sizes(module);
+    bound_local_ids(module);
+    keep_ids_narrow(module);
+    separate_spaces(module);
+}
+
+/// Lets signed arithmetic on local ids become unsigned, and `size_t` arithmetic become narrow.
+fn bound_local_ids(module: &Module) {
+    for (name, least) in [("__cruller_local_id", 0), ("__cruller_local_size", 1)] {
+        for call in module.calls_of(name) {
+            call.set_range(least..GROUP_SIZE_BOUND);
+        }
+    }
+}
+
+/// Without a target, LLVM assumes that address spaces overlap.
+fn separate_spaces(module: &Module) {
+    for inst in module.functions().flat_map(Function::instructions) {
+        let pointer = match inst.opcode() {
+            Some(LLVMLoad) => inst.operand(0),
+            Some(LLVMStore) => inst.operand(1),
+            _ => continue,
+        };
+        if let Some(space) = space_of(pointer) {
+            inst.set_alias_class(&format!("{space:?}"), space == Space::Constant);
+        }
+    }
+}
+
+/// Answers `get_local_size` in kernels that have `reqd_work_group_size`.
+fn fold_required_sizes(module: &Module) {
+    let Some(query) = module.function("__cruller_local_size") else { return };
+    for kernel in module.functions() {
+        let Some(size) = required_group_size(kernel) else { continue };
+        for call in kernel.instructions().filter(|inst| inst.called() == Some(query)) {
+            let axis = call.operand(0).as_int().and_then(|axis| usize::try_from(axis).ok());
+            if let Some(&size) = axis.and_then(|axis| size.get(axis)) {
+                call.replace_with_int(size.into());
+            }
+        }
+    }
+}
+
+/// Hides the fact that `(int)get_global_id(0)` is part of a 64-bit value. LLVM would redo its later
+/// extension as 64-bit shifts, which are slow, and in which the back ends see no stride.
+fn keep_ids_narrow(module: &Module) {
+    for name in WIDE_QUERIES {
+        for call in module.calls_of(name) {
+            for user in call.users() {
+                if user.is(LLVMTrunc) && user.ty().int_bits() == Some(32) {
+                    user.replace_with_call(&format!("{name}{LOW_HALF_SUFFIX}"), call);
+                }
+            }
+        }
+    }
+}
