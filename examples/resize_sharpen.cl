@@ -26,7 +26,8 @@ kernel void resize(read_only image2d_t in, write_only image2d_t out, sampler_t l
     float4 sum = 0.0f;
     for (int y = 0; y < taps.y; y++)
         for (int x = 0; x < taps.x; x++)
-            sum += read_imagef(in, linear, (convert_float2(at * taps + (int2)(x, y)) + 0.5f) * step);
+            sum +=
+                read_imagef(in, linear, (convert_float2(at * taps + (int2)(x, y)) + 0.5f) * step);
     write_imagef(out, at, sum / (taps.x * taps.y));
 }
 

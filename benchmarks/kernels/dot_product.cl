@@ -12,8 +12,8 @@ float group_sum(float value, local float *scratch) {
     return scratch[0];
 }
 
-__attribute__((reqd_work_group_size(GROUP, 1, 1)))
-kernel void dot_partial(global const float *a, global const float *b, global float *partial, int n) {
+__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
+dot_partial(global const float *a, global const float *b, global float *partial, int n) {
     local float scratch[GROUP];
     float sum = 0.0f;
     for (int i = get_global_id(0); i < n; i += get_global_size(0))
@@ -23,8 +23,8 @@ kernel void dot_partial(global const float *a, global const float *b, global flo
         partial[get_group_id(0)] = sum;
 }
 
-__attribute__((reqd_work_group_size(GROUP, 1, 1)))
-kernel void dot_final(global const float *partial, global float *out, int n) {
+__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
+dot_final(global const float *partial, global float *out, int n) {
     local float scratch[GROUP];
     float sum = 0.0f;
     for (int i = get_local_id(0); i < n; i += GROUP)

@@ -4,9 +4,9 @@
 #define TILE (GROUP * BLOCK)
 #define DEPTH 16
 
-__attribute__((reqd_work_group_size(GROUP, GROUP, 1)))
-kernel void gemm_blocked(int m, int n, int k, global const float *restrict a,
-                         global const float *restrict b, global float *restrict c) {
+__attribute__((reqd_work_group_size(GROUP, GROUP, 1))) kernel void
+gemm_blocked(int m, int n, int k, global const float *restrict a, global const float *restrict b,
+             global float *restrict c) {
     local float tile_a[TILE][DEPTH], tile_b[DEPTH][TILE];
     int x = get_local_id(0), y = get_local_id(1);
     int left = get_group_id(0) * TILE, top = get_group_id(1) * TILE;

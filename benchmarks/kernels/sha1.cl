@@ -14,7 +14,8 @@ kernel void sha1(global const uint *messages, global uint *digests, uint n) {
 #pragma unroll
     for (int t = 0; t < 80; t++) {
         if (t >= 16)
-            w[t & 15] = rotate(w[(t - 3) & 15] ^ w[(t - 8) & 15] ^ w[(t - 14) & 15] ^ w[t & 15], 1u);
+            w[t & 15] =
+                rotate(w[(t - 3) & 15] ^ w[(t - 8) & 15] ^ w[(t - 14) & 15] ^ w[t & 15], 1u);
         uint f;
         if (t < 20)
             f = bitselect(d, c, b) + 0x5A827999;
