@@ -22,6 +22,7 @@ pub enum ClError {
     ExecStatusErrorForEventsInWaitList = sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
     CompileProgramFailure = sys::CL_COMPILE_PROGRAM_FAILURE,
     LinkProgramFailure = sys::CL_LINK_PROGRAM_FAILURE,
+    KernelArgInfoNotAvailable = sys::CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
     InvalidValue = sys::CL_INVALID_VALUE,
     InvalidDeviceType = sys::CL_INVALID_DEVICE_TYPE,
     InvalidPlatform = sys::CL_INVALID_PLATFORM,

@@ -105,10 +105,7 @@ pub unsafe extern "C" fn clCreateKernel(
 ) -> cl_kernel {
     let made = creation(|| {
         let program = Handle::<Program>::get(program)?;
-        require(
-            program.core.builds().iter().any(|build| build.loaded.is_some()),
-            ClError::InvalidProgramExecutable,
-        )?;
+        program.require_executable()?;
         // SAFETY: the name is null or terminated.
         Handle::create(Kernel::new(&program, unsafe { text(name) }.ok_or(ClError::InvalidValue)?)?)
     });

@@ -8,7 +8,7 @@ use opencl_sys::{
 };
 
 use crate::device::device;
-use crate::error::{ClError, Result};
+use crate::error::{ClError, Result, require};
 use crate::handle::Handle;
 use crate::info::{Info, query};
 use crate::kernel::Kernel;
@@ -65,6 +65,7 @@ query!(clGetKernelArgInfo(index: cl_uint, name: cl_kernel_arg_info) => arg_info)
 fn arg_info(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, info: Info) -> Result<()> {
     let kernel = Handle::<Kernel>::get(kernel)?;
     let arg = kernel.core.signature().args.get(index as usize).ok_or(ClError::InvalidArgIndex)?;
+    require(kernel.program.has_arg_info(), ClError::KernelArgInfoNotAvailable)?;
     let when = |present: bool, bit| if present { cl_bitfield::from(bit) } else { 0 };
     match name {
         sys::CL_KERNEL_ARG_NAME => info.text(&arg.name),

@@ -12,7 +12,7 @@ use opencl_sys::{
 use crate::context::Context;
 use crate::device::{CoreDevice, device, device_among, device_handles};
 use crate::entry::{creation, status};
-use crate::error::{ClError, Result};
+use crate::error::{ClError, Result, require};
 use crate::handle::{Handle, counted_object};
 use crate::info::{Info, query};
 use crate::pointers::{items, required_list, store, text};
@@ -29,14 +29,40 @@ impl Program {
         Self { core: cruller_core::Program::new(devices, input), context }
     }
 
+    /// Checks that a device has an executable. Other drivers let an application leave out the build
+    /// of an executable binary, and some applications do, so it is done here.
+    pub fn require_executable(&self) -> Result<()> {
+        for (device, build) in self.core.devices().iter().zip(self.core.builds()) {
+            let kind = build.binary.as_ref().map(|binary| binary.kind);
+            if build.status == BuildStatus::None && kind == Some(ProgramKind::Executable) {
+                // A failure shows below, and in the build log.
+                let _ = self.core.build(&[device], b"");
+            }
+        }
+        require(
+            self.core.builds().iter().any(|build| build.loaded.is_some()),
+            ClError::InvalidProgramExecutable,
+        )
+    }
+
+    /// Whether `clGetKernelArgInfo` answers. A build from source has to ask for that.
+    pub fn has_arg_info(&self) -> bool {
+        let asked = |options: &[u8]| {
+            options.split(u8::is_ascii_whitespace).any(|word| word == b"-cl-kernel-arg-info")
+        };
+        self.core.source().is_none() || self.core.builds().iter().any(|build| asked(&build.options))
+    }
+
     /// The names of the kernels, on the first device that has an executable.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
+        self.require_executable()?;
         let builds = self.core.builds();
-        let loaded = builds
+        let kernels = builds
             .iter()
-            .find_map(|build| build.loaded.as_ref())
-            .ok_or(ClError::InvalidProgramExecutable)?;
-        Ok(loaded.kernels.iter().map(|kernel| kernel.metadata().signature.name.clone()).collect())
+            .filter_map(|build| build.loaded.as_ref())
+            .take(1)
+            .flat_map(|it| &it.kernels);
+        Ok(kernels.map(|kernel| kernel.metadata().signature.name.clone()).collect())
     }
 
     /// The binary for each device; empty where there is none.
@@ -164,7 +190,7 @@ fn program_info(program: cl_program, name: cl_program_info, info: Info) -> Resul
         sys::CL_PROGRAM_NUM_KERNELS => info.value::<usize>(program.kernel_names()?.len()),
         sys::CL_PROGRAM_KERNEL_NAMES => info.text(program.kernel_names()?.join(";")),
         sys::CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | sys::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
-            program.kernel_names().and_then(|_| info.flag(false))
+            program.require_executable().and_then(|()| info.flag(false))
         }
         _ => Err(ClError::InvalidValue),
     }

@@ -130,6 +130,7 @@ fn a_binary_runs_unless_it_is_damaged() {
     program.build("").unwrap();
     assert_eq!(result(&cl, &program), 5);
     assert_eq!(binary(&program), bytes);
+    assert_eq!(result(&cl, &from_binary(&cl, &bytes).unwrap()), 5, "without a build");
 
     *bytes.last_mut().unwrap() ^= 1;
     for bad in [&bytes[..], &bytes[..20], b"\x7fELF"] {
