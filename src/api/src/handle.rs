@@ -137,9 +137,12 @@ impl<T: Object> Handle<T> {
         Ok(())
     }
 
-    /// The answer to `CL_*_REFERENCE_COUNT`.
+    /// The answer to `CL_*_REFERENCE_COUNT`: the application's references and other objects', but
+    /// not this one.
     pub fn reference_count(&self) -> u32 {
-        self.0.slot.tenant.lock().count.max(1)
+        let tenant = self.0.slot.tenant.lock();
+        let others = Arc::strong_count(&self.0) - 1 - usize::from(tenant.owner.is_some());
+        tenant.count.saturating_add(others as u32)
     }
 }
 

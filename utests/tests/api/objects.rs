@@ -32,6 +32,7 @@ fn a_released_parent_lives_on_for_its_child() {
     let cl = Session::new();
     let parent = try_buffer(&cl, 0, 256, null_mut()).unwrap();
     let (child, handle) = (try_sub_buffer(parent.raw(), 0, 128, 4).unwrap(), parent.raw());
+    assert_eq!(mem_info::<u32>(handle, sys::CL_MEM_REFERENCE_COUNT), 2);
     drop(parent);
     assert_eq!(mem_info::<usize>(child.raw(), sys::CL_MEM_ASSOCIATED_MEMOBJECT), handle.addr());
     assert_eq!(mem_info::<usize>(handle, sys::CL_MEM_SIZE), 256);
