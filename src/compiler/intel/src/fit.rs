@@ -4,7 +4,7 @@ use cruller_ir::{CompileError, Function, debug};
 
 use crate::alloc::{self, Allocation};
 use crate::select::{Selected, select};
-use crate::{MAX_SCRATCH_BYTES, Options, opt_branches, opt_dead, opt_schedule};
+use crate::{MAX_SCRATCH_BYTES, Options, opt_branches, opt_dead, opt_flags, opt_schedule};
 
 /// Selects instructions for a lowered `func`, and allocates their registers.
 pub fn fit(func: &Function, options: Options) -> Result<(Selected, Allocation), CompileError> {
@@ -33,6 +33,7 @@ pub fn select_and_tidy(func: &Function, simd: u8, thrifty: bool) -> Result<Selec
     opt_branches::run(program);
     alloc::coalesce::run(program);
     opt_branches::run(program);
+    opt_flags::run(program);
     Ok(selected)
 }
 

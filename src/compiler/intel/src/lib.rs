@@ -13,6 +13,7 @@ mod lower;
 mod mir;
 mod opt_branches;
 mod opt_dead;
+mod opt_flags;
 mod opt_schedule;
 mod select;
 

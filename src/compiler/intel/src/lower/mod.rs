@@ -5,6 +5,7 @@ mod lower_float;
 mod lower_ids;
 mod lower_integer;
 mod lower_sampling;
+mod opt_merge;
 mod opt_offsets;
 
 use cruller_ir::passes::opt_divide;
@@ -19,6 +20,7 @@ pub const PASSES: &[Pass] = &[
     pass!(lower_integer),
     pass!(lower_float),
     pass!(lower_double),
+    pass!(opt_merge),
     pass!(opt_offsets),
 ];
 

@@ -70,6 +70,7 @@ impl Selector<'_> {
         let signed = matches!(op, MulHiS | DivS | RemS | ShrS | MinS | MaxS);
         let ty = self.ty(a);
         match op {
+            Add if self.constant(b) == Some(0) => self.reg(a, int_type(ty, false)),
             Add => self.wrapping(AluOp::Add, a, b),
             And => self.wrapping(AluOp::And, a, b),
             Or => self.wrapping(AluOp::Or, a, b),

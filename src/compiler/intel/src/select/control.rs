@@ -4,6 +4,7 @@ use cruller_hw::eu::Predicate;
 use cruller_ir::{Block, CompileError, Exit, If, Loop, Region, Stmt, Value};
 use smallvec::SmallVec;
 
+use super::predicate::inverted;
 use super::{Selector, slot_type};
 use crate::mir::{Branch, Inst, Label, Reg};
 
@@ -13,6 +14,7 @@ type RegList = SmallVec<[Reg; 4]>;
 pub struct Destination {
     label: Label,
     regs: RegList,
+    is_block: bool,
 }
 
 impl<'a> Selector<'a> {
@@ -33,7 +35,7 @@ impl<'a> Selector<'a> {
         }
         match &region.exit {
             Exit::Jump(jump) => {
-                let Destination { label, ref regs } = self.destinations[&jump.label];
+                let Destination { label, ref regs, .. } = self.destinations[&jump.label];
                 self.copy_all(&regs.clone(), &jump.args)?;
                 self.branch(label, None, false);
             }
@@ -68,16 +70,28 @@ impl<'a> Selector<'a> {
 
     fn block(&mut self, block: &'a Block, end: Label) -> Result<(), CompileError> {
         let (label, regs) = (self.label(), self.define_all(&block.results));
-        self.destinations.insert(block.label, Destination { label, regs });
+        self.destinations.insert(block.label, Destination { label, regs, is_block: true });
         self.region(&block.body, end)?;
         self.place(label);
         Ok(())
     }
 
     fn conditional(&mut self, branch: &'a If, end: Label) -> Result<(), CompileError> {
+        let divergent = !self.is_uniform(branch.cond);
+        // Constant results can be set before the branch. The lanes that stay will set them again.
+        if let Region { stmts, exit: Exit::Jump(jump) } = &branch.then
+            && let Destination { label, ref regs, is_block: true } = self.destinations[&jump.label]
+            && stmts.is_empty()
+            && jump.args.iter().all(|&arg| self.constant(arg).is_some())
+        {
+            self.copy_all(&regs.clone(), &jump.args)?;
+            let goes = self.predicate(branch.cond, self.program.simd);
+            self.branch(label, Some(goes), divergent);
+            return Ok(());
+        }
         let otherwise = self.label();
-        let skips = self.predicate_against(branch.cond, self.program.simd);
-        self.branch(otherwise, Some(skips), !self.is_uniform(branch.cond));
+        let skips = inverted(self.predicate(branch.cond, self.program.simd));
+        self.branch(otherwise, Some(skips), divergent);
         self.region(&branch.then, end)?;
         self.place(otherwise);
         Ok(())
@@ -95,7 +109,10 @@ impl<'a> Selector<'a> {
             })
             .collect();
         let (head, latch) = (self.label(), self.label());
-        self.destinations.insert(repeat.label, Destination { label: latch, regs: next.clone() });
+        self.destinations.insert(
+            repeat.label,
+            Destination { label: latch, regs: next.clone(), is_block: false },
+        );
 
         let start = self.program.insts.len();
         self.place(head);

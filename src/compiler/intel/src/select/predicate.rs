@@ -44,7 +44,8 @@ impl Test {
     }
 }
 
-fn inverted(predicate: Predicate) -> Predicate {
+/// The test that passes where `predicate` fails.
+pub fn inverted(predicate: Predicate) -> Predicate {
     Predicate { invert: !predicate.invert, ..predicate }
 }
 
@@ -120,13 +121,8 @@ impl Selector<'_> {
         dst
     }
 
-    /// A test that the first `count` lanes pass when `cond` does not hold.
-    pub(super) fn predicate_against(&mut self, cond: Value, count: u8) -> Predicate {
-        inverted(self.predicate(cond, count))
-    }
-
     /// A test that the first `count` lanes pass when `cond` holds.
-    fn predicate(&mut self, cond: Value, count: u8) -> Predicate {
+    pub(super) fn predicate(&mut self, cond: Value, count: u8) -> Predicate {
         let (cond, negate) = self.without_negation(cond);
         let found = self.flags.held.iter().enumerate().find_map(|(index, held)| {
             held.filter(|held| held.0 == cond && held.1 >= count).map(|held| (index, held.2))
