@@ -10,6 +10,7 @@ use cruller_ir::debug;
 use cruller_llvm::Module;
 use cruller_llvm::version::INSTCOMBINE;
 
+use crate::cfg::Cfg;
 use crate::{Failure, facts, unroll};
 
 /// How often loops are unrolled. Unrolling one can give constant bounds to those inside it.
@@ -70,10 +71,13 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
             // The importer takes two-way branches, natural loops, and values that leave them by phis.
             "lower-switch",
             "unreachableblockelim",
-            "fix-irreducible",
-            "lcssa",
         ],
     )?;
+    if module.functions().any(|it| it.is_defined() && !Cfg::new(it).is_reducible()) {
+        // On its own, fix-irreducible loses the phi values of a branch between two entries of a cycle.
+        run(module, &["break-crit-edges", "fix-irreducible"])?;
+    }
+    run(module, &["lcssa"])?;
     if debug::flag("llvm") {
         debug::report(module);
     }
