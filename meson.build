@@ -14,7 +14,6 @@ llvm_config = find_program(get_option('llvm_config'))
 llvm_bindir = run_command(llvm_config, '--bindir', check: true).stdout().strip()
 clang = find_program(llvm_bindir / 'clang')
 llvm_ar = find_program(llvm_bindir / 'llvm-ar')
-llvm_link = find_program(llvm_bindir / 'llvm-link')
 cargo = find_program('cargo')
 opencl_dep = dependency('OpenCL')
 
@@ -23,14 +22,6 @@ private_subdir = get_option('libdir') / 'cruller'
 private_dir = get_option('prefix') / private_subdir
 
 subdir('libocl')
-libocl = custom_target(
-  'libocl.bc',
-  input: libocl_parts,
-  output: 'libocl.bc',
-  command: [llvm_link, '@INPUT@', '-o', '@OUTPUT@'],
-  install: true,
-  install_dir: private_dir,
-)
 
 # An archive, so that a build loads only the parts that it uses. llvm-ar would keep old members.
 libocl = custom_target(

@@ -1,8 +1,6 @@
 //! Links the built-in functions, and inlines every call into the kernels.
 
-use cruller_llvm::sys::LLVMLinkage::{
-    LLVMInternalLinkage, LLVMLinkOnceODRLinkage, LLVMWeakODRLinkage,
-};
+use cruller_llvm::sys::LLVMLinkage::{LLVMInternalLinkage, LLVMWeakODRLinkage};
 use cruller_llvm::{Function, Module, Place};
 use rustc_hash::FxHashMap;
 
@@ -25,7 +23,7 @@ pub fn run<'c>(
 ) -> Result<(), Failure> {
     hide_all_but_kernels(module);
     module.run_passes("globaldce", None).map_err(Failure::compiler)?;
-    link_libocl(module, libocl)?;
+    crate::libocl::link(module, libocl)?;
     hide_all_but_kernels(module);
     // Code for registers of 32 bits, and for local and private addresses of that size.
     module.extend_layout(c"-n8:16:32-p:64:64:64:32-p3:64:64:64:32");
@@ -67,18 +65,6 @@ fn hide_all_but_kernels(module: &Module) {
     for global in helpers.map(Function::value).chain(variables) {
         global.set_linkage(LLVMInternalLinkage);
     }
-}
-
-fn link_libocl<'c>(module: &mut Module<'c>, libocl: &'c [u8]) -> Result<(), Failure> {
-    let damaged = |error| Failure::compiler(format!("cannot use libocl.bc: {error}"));
-    let library = Module::parse_lazily(module.context(), libocl).map_err(damaged)?;
-    // The linker reads a definition of this kind only if something refers to it.
-    for global in library.functions().map(Function::value).chain(library.variables()) {
-        if global.is_exported() {
-            global.set_linkage(LLVMLinkOnceODRLinkage);
-        }
-    }
-    module.link(library).map_err(damaged)
 }
 
 fn answer_queries(module: &Module, settings: Settings) {

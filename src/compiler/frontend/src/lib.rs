@@ -10,6 +10,7 @@ mod facts;
 mod files;
 mod import;
 mod inline;
+mod libocl;
 mod optimise;
 mod options;
 mod unroll;

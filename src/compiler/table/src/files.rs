@@ -40,7 +40,7 @@ impl Files {
 
     /// The bitcode of the built-in functions.
     pub fn libocl(&self) -> PathBuf {
-        self.directory.join("libocl.bc")
+        self.directory.join("libocl.a")
     }
 
     /// A digest of the compiler library and libocl, wherever they lie. A missing file counts as
