@@ -114,7 +114,8 @@ typedef struct {
 // only on success. Interrupted calls are retried. Any thread may call any entry at any time.
 //
 // A device may be closed before its buffers and contexts are destroyed. After a `fork` they all
-// stay the parent's: in the child, calls on them fail with `EBADF` and destroying them is harmless.
+// stay the parent's: in the child, calls on them fail with `EBADF` and destroying them is
+// harmless.
 typedef struct {
   // The newest version that this table serves.
   uint32_t version;

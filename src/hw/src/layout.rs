@@ -143,7 +143,8 @@ macro_rules! layout {
         pub struct $name:ident $text:literal: $dwords:literal dwords $(, header $header:literal)? {
             $(
                 $(#[$field_doc:meta])*
-                $field:ident: $ty:ty = dw $dword:literal, $kind:ident $high:literal $(: $low:literal)?,
+                $field:ident: $ty:ty = dw $dword:literal,
+                    $kind:ident $high:literal $(: $low:literal)?,
             )*
         }
     )*) => {$(

@@ -59,8 +59,8 @@ fn set_up_commands() {
 fn base_addresses() {
     #[rustfmt::skip]
     let dwords = [
-        0x6101_0011, 1, 0, 0x0006_0000, 0x337A_A001, 0, 0x3378_8001, 0, 1, 0xFFFF_8001, 0x61, 0x8001,
-        0xFFFF_F001, 0x0001_0001, 0xFFFF_F001, 0xFFFF_F001, 0x337A_A001, 0, 0x003B_F000,
+        0x6101_0011, 1, 0, 0x0006_0000, 0x337A_A001, 0, 0x3378_8001, 0, 1, 0xFFFF_8001, 0x61,
+        0x8001, 0xFFFF_F001, 0x0001_0001, 0xFFFF_F001, 0xFFFF_F001, 0x337A_A001, 0, 0x003B_F000,
     ];
     let bases = StateBaseAddress::decode(&dwords).unwrap();
     assert_eq!((bases.surface_state_base, bases.dynamic_state_base), (0x337A_A000, 0x3378_8000));

@@ -10,21 +10,110 @@ use cruller_hw::message::*;
 
 const FLAT: Space = Space::A64(Stateless);
 
-#[rustfmt::skip]
 const KNOWN: &[(Sfid, u32, Message)] = &[
-    (DataPort1, 0x0420_5E01, Message::Untyped { direction: Read, space: Space::A32(Bound(1)), simd: Simd16, channels: ChannelMask(1) }),
-    (DataPort1, 0x0402_5EFE, Message::Untyped { direction: Write, space: Space::A32(Slm), simd: Simd16, channels: ChannelMask(1) }),
-    (DataPort1, 0x0203_5002, Message::Typed { direction: Write, surface: Bound(2), slots: SlotGroup::Low, channels: ChannelMask(15) }),
-    (DataPort1, 0x0214_04FF, Message::ByteScattered { direction: Read, space: FLAT, simd: Simd8, bytes: 2 }),
-    (DataPort1, 0x0214_12FF, Message::QwordScattered { direction: Read, space: FLAT, simd: Simd16, count: 1 }),
-    (DataPort1, 0x0215_03FF, Message::OwordBlock { direction: Read, space: FLAT, size: OwordBlockSize::Four, unaligned: false }),
-    (DataPort1, 0x0214_91FF, Message::Atomic { space: FLAT, simd: Simd8, op: AtomicOp::And, qword: true, returns: false }),
-    (DataPort1, 0x0217_61FF, Message::FloatAtomic { space: FLAT, simd: Simd8, op: FloatAtomicOp::Max, returns: true }),
-    (DataPort0, 0x0211_0801, Message::ByteScattered { direction: Read, space: Space::A32(Bound(1)), simd: Simd8, bytes: 4 }),
+    (
+        DataPort1,
+        0x0420_5E01,
+        Message::Untyped {
+            direction: Read,
+            space: Space::A32(Bound(1)),
+            simd: Simd16,
+            channels: ChannelMask(1),
+        },
+    ),
+    (
+        DataPort1,
+        0x0402_5EFE,
+        Message::Untyped {
+            direction: Write,
+            space: Space::A32(Slm),
+            simd: Simd16,
+            channels: ChannelMask(1),
+        },
+    ),
+    (
+        DataPort1,
+        0x0203_5002,
+        Message::Typed {
+            direction: Write,
+            surface: Bound(2),
+            slots: SlotGroup::Low,
+            channels: ChannelMask(15),
+        },
+    ),
+    (
+        DataPort1,
+        0x0214_04FF,
+        Message::ByteScattered { direction: Read, space: FLAT, simd: Simd8, bytes: 2 },
+    ),
+    (
+        DataPort1,
+        0x0214_12FF,
+        Message::QwordScattered { direction: Read, space: FLAT, simd: Simd16, count: 1 },
+    ),
+    (
+        DataPort1,
+        0x0215_03FF,
+        Message::OwordBlock {
+            direction: Read,
+            space: FLAT,
+            size: OwordBlockSize::Four,
+            unaligned: false,
+        },
+    ),
+    (
+        DataPort1,
+        0x0214_91FF,
+        Message::Atomic {
+            space: FLAT,
+            simd: Simd8,
+            op: AtomicOp::And,
+            qword: true,
+            returns: false,
+        },
+    ),
+    (
+        DataPort1,
+        0x0217_61FF,
+        Message::FloatAtomic { space: FLAT, simd: Simd8, op: FloatAtomicOp::Max, returns: true },
+    ),
+    (
+        DataPort0,
+        0x0211_0801,
+        Message::ByteScattered {
+            direction: Read,
+            space: Space::A32(Bound(1)),
+            simd: Simd8,
+            bytes: 4,
+        },
+    ),
     (DataPort0, 0x0219_E000, Message::Fence { commit: true, flush: 0 }),
-    (DataPort0, 0x022C_1003, Message::Scratch { direction: Read, offset: 3, registers: 2, dword_mode: false }),
-    (ConstantCache, 0x0210_0200, Message::OwordBlock { direction: Read, space: Space::Constant(Bound(0)), size: OwordBlockSize::Two, unaligned: false }),
-    (Sampler, 0x028D_A000, Message::Sample { op: SamplerOp::LdLz, surface: Bound(0), sampler: 0, simd: Simd16, half_return: false }),
+    (
+        DataPort0,
+        0x022C_1003,
+        Message::Scratch { direction: Read, offset: 3, registers: 2, dword_mode: false },
+    ),
+    (
+        ConstantCache,
+        0x0210_0200,
+        Message::OwordBlock {
+            direction: Read,
+            space: Space::Constant(Bound(0)),
+            size: OwordBlockSize::Two,
+            unaligned: false,
+        },
+    ),
+    (
+        Sampler,
+        0x028D_A000,
+        Message::Sample {
+            op: SamplerOp::LdLz,
+            surface: Bound(0),
+            sampler: 0,
+            simd: Simd16,
+            half_return: false,
+        },
+    ),
     (Gateway, 0x0200_0004, Message::Barrier),
     (ThreadSpawner, 0x0200_0010, Message::EndOfThread),
 ];

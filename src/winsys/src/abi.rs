@@ -119,7 +119,8 @@ pub struct Resets {
 /// only on success. Interrupted calls are retried. Any thread may call any entry at any time.
 ///
 /// A device may be closed before its buffers and contexts are destroyed. After a `fork` they all
-/// stay the parent's: in the child, calls on them fail with `EBADF` and destroying them is harmless.
+/// stay the parent's: in the child, calls on them fail with `EBADF` and destroying them is
+/// harmless.
 #[repr(C)]
 pub struct Table {
     /// The newest version that this table serves.

@@ -13,7 +13,7 @@ use cruller_hw::cmd::{MiBatchBufferEnd, MiNoop};
 use cruller_winsys::{BufferUse, Context};
 use parking_lot::Mutex;
 
-use crate::connection::{Connection, Pinned};
+use crate::connection::{Connection, Pinned, failed};
 
 const COMMAND_BYTES: usize = 32 << 10;
 /// A binding table's offset has 16 bits.
@@ -144,6 +144,8 @@ impl Batch {
 
     /// Waits for a submitted batch, and gives its heaps to `pool`.
     pub fn retire(self, pool: &Pool) -> Result<Report> {
+        // Mapping waits too, but can fail before it has, and the buffers must outlive the batch.
+        self.heaps.commands.buffer.wait().map_err(failed("wait for a batch"))?;
         let read = |bytes: &mut [u8]| {
             let word = |offset: u32| u64::from_le_bytes(bytes.as_chunks().0[offset as usize / 8]);
             let timestamps = self.timestamps.iter().copied().map(word).collect();

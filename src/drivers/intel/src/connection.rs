@@ -63,8 +63,8 @@ impl Connection {
         }
         let offset = start.addr() % PAGE;
         let size = (offset + host.capacity()).next_multiple_of(PAGE);
-        // SAFETY: the pages are those that `host` lies in, and `Pinned` keeps it. A batch keeps each
-        // `Pinned` that it uses until it has run.
+        // SAFETY: the pages are those that `host` lies in, and `Pinned` keeps it. A batch keeps
+        // each `Pinned` that it uses until it has run.
         let buffer =
             unsafe { self.device.wrap(start.wrapping_sub(offset), size, Placement::Pinned) };
         let buffer = buffer.map_err(failed("share memory with the GPU"))?;

@@ -167,8 +167,8 @@ impl Encoder {
     fn select_gpgpu(&mut self) {
         // WA 0642: no colour calculator state may be valid in GPGPU mode.
         self.batch.emit(&CcStatePointers::default());
-        // PIPELINE_SELECT, as cited by Mesa's Intel drivers: flush the caches that are written, then
-        // invalidate those that are only read.
+        // PIPELINE_SELECT, as cited by Mesa's Intel drivers: flush the caches that are written,
+        // then invalidate those that are only read.
         self.flush();
         self.invalidate();
         self.batch.emit(&PipelineSelect {
