@@ -1,7 +1,9 @@
 //! Tells LLVM what OpenCL promises, and hides what it would misuse.
 
 use cruller_ir::Space;
-use cruller_llvm::sys::LLVMOpcode::{LLVMLoad, LLVMStore, LLVMTrunc};
+use cruller_llvm::sys::LLVMOpcode::{
+    LLVMLoad, LLVMSDiv, LLVMSRem, LLVMStore, LLVMTrunc, LLVMUDiv, LLVMURem,
+};
 use cruller_llvm::{Function, Module};
 
 use crate::import::{LOW_HALF_SUFFIX, required_group_size, space_of};
@@ -19,6 +21,16 @@ pub fn state(module: &Module) {
     bound_local_ids(module);
     keep_ids_narrow(module);
     separate_spaces(module);
+}
+
+/// In OpenCL C, a division by zero only has an unspecified result. LLVM would conclude that it
+/// never happens, and delete the program's later test for it. This must precede every pass.
+pub fn define_division_by_zero(module: &Module) {
+    for inst in module.functions().flat_map(Function::instructions) {
+        if matches!(inst.opcode(), Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)) {
+            inst.make_operand_non_zero(1);
+        }
+    }
 }
 
 /// Lets signed arithmetic on local ids become unsigned, and `size_t` arithmetic become narrow.

@@ -165,6 +165,7 @@ impl<'a> Frontend<'a> {
             relaxed_math: options.iter().all(|unit| unit.relaxed_math),
             widen_division: is_gpu && options.iter().any(|unit| unit.exact_division),
         };
+        facts::define_division_by_zero(&module);
         timed("inline", || inline::run(&mut module, self.libocl, settings))?;
         timed("llvm", || optimise::run(&mut module))?;
         timed("import", || import::run(&module, settings))

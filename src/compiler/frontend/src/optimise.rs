@@ -16,12 +16,24 @@ use crate::{Failure, facts, unroll};
 /// How often loops are unrolled. Unrolling one can give constant bounds to those inside it.
 const UNROLL_ROUNDS: usize = 4;
 
+/// LLVM's LICM can take time cubic in the number of a kernel's loops. Past this many, only the IR's
+/// own pass hoists code.
+const MAX_LICM_LOOPS: usize = 100;
+
+fn any_kernel(module: &Module, test: impl Fn(Cfg) -> bool) -> bool {
+    module.functions().any(|function| function.is_defined() && test(Cfg::new(function)))
+}
+
 pub fn run(module: &mut Module) -> Result<(), Failure> {
     let run = |module: &mut Module, passes: &[&str]| {
         module
             .run_passes(&format!("function({})", passes.join(",")), None)
             .map_err(Failure::compiler)
     };
+    let has_many_loops = any_kernel(module, |cfg| {
+        (0..cfg.blocks.len()).filter(|&block| cfg.is_header(block)).count() > MAX_LICM_LOOPS
+    });
+    let licm = |pass| if has_many_loops { "no-op-function" } else { pass };
     facts::state(module);
     run(
         module,
@@ -29,7 +41,8 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
             "early-cse<memssa>",
             INSTCOMBINE,
             "simplifycfg",
-            "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate)",
+            licm("loop-mssa(licm<no-allowspeculation>)"),
+            "loop(loop-rotate)",
             "simplifycfg",
             "sccp",
             INSTCOMBINE,
@@ -62,7 +75,7 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
             "gvn<no-pre>",
             "correlated-propagation",
             "dse",
-            "loop-mssa(licm<allowspeculation>)",
+            licm("loop-mssa(licm<allowspeculation>)"),
             "adce",
             "simplifycfg<switch-range-to-icmp;hoist-common-insts>",
             INSTCOMBINE,
@@ -73,7 +86,7 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
             "unreachableblockelim",
         ],
     )?;
-    if module.functions().any(|it| it.is_defined() && !Cfg::new(it).is_reducible()) {
+    if any_kernel(module, |cfg| !cfg.is_reducible()) {
         // On its own, fix-irreducible loses the phi values of a branch between two entries of a cycle.
         run(module, &["break-crit-edges", "fix-irreducible"])?;
     }

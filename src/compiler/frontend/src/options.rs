@@ -23,6 +23,7 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-cl-uniform-work-group-size",
     "-g",
     // Not in the specification, but other drivers take them.
+    "-emit-llvm",
     "-O0",
     "-O1",
     "-O2",

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::{LLVMAttributeFunctionIndex, core as api};
 
 use crate::{Function, Module, Shape, Value, c_string};
@@ -19,6 +20,24 @@ impl Value<'_> {
         assert!(matches!(self.ty().shape(), Shape::Int(_)));
         // SAFETY: the type is a live integer type.
         self.replace_uses(Self::new(unsafe { api::LLVMConstInt(self.ty().0, number, 0) }));
+    }
+
+    /// Makes this instruction's integer operand 1 wherever it would be 0.
+    pub fn make_operand_non_zero(self, index: usize) {
+        let old = self.operand(index);
+        assert!(self.is_instruction() && old.ty().int_bits().is_some());
+        let name = c"".as_ptr();
+        // SAFETY: everything is of one live function, and the new operand has the old one's type.
+        unsafe {
+            let builder = api::LLVMCreateBuilderInContext(self.context());
+            api::LLVMPositionBuilderBefore(builder, self.0);
+            let zero = api::LLVMConstNull(old.ty().0);
+            let one = api::LLVMConstNeg(api::LLVMConstAllOnes(old.ty().0));
+            let is_zero = api::LLVMBuildICmp(builder, LLVMIntEQ, old.0, zero, name);
+            let new = api::LLVMBuildSelect(builder, is_zero, one, old.0, name);
+            api::LLVMSetOperand(self.0, index as _, new);
+            api::LLVMDisposeBuilder(builder);
+        }
     }
 
     /// Makes every user of this instruction use a new call, with the arguments of `model`, of a

@@ -2,12 +2,14 @@
 
 use std::ffi::{CStr, OsStr};
 use std::fs::{self, File};
+use std::io::Seek;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ReadCache};
+use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{Endianness, ReadCache};
 
 /// The directory that holds the compiler library, the worker and libocl, side by side.
 #[derive(Clone, Debug)]
@@ -47,18 +49,31 @@ impl Files {
     /// empty: such a compiler builds nothing that could be mistaken for another's work.
     pub fn identity(&self) -> [u8; 32] {
         let mut hasher = blake3::Hasher::new();
-        for path in [self.library(), self.libocl()] {
-            let bytes = build_id(&path).or_else(|| fs::read(&path).ok()).unwrap_or_default();
-            hasher.update(&bytes.len().to_le_bytes()).update(&bytes);
+        for file in [self.library(), self.libocl()].map(File::open) {
+            let digest = file.ok().and_then(|file| build_id(&file).or_else(|| hash(&file)));
+            let digest = digest.unwrap_or_default();
+            hasher.update(&digest.len().to_le_bytes()).update(&digest);
         }
         hasher.finalize().into()
     }
 }
 
 /// The linker's digest of an ELF file, which saves reading it all and survives `strip`.
-fn build_id(path: &Path) -> Option<Vec<u8>> {
-    let file = ReadCache::new(File::open(path).ok()?);
-    Some(ElfFile64::<Endianness, _>::parse(&file).ok()?.build_id().ok()??.to_vec())
+fn build_id(file: &File) -> Option<Vec<u8>> {
+    let data = &ReadCache::new(file);
+    let header = FileHeader64::<Endianness>::parse(data).ok()?;
+    let endian = header.endian().ok()?;
+    let segments = header.program_headers(endian, data).ok()?;
+    let notes = segments.iter().filter_map(|segment| segment.notes(endian, data).ok()?);
+    let id = notes
+        .flat_map(|notes| notes.map_while(Result::ok))
+        .find(|note| note.name() == ELF_NOTE_GNU && note.n_type(endian) == NT_GNU_BUILD_ID)?;
+    Some(id.desc().to_vec())
+}
+
+fn hash(mut file: &File) -> Option<Vec<u8>> {
+    file.rewind().ok()?;
+    Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().as_bytes().to_vec())
 }
 
 /// The path of the shared object that holds this code; `None` in the main program, for which
