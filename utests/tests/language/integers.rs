@@ -200,3 +200,20 @@ fn widening_after_a_wrap() {
         fold((t >> 32) as u32, t as u32).wrapping_add(u32::from(x < 5) + 2 * (x >> 31))
     });
 }
+
+/// The quotient is unspecified, but the program is still defined, so the later tests must stay.
+#[test]
+fn division_by_zero_spoils_only_its_result() {
+    let source = "
+        uint f(uint x) {
+            uint d = x & 3;
+            int s = x & 4 ? INT_MIN : 12, t = x & 8 ? -1 : 3;
+            volatile uint quotient = x / d, remainder = (ulong)x * x % (x & 16), overflow = s / t;
+            return (d ? quotient : 7) + (x & 16 ? remainder : 9) + ((x & 12) == 12 ? 1 : overflow);
+        }";
+    check_function(source, |x| {
+        let signed = [4, i32::MIN / 3, -12, 1][x as usize >> 2 & 3];
+        let remainder = if x & 16 == 0 { 9 } else { x.wrapping_mul(x) % 16 };
+        x.checked_div(x & 3).unwrap_or(7).wrapping_add(remainder).wrapping_add_signed(signed)
+    });
+}
