@@ -192,9 +192,8 @@ impl<'a> Worker<'a> {
         }
         let [slice, subslice, eu, thread] = self.position(resident.slot);
         registers.set(STATE, [slice << 14 | subslice << 12 | eu << 8 | thread, 0, mask, mask]);
-        let denormals = u32::from(descriptor.denorms_set_by_kernel) * FloatMode::SINGLE_DENORMALS;
-        registers
-            .set(CONTROL, descriptor.rounding_mode.code() << FloatMode::ROUNDING_SHIFT | denormals);
+
+        registers.set(CONTROL, descriptor.rounding_mode.code() << FloatMode::ROUNDING_SHIFT);
         Some(resident)
     }
 

@@ -36,6 +36,7 @@ pub fn lower(inst: &Inst, alu: &Alu, mode: FloatMode) -> Result<Box<[Step]>, Fau
         builder.folds = false;
         builder.effect(move |_, _, _| rounding.apply());
     }
+    builder.destination_step = destination_stride(&alu.dst) * alu.dst.ty.bytes();
     Lowering { b: &mut builder, inst, alu, mode }.lower()?;
     if directed {
         builder.effect(|_, _, _| Rounding::NearestEven.apply());

@@ -15,14 +15,14 @@ impl FloatMode {
     pub const COUNT: usize = 32;
     /// Where the rounding mode is in `cr0.0`.
     pub const ROUNDING_SHIFT: u32 = 4;
-    /// The bit of `cr0.0` that keeps single-precision denormals.
-    pub const SINGLE_DENORMALS: u32 = 1 << 7;
+    const SINGLE_DENORMALS: u32 = 1 << 7;
     const DOUBLE_DENORMALS: u32 = 1 << 6;
     const HALF_DENORMALS: u32 = 1 << 10;
 
     /// The mode that this value of `cr0.0` selects.
-    pub fn new(control: u32) -> Self {
-        Self(control & 0x4F0)
+    /// The interface descriptor decides whether it may keep single-precision denormals.
+    pub fn new(control: u32, may_keep_denormals: bool) -> Self {
+        Self(control & 0x4F0 & if may_keep_denormals { !0 } else { !Self::SINGLE_DENORMALS })
     }
 
     /// A number below [`Self::COUNT`] that no other mode has.

@@ -101,10 +101,17 @@ impl Kernel {
         })
     }
 
-    fn check(&self, device: &Device, report: &Report) {
+    fn check(&self, report: &Report) {
         for (index, located) in self.instructions.iter().enumerate() {
             report.trace(Trace::Kernels, self.describe(index));
-            for rule in located.inst.iter().flat_map(|inst| rules::broken_by(inst, device)) {
+            let Ok(inst) = &located.inst else { continue };
+            let mut broken = rules::broken_by(inst);
+            if let Op::Call { .. } = inst.op {
+                let callee = jump_distances(inst).find_map(|to| self.index_at(index, to.into()));
+                let at = |index: Option<usize>| self.instructions.get(index?)?.inst.as_ref().ok();
+                broken.extend(rules::broken_by_call(inst, [at(Some(index + 1)), at(callee)]));
+            }
+            for rule in broken {
                 report.rule(rule, self.describe(index));
             }
         }
@@ -124,7 +131,7 @@ impl KernelCache {
         let known = self.0.iter().position(|kernel| memory.starts_with(&kernel.code));
         let kernel = known.and_then(|index| self.0.remove(index)).unwrap_or_else(|| {
             let kernel = Kernel::decode(device, memory);
-            kernel.check(device, report);
+            kernel.check(report);
             Arc::new(kernel)
         });
         if known.is_some() || is_complete(&kernel) {

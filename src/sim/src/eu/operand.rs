@@ -104,7 +104,11 @@ impl Builder {
     /// The elements of a source, before its modifiers.
     pub fn read(&mut self, src: &Src) -> Result<Value, Fault> {
         let src = match *src {
-            Src::Imm(imm) => return Ok(Value::constant(imm.ty(), |lane| imm.channel_bits(lane))),
+            // A vector immediate lies along the destination's bytes, so wider elements skip some.
+            Src::Imm(imm) => {
+                let stride = (self.destination_step / imm.ty().bytes()).max(1);
+                return Ok(Value::constant(imm.ty(), |lane| imm.channel_bits(lane * stride)));
+            }
             Src::Reg(src) => src,
         };
         match src.place {

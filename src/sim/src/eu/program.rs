@@ -1,7 +1,7 @@
 //! Lowers a kernel's instructions to the operations that threads execute.
 
 use cruller_hw::eu::{
-    AluOp, Arf, Descriptor, Dst, ExtendedDescriptor, Inst, Op, Place, Send, Sfid,
+    Alu, AluOp, Arf, Descriptor, Dst, ExtendedDescriptor, Inst, Op, Place, Send, Sfid, Sources, Src,
 };
 
 use super::convert::FloatMode;
@@ -96,6 +96,16 @@ fn operation(
         }
     };
     let action = match &inst.op {
+        // A move in which an immediate picks the channels.
+        Op::Alu(alu @ Alu { op: AluOp::Smov, sources, .. }) => {
+            let (Src::Imm(chosen), None) = (sources[1], predicate) else {
+                return Err(Fault::unsupported("smov with a predicate or a register mask"));
+            };
+            let plain = Alu { op: AluOp::Mov, sources: Sources::One([sources[0]]), ..*alu };
+            let action = compute(&alu.dst, alu::lower(inst, &plain, mode)?);
+            lanes &= chosen.channel_bits(0) as u32;
+            action
+        }
         Op::Alu(alu) => {
             predicate = predicate.filter(|_| alu.op != AluOp::Sel);
             compute(&alu.dst, alu::lower(inst, alu, mode)?)

@@ -3,12 +3,12 @@
 //! Hardware checks none of them, and computes something undefined. Sources:
 //!
 //! - "BXT": Broxton PRM vol. 6, "Accumulator Registers" and "Register Region Restrictions". It is
-//!   the Gen9 text; its rules for 64-bit regions bind only the low-power parts.
+//!   the Gen9 text. Its rules on 64-bit regions, and on a source that overlaps the first half of
+//!   the destination, bind only the low-power parts: Intel's compiler ignores them on Skylake.
 //! - "IVB": Ivy Bridge PRM vol. 4 part 3, by section.
 //! - "WA": Skylake PRM vol. 16, by workaround number.
 //! - "Mesa": rules that Mesa's instruction validator quotes from the Broadwell and Skylake PRMs.
 
-use cruller_hw::Device;
 use cruller_hw::eu::{
     Alu, AluOp, Arf, BranchOp, Dst, DstRegion, Grf, Imm, Inst, MathFn, Op, Place, RegSrc, Region,
     Send, Src, ThreadControl, Type,
@@ -21,10 +21,12 @@ use super::operand::{
 use super::registers::GRF_BYTES;
 
 /// The rules that `inst` breaks.
-pub fn broken_by(inst: &Inst, _device: &Device) -> Vec<&'static str> {
+pub fn broken_by(inst: &Inst) -> Vec<&'static str> {
     let mut check = Check { inst, channels: inst.exec_size.channels(), broken: Vec::new() };
     check.channel_group();
     match &inst.op {
+        // It moves only the channels that its second source picks, whatever its regions cover.
+        Op::Alu(Alu { op: AluOp::Smov, .. }) => {}
         Op::Alu(alu) => {
             check.operands(&alu.dst, &alu.sources);
             check.destination_layout(&alu.dst, &alu.sources, is_raw_move(alu));
@@ -41,6 +43,15 @@ pub fn broken_by(inst: &Inst, _device: &Device) -> Vec<&'static str> {
     }
     check.broken.dedup();
     check.broken
+}
+
+/// The rule that a call breaks, given the instructions that can run after it.
+///
+/// Intel's compiler follows WA 0242 and not WA 0257, so either of them is enough.
+pub fn broken_by_call(call: &Inst, successors: [Option<&Inst>; 2]) -> Option<&'static str> {
+    let switches = |inst: &Inst| inst.hints.thread == Some(ThreadControl::Switch);
+    (!switches(call) && !successors.into_iter().flatten().all(switches))
+        .then_some("a call needs Switch, or else both instructions after it do (WA 0257, 0242)")
 }
 
 fn is_raw_move(alu: &Alu) -> bool {
@@ -106,7 +117,6 @@ impl Check<'_> {
                 Src::Imm(imm) => self.immediate(*imm, dst),
             }
         }
-        self.overlap(dst, sources);
         let names_control = |place| matches!(place, Place::Arf { reg: Arf::Control, .. });
         self.forbid(
             names_control(dst.place) && self.inst.hints.thread != Some(ThreadControl::Switch),
@@ -184,35 +194,9 @@ impl Check<'_> {
         let step = destination_stride(dst) * dst.ty.bytes();
         let aligned = grf_offset(dst.place).is_none_or(|offset| offset % 16 == 0);
         self.forbid(
-            imm.is_vector() && (step != imm.ty().bytes() || !aligned),
+            imm.is_vector() && (step != imm.ty().bytes() && self.channels * step > 16 || !aligned),
             "a vector immediate needs a 16-byte aligned destination with its own stride (IVB 3.3.4)",
         );
-    }
-
-    /// An instruction that is wider than a register runs as two halves, one after the other.
-    fn overlap(&mut self, dst: &Dst, sources: &[Src]) {
-        let Some(written) = destination_span(dst, self.channels) else { return };
-        if registers_spanned(&written) < 2 || self.channels < 2 {
-            return;
-        }
-        let (half, step) = (self.channels / 2, destination_stride(dst) * dst.ty.bytes());
-        let is_written_first = |at: usize, size: usize| {
-            (0..half)
-                .map(|channel| written.start + channel * step)
-                .any(|first| at < first + dst.ty.bytes() && first < at + size)
-        };
-        for src in registers(sources) {
-            let size = src.ty.bytes();
-            let clobbered = grf_offset(src.place).is_some_and(|start| {
-                (half..2 * half)
-                    .any(|at| is_written_first(start + source_element(src, at) * size, size))
-            });
-            self.forbid(
-                clobbered,
-                "the second half of an instruction cannot read what its first half writes \
-                 (BXT, special restrictions)",
-            );
-        }
     }
 
     fn destination_layout(&mut self, dst: &Dst, sources: &[Src], is_raw_move: bool) {
@@ -294,11 +278,7 @@ impl Check<'_> {
             "sel needs either a predicate or a condition (IVB 6.55)",
         );
         self.forbid(
-            matches!(op, Sel | Cmp)
-                && sources[0].ty() == Type::DF
-                && *op == Sel
-                && dst.ty != Type::DF
-                || *op == Sel && sources[0].ty().is_float() != dst.ty.is_float(),
+            *op == Sel && sources[0].ty().is_float() != dst.ty.is_float(),
             "sel cannot convert (IVB 6.55)",
         );
         if *op == Mul && !sources[0].ty().is_float() {
@@ -397,10 +377,6 @@ impl Check<'_> {
                 "else and endif cannot be predicated (IVB 6.24, 6.25)",
             ),
             Op::Jump(_) => self.forbid(self.channels != 1, "jmpi has one channel (IVB 6.34)"),
-            Op::Call { .. } => self.forbid(
-                self.inst.hints.thread != Some(ThreadControl::Switch),
-                "call needs Switch (WA 0257)",
-            ),
             Op::Wait { .. } => self.forbid(
                 predicated || self.channels != 1,
                 "wait has one channel and no predicate (IVB 6.61)",

@@ -136,6 +136,8 @@ pub struct Builder {
     steps: Vec<Step>,
     /// The instruction's execution size.
     pub channels: usize,
+    /// The bytes between the elements of its destination.
+    pub destination_step: usize,
     /// Whether operations on constants may be done now, under the default rounding mode.
     pub folds: bool,
     /// The temporaries in use, as a mask. One is free again once its value has been read.
@@ -145,7 +147,7 @@ pub struct Builder {
 impl Builder {
     /// Starts an instruction with this execution size.
     pub fn new(channels: usize) -> Self {
-        Self { steps: Vec::new(), channels, folds: true, busy: 0 }
+        Self { steps: Vec::new(), channels, destination_step: 0, folds: true, busy: 0 }
     }
 
     /// The steps, in order.

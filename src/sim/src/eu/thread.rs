@@ -9,6 +9,7 @@ use super::operand::destination_span;
 use super::program::{Action, Operation};
 use super::registers::{ADDRESS, CONTROL, GRF_BYTES, NOTIFICATION, Registers};
 use super::timing::{Counters, Scoreboard};
+use crate::dispatch::Dispatch;
 use crate::report::{Fault, Trace};
 use crate::shared::{GroupMemory, Ports, Request, Scratch};
 
@@ -86,8 +87,9 @@ impl Thread {
         kernel.describe(self.next).to_string()
     }
 
-    fn program<'k>(&self, kernel: &'k Kernel) -> &'k [Operation] {
-        kernel.program(FloatMode::new(self.registers.get(CONTROL)))
+    fn program<'d>(&self, dispatch: &'d Dispatch<'_>) -> &'d [Operation] {
+        let control = self.registers.get(CONTROL);
+        dispatch.kernel.program(FloatMode::new(control, dispatch.descriptor.denorms_set_by_kernel))
     }
 
     fn execute<const TRACED: bool>(
@@ -96,8 +98,7 @@ impl Thread {
         ports: &mut Ports<'_>,
         group: &mut GroupMemory,
     ) -> Result<Pause, Fault> {
-        let mut program = self.program(kernel);
-        let config = ports.dispatch.config;
+        let (mut program, config) = (self.program(ports.dispatch), ports.dispatch.config);
         let turn_end = self.counters.sends + MESSAGES_PER_TURN;
         loop {
             let (index, registers) = (self.next, &mut self.registers);
@@ -123,7 +124,7 @@ impl Thread {
                 }
                 Action::Control(steps) => {
                     steps.iter().for_each(|step| step.run(registers, mask));
-                    program = self.program(kernel);
+                    program = self.program(ports.dispatch);
                 }
                 Action::Send(request) => self.send(request, mask, ports, group)?,
                 Action::SendIndirect(send) => {
@@ -160,7 +161,7 @@ impl Thread {
                 Action::Fault(fault) => return Err(fault.clone()),
             }
             if TRACED {
-                config.report.trace(Trace::Instructions, self.trace_line(kernel, mask));
+                config.report.trace(Trace::Instructions, self.trace_line(kernel, operation, mask));
             }
             self.next = next;
         }
@@ -208,14 +209,14 @@ impl Thread {
     }
 
     /// The current instruction, its channels, and the registers that it wrote.
-    fn trace_line(&self, kernel: &Kernel, mask: u32) -> String {
+    fn trace_line(&self, kernel: &Kernel, operation: &Operation, mask: u32) -> String {
         let written = match &kernel.instructions[self.next].inst {
             Ok(Inst {
                 op: Op::Alu(cruller_hw::eu::Alu { dst, .. }) | Op::Math { dst, .. },
                 exec_size,
                 ..
             }) => destination_span(dst, exec_size.channels()),
-            _ => match &self.program(kernel)[self.next].action {
+            _ => match &operation.action {
                 Action::Send(request) => {
                     Some(request.response.start * Grf::BYTES..request.response.end * Grf::BYTES)
                 }
