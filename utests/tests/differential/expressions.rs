@@ -56,7 +56,7 @@ impl Expressions<'_> {
     /// A small multiple of an id plus an offset, as indices are written. It is never negative.
     fn affine(&mut self) -> Expr {
         let scale = pick(self.random, &[1, 1, 1, 2, 3, 4, -1]);
-        let offset = self.random.i128(0..9) + if scale < 0 { 250 } else { 0 };
+        let offset = self.random.i128(0..4) + if scale < 0 { 255 } else { 0 };
         self.id().with(EXACT_MULTIPLY, scale).with(EXACT_ADD, offset)
     }
 

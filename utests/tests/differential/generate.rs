@@ -41,6 +41,8 @@ struct Generator {
     labels: usize,
     /// Whether there are barriers, which rule out a divergent `return`.
     barriers: bool,
+    /// Whether labels and `goto` are frequent.
+    tangled: bool,
     /// How many more statements to make.
     budget: u32,
 }
@@ -224,18 +226,26 @@ impl Generator {
         self.labels
     }
 
+    fn jump(&mut self) -> Statement {
+        if !self.placed.is_empty() && self.random.bool() {
+            return Statement::Goto(pick(&mut self.random, &self.placed));
+        }
+        let label = self.label();
+        self.unplaced.push(label);
+        Statement::Goto(label)
+    }
+
+    /// While there is fuel, either a conditional `goto` or a choice between two.
     fn goto(&mut self) -> Statement {
-        let label = if !self.placed.is_empty() && self.random.bool() {
-            pick(&mut self.random, &self.placed)
-        } else {
-            let label = self.label();
-            self.unplaced.push(label);
-            label
-        };
         let fuel = load(Type::UINT, variable(self.fuel));
-        let condition = self.any().condition(1).binary(BOTH, fuel.clone().cast(Type::INT));
-        let burn = Statement::Assign(variable(self.fuel), fuel.with(ADD, -1));
-        Statement::If(condition, vec![burn, Statement::Goto(label)], Vec::new())
+        let burn = Statement::Assign(variable(self.fuel), fuel.clone().with(ADD, -1));
+        let (condition, jump) = (self.any().condition(1), self.jump());
+        if self.random.bool() {
+            let condition = condition.binary(BOTH, fuel.cast(Type::INT));
+            return Statement::If(condition, vec![burn, jump], Vec::new());
+        }
+        let choice = Statement::If(condition, vec![jump], vec![self.jump()]);
+        Statement::If(fuel, vec![burn, choice], Vec::new())
     }
 
     fn guarded(&mut self, jump: Statement) -> Statement {
@@ -247,7 +257,8 @@ impl Generator {
     fn divergent_statement(&mut self, nest: Nest) -> Statement {
         let inner = Nest { depth: nest.depth + 1, ..nest };
         let nests = nest.depth < MAX_NESTING;
-        match self.random.u8(..24) {
+        let choices = if self.tangled && self.random.bool() { 12..17 } else { 0..24 };
+        match self.random.u8(choices) {
             0..4 if nests => {
                 let (condition, then) = (self.any().condition(1), self.divergent(inner));
                 let otherwise = if self.random.bool() { self.divergent(inner) } else { Vec::new() };
@@ -286,7 +297,7 @@ impl Generator {
     }
 
     fn divergent(&mut self, nest: Nest) -> Block {
-        match self.spend(if nest.depth == 0 { 8 } else { 4 }) {
+        match self.spend(if nest.depth == 0 { 12 } else { 4 }) {
             0 => vec![self.simple()],
             count => (0..count).map(|_| self.divergent_statement(nest)).collect(),
         }
@@ -357,13 +368,14 @@ pub fn program(seed: u64) -> Program {
         arguments: [random.u32(..), random.u32(..), random.u32(..8)],
         group_size: pick(
             &mut random,
-            &[[16, 1], [32, 1], [37, 1], [8, 4], [16, 2], [5, 7], [19, 2], [1, 9]],
+            &[[16, 1], [32, 1], [37, 1], [64, 1], [8, 4], [16, 2], [5, 7], [19, 2], [1, 9]],
         ),
         groups: pick(&mut random, &[[2, 1], [1, 2], [2, 2]]),
         body: Vec::new(),
     };
     let mut this = Generator {
         barriers: random.u8(..3) == 0,
+        tangled: random.u8(..4) == 0,
         budget: pick(&mut random, &[10, 20, 30, 60]),
         random,
         program,

@@ -1,11 +1,13 @@
 //! The operators: how each is written, and what the specification says it computes.
+//!
+//! In an operator's text, `$a` and `$b` are the operands and `$N` is a vector's number of lanes.
+//! `$U`, `$F` and `$D` convert to an unsigned type, to `float` and to `double`.
 
 use crate::ast::Type;
 
 /// An operator on one lane.
 #[derive(Clone, Copy)]
 pub struct UnaryOp {
-    /// Its text, in which `$a` is the operand and `$N` its number of lanes, if it is a vector.
     pub text: &'static str,
     pub apply: fn(Type, i128) -> i128,
 }
@@ -13,7 +15,6 @@ pub struct UnaryOp {
 /// An operator on two lanes of one type.
 #[derive(Clone, Copy)]
 pub struct BinaryOp {
-    /// Its text, in which `$a` and `$b` are the operands, and `$U` converts to an unsigned type.
     pub text: &'static str,
     /// Its result before wrapping, unless that is undefined.
     pub apply: fn(Type, i128, i128) -> Option<i128>,
@@ -49,8 +50,8 @@ pub const UNARY: &[UnaryOp] = &[
     unary("!$a", |ty, a| truth(ty, a == 0)),
     unary("popcount($a)", |ty, a| unsigned(ty, a).count_ones().into()),
     unary("clz($a)", |ty, a| (unsigned(ty, a).leading_zeros() - (128 - ty.bits)).into()),
-    unary("convert_long$N(convert_float$N($a) * 0.375f)", |_, a| (a as f32 * 0.375) as i128),
-    unary("convert_long$N(convert_double$N($a) * -0.3)", |_, a| (a as f64 * -0.3) as i128),
+    unary("convert_long$N($F($a) * 0.375f)", |_, a| (a as f32 * 0.375) as i128),
+    unary("convert_long$N($D($a) * -0.3)", |_, a| (a as f64 * -0.3) as i128),
 ];
 
 pub const ADD: BinaryOp = binary("$U($a) + $U($b)", |_, a, b| Some(a + b));
@@ -98,6 +99,16 @@ pub const TOTAL: &[BinaryOp] = &[
     binary("hadd($a, $b)", |_, a, b| Some((a + b) >> 1)),
     binary("add_sat($a, $b)", |ty, a, b| Some((a + b).clamp(ty.min(), ty.max()))),
     binary("sub_sat($a, $b)", |ty, a, b| Some((a - b).clamp(ty.min(), ty.max()))),
+    binary("convert_long$N_sat($F($a) - fabs($F($b)))", |_, a, b| {
+        Some(((a as f32 - (b as f32).abs()) as i64).into())
+    }),
+    binary("convert_int$N_sat(fmax(-$F($a), $F($b)))", |_, a, b| {
+        Some(((-a as f32).max(b as f32) as i32).into())
+    }),
+    binary("convert_long$N_sat(fma($D($a), 0.7, -$D($b)))", |_, a, b| {
+        Some(((a as f64).mul_add(0.7, -b as f64) as i64).into())
+    }),
+    binary("$D($a) < $D($F($b))", |ty, a, b| Some(truth(ty, (a as f64) < (b as f32).into()))),
     binary("rotate($a, $b)", |ty, a, b| {
         let (a, count) = (unsigned(ty, a), (b & i128::from(ty.bits - 1)) as u32);
         Some(a << count | a >> (ty.bits - count))

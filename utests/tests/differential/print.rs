@@ -100,6 +100,7 @@ impl Printer<'_> {
             // Narrow scalars would be promoted to `int`, which may not overflow.
             let bits = if ty.lanes == 1 { ty.bits.max(32) } else { ty.bits };
             let text = text.replace("$U", &conversion(Type { bits, signed: false, ..ty }));
+            let text = text.replace("$F", "convert_float$N").replace("$D", "convert_double$N");
             let text = text.replace("$N", &lane_suffix(ty)).replace("$a", &operands[0]);
             format!("{}({})", conversion(ty), text.replace("$b", &operands[operands.len() - 1]))
         };
