@@ -2,9 +2,11 @@
 
 use cruller_ir::{CompileError, Function, debug};
 
-use crate::alloc::{self, Allocation};
+use crate::alloc::{self, Allocation, Packing};
 use crate::select::{Selected, select};
-use crate::{MAX_SCRATCH_BYTES, Options, opt_branches, opt_dead, opt_flags, opt_schedule};
+use crate::{
+    MAX_SCRATCH_BYTES, Options, opt_branches, opt_dead, opt_flags, opt_repeats, opt_schedule,
+};
 
 /// Selects instructions for a lowered `func`, and allocates their registers.
 pub fn fit(func: &Function, options: Options) -> Result<(Selected, Allocation), CompileError> {
@@ -32,6 +34,7 @@ pub fn select_and_tidy(func: &Function, simd: u8, thrifty: bool) -> Result<Selec
     opt_dead::run(program);
     opt_branches::run(program);
     alloc::coalesce::run(program);
+    opt_repeats::run(program);
     opt_branches::run(program);
     opt_flags::run(program);
     Ok(selected)
@@ -39,11 +42,12 @@ pub fn select_and_tidy(func: &Function, simd: u8, thrifty: bool) -> Result<Selec
 
 /// Schedules the code if it fits that way too.
 fn without_spills(mut selected: Selected) -> Option<(Selected, Allocation)> {
-    let mut allocation = alloc::without_spills(&mut selected.program)?;
+    let mut allocation = alloc::without_spills(&mut selected.program, Packing::Tight)?;
     if !debug::flag("no-opt_schedule") {
         let mut scheduled = selected.program.clone();
         opt_schedule::run(&mut scheduled);
-        if let Some(fits) = alloc::without_spills(&mut scheduled) {
+        let mut packings = [Packing::Spread, Packing::Tight].into_iter();
+        if let Some(fits) = packings.find_map(|it| alloc::without_spills(&mut scheduled, it)) {
             (selected.program, allocation) = (scheduled, fits);
         }
     }

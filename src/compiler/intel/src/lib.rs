@@ -14,6 +14,7 @@ mod mir;
 mod opt_branches;
 mod opt_dead;
 mod opt_flags;
+mod opt_repeats;
 mod opt_schedule;
 mod select;
 

@@ -1,4 +1,4 @@
-//! Moves messages ahead of the work that need not wait for them, so that their latencies overlap.
+//! Starts messages early, and fills the wait for a result with work that does not need it.
 //!
 //! It is list scheduling, over short runs of straight code so that the time stays linear. An
 //! instruction leaves its place in the order only while there are registers to spare.
@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::alloc::Pressure;
-use crate::mir::{Inst, Program, Var};
+use crate::mir::{Inst, Opcode, Program, Var};
 
 /// The most instructions that are ordered together.
 const WINDOW: usize = 192;
@@ -20,8 +20,13 @@ const WINDOW: usize = 192;
 /// The registers that the schedule may fill. The rest are for scalars and for gaps.
 const REGISTER_BUDGET: u32 = 108;
 
-/// How long a response takes, in instructions of this thread. Other threads hide shorter waits.
-const MESSAGE_LATENCY: u32 = 48;
+/// Rough cycles from the issue of an instruction to its result.
+const ALU_LATENCY: u32 = 10;
+const MATH_LATENCY: u32 = 20;
+const MESSAGE_LATENCY: u32 = 200;
+
+/// The bytes of results that an EU issues in a cycle.
+const BYTES_PER_CYCLE: u32 = 16;
 
 /// Runs the pass.
 pub fn run(program: &mut Program) {
@@ -87,13 +92,21 @@ fn resources(inst: &Inst) -> [SmallVec<[Resource; 8]>; 2] {
     [reads, writes]
 }
 
+/// The cycles that `inst` takes to issue, and then until its result is there.
+fn timing(inst: &Inst) -> (u32, u32) {
+    let Inst::Alu(alu) = inst else { return (2, MESSAGE_LATENCY) };
+    let bytes = alu.dst.map_or(4, |dst| dst.stride.max(4)) * u32::from(alu.lanes.count);
+    let latency = if matches!(alu.opcode, Opcode::Math(_)) { MATH_LATENCY } else { ALU_LATENCY };
+    (bytes.div_ceil(BYTES_PER_CYCLE), latency)
+}
+
 #[derive(Clone, Default)]
 struct Node {
     /// The instructions that have to follow, and by how long.
     successors: Vec<(usize, u32)>,
     /// How many that have to go first have not gone yet.
     blockers: u32,
-    /// The length of the longest chain that starts here.
+    /// The most responses that are awaited, one after the other, on a chain that starts here.
     height: u32,
     /// When its operands will be there.
     ready_at: u32,
@@ -114,9 +127,8 @@ fn dependences(insts: &[Inst]) -> Vec<Node> {
         for resource in reads {
             let (writer, readers) = users.entry(resource).or_default();
             if let Some(writer) = *writer {
-                let is_response =
-                    matches!((&insts[writer], resource), (Inst::Send(_), Resource::Var(_)));
-                follow(writer, if is_response { MESSAGE_LATENCY } else { 0 });
+                let is_result = matches!(resource, Resource::Var(_) | Resource::Flag(_));
+                follow(writer, if is_result { timing(&insts[writer]).1 } else { 0 });
             }
             readers.push(index);
         }
@@ -126,8 +138,10 @@ fn dependences(insts: &[Inst]) -> Vec<Node> {
         }
     }
     for index in (0..nodes.len()).rev() {
-        let chains =
-            nodes[index].successors.iter().map(|&(next, latency)| nodes[next].height + latency);
+        let chains = nodes[index]
+            .successors
+            .iter()
+            .map(|&(next, latency)| nodes[next].height + latency / MESSAGE_LATENCY);
         nodes[index].height = chains.max().unwrap_or(0);
     }
     nodes
@@ -147,11 +161,8 @@ fn schedule(program: &Program, pressure: &Pressure, window: Range<usize>) -> Vec
     while let Some(&oldest) = waiting.first() {
         early.retain(|&index| index > oldest);
         let left = spare.saturating_sub(early.iter().map(|&index| cost(index)).sum());
-        // Only what leads to a message is worth the registers.
-        let may_go = |index: usize| {
-            index == oldest
-                || nodes[index].blockers == 0 && nodes[index].height > 0 && cost(index) <= left
-        };
+        let may_go =
+            |index: usize| index == oldest || nodes[index].blockers == 0 && cost(index) <= left;
         let urgency =
             |index: usize| (nodes[index].ready_at.max(clock), Reverse(nodes[index].height));
         let place = (0..waiting.len())
@@ -159,7 +170,7 @@ fn schedule(program: &Program, pressure: &Pressure, window: Range<usize>) -> Vec
             .min_by_key(|&place| urgency(waiting[place]))
             .unwrap_or(0);
         let index = waiting.remove(place);
-        clock = clock.max(nodes[index].ready_at) + 1;
+        clock = clock.max(nodes[index].ready_at) + timing(&program.insts[window.start + index]).0;
         for (next, latency) in std::mem::take(&mut nodes[index].successors) {
             nodes[next].blockers -= 1;
             nodes[next].ready_at = nodes[next].ready_at.max(clock + latency);

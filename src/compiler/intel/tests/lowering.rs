@@ -5,10 +5,12 @@ use cruller_compiler_intel::PASSES;
 use cruller_ir::BinaryOp::{DivS, DivU, FDiv, MulHiS, MulHiU, RemS, RemU};
 use cruller_ir::Type::{F32, F64, I8, I16, I64};
 use cruller_ir::UnaryOp::{self, Ceil, Clz, Ctz, Floor, Popcount, RoundToEven, RoundToZero, Sqrt};
-use cruller_ir::{Builder, Exit, Function, Op, Space, Stmt, Type, Value, eval, run_pipeline};
+use cruller_ir::{
+    Builder, Exit, Function, Inst, Op, Region, Space, Stmt, Type, Value, Values, eval, run_pipeline,
+};
 use fastrand::Rng;
 
-const RANDOM_CASES: usize = 20_000;
+const RANDOM_CASES: usize = 40_000;
 
 /// A lowered kernel that stores the result of one operation on its two parameters.
 struct Lowered(Function);
@@ -31,23 +33,49 @@ impl Lowered {
     /// The result, if the math unit is off by `error` ulps.
     fn run(&self, args: [u64; 2], error: i64) -> u64 {
         let values = &self.0.values;
-        let mut known = vec![None; values.count()];
-        for stmt in &self.0.body.stmts {
-            let Stmt::Inst(inst) = stmt else { panic!("the code branches") };
-            let bits = |value: Value| values.as_const(value).or(known[value.index()]);
-            let result = match inst.op {
-                Op::Store(_, ref stored) => return bits(stored[0]).expect("a specified result"),
-                Op::Param(Param::Value { arg, .. }) => Some(args[arg as usize]),
-                ref op => eval::op(op, values.ty(inst.results[0]), values, bits),
-            };
-            known[inst.results[0].index()] = match inst.op {
-                Op::Unary(UnaryOp::NativeRecip | UnaryOp::NativeRsqrt, _) => {
-                    result.map(|bits| bits.wrapping_add_signed(error) & F32.ones())
+        let mut machine = Machine { values, known: vec![None; values.count()], args, error };
+        machine.region(&self.0.body).expect("the result is specified")
+    }
+}
+
+/// Runs code in which each region yields one value: to the nearest block, or to a store.
+struct Machine<'a> {
+    values: &'a Values,
+    known: Vec<Option<u64>>,
+    args: [u64; 2],
+    error: i64,
+}
+
+impl Machine<'_> {
+    fn bits(&self, value: Value) -> Option<u64> {
+        self.values.as_const(value).or(self.known[value.index()])
+    }
+
+    fn region(&mut self, region: &Region) -> Option<u64> {
+        for stmt in &region.stmts {
+            let (result, bits) = match stmt {
+                Stmt::Inst(Inst { op: Op::Store(_, stored), .. }) => return self.bits(stored[0]),
+                Stmt::Inst(Inst { results, op }) => (results[0], self.op(op, results[0])),
+                Stmt::Block(block) => (block.results[0], self.region(&block.body)),
+                Stmt::If(branch) if self.bits(branch.cond)? != 0 => {
+                    return self.region(&branch.then);
                 }
-                _ => result,
+                Stmt::If(_) => continue,
             };
+            self.known[result.index()] = bits;
         }
-        panic!("nothing is stored")
+        self.bits(region.exit.operands()[0])
+    }
+
+    fn op(&self, op: &Op, result: Value) -> Option<u64> {
+        let exact = || eval::op(op, self.values.ty(result), self.values, |it| self.bits(it));
+        match *op {
+            Op::Param(Param::Value { arg, .. }) => Some(self.args[arg as usize]),
+            Op::Unary(UnaryOp::NativeRecip | UnaryOp::NativeRsqrt, _) => {
+                Some(exact()?.wrapping_add_signed(self.error) & F32.ones())
+            }
+            _ => exact(),
+        }
     }
 }
 
@@ -85,8 +113,11 @@ fn operands(ty: Type) -> impl Iterator<Item = [u64; 2]> {
     let mut rng = Rng::with_seed(1);
     let mut random = move || {
         let bits = pattern(&mut rng);
-        let exponent = if ty == F64 && rng.bool() { rng.u64(..) << 52 } else { 0 };
-        (bits ^ exponent) & ty.ones()
+        match (ty, rng.u32(..3)) {
+            (F64, 0) => bits ^ rng.u64(..) << 52,
+            (F64, 1) => bits & !(0x7FF << 52) | rng.u64(1023 - 150..1023 + 150) << 52,
+            _ => bits & ty.ones(),
+        }
     };
     pairs.into_iter().chain((0..RANDOM_CASES).map(move |_| [random(), random()]))
 }
@@ -94,7 +125,7 @@ fn operands(ty: Type) -> impl Iterator<Item = [u64; 2]> {
 /// Checks that the lowered `op` gives the very bits that the IR's own evaluator does.
 fn check_exact(ty: Type, op: impl Fn(Value, Value) -> Op) {
     let lowered = Lowered::new(ty, &op);
-    let mut values = cruller_ir::Values::default();
+    let mut values = Values::default();
     let [x, y] = [(); 2].map(|()| values.fresh(ty));
     let op = op(x, y);
     let is_nan = |bits| ty == F64 && f64::from_bits(bits).is_nan();

@@ -17,6 +17,19 @@ use crate::mir::{Class, GRF_BYTES, Inst, Program, Var, VarInfo, VarList};
 /// The registers whose dwords are the 128 places for scalars.
 const SCALAR_REGISTERS: usize = 16;
 
+/// With [`Packing::Spread`], the registers that scalars take in turn.
+const SPREAD_REGISTERS: u32 = 4;
+
+/// How scalars share registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    /// In as few as possible.
+    Tight,
+    /// In a few more. The EU tracks whole registers, so reading a scalar waits for a write to any
+    /// of its neighbours.
+    Spread,
+}
+
 /// The first half of an allocation.
 pub struct Scalars {
     addresses: Vec<u32>,
@@ -26,22 +39,26 @@ pub struct Scalars {
 
 impl Scalars {
     /// Places the scalars. One that finds no room becomes a whole register, which can be spilled.
-    pub fn place(program: &mut Program, spans: &Spans) -> Self {
+    pub fn place(program: &mut Program, spans: &Spans, packing: Packing) -> Self {
         let vars = &mut program.vars;
         let mut placed = Self { addresses: vec![0; vars.count()], registers: Default::default() };
         let mut scalars: Vec<_> =
             spans.iter(vars).filter(|&(var, _)| vars[var].class == Class::Scalar).collect();
-        // Those that last longest fill the same few registers, which leaves the others free more.
-        scalars.sort_by_key(|(_, span)| Reverse((span.end - span.start + 1).ilog2()));
+        if packing == Packing::Tight {
+            // Those that last longest fill the same few registers, which leaves the others free more.
+            scalars.sort_by_key(|(_, span)| Reverse((span.end - span.start + 1).ilog2()));
+        }
         let mut dwords = Occupancy::new(spans.points);
-        for (var, span) in scalars {
+        for (turn, (var, span)) in (0..SPREAD_REGISTERS).cycle().zip(scalars) {
             let size = vars[var].bytes / 4;
             let free = starts(!dwords.taken(span), size) & aligned_to(size);
             if free == 0 {
                 vars[var] = VarInfo { class: Class::Raw, bytes: GRF_BYTES };
                 continue;
             }
-            let dword = free.trailing_zeros();
+            let in_turn = free & run(turn * GRF_BYTES / 4, GRF_BYTES / 4);
+            let choice = if packing == Packing::Spread && in_turn != 0 { in_turn } else { free };
+            let dword = choice.trailing_zeros();
             dwords.take(span, run(dword, size));
             let (index, offset) = (dword * 4 / GRF_BYTES, dword * 4 % GRF_BYTES);
             placed.addresses[var.index()] = (REGISTERS - 1 - index) * GRF_BYTES + offset;

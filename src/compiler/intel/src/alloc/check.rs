@@ -126,7 +126,7 @@ impl Checker<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::alloc::without_spills;
+    use crate::alloc::{Packing, without_spills};
 
     /// `%kept` is dead for the lanes in the `if`, and live for those that wait after it.
     const KERNEL: &str = "kernel @k(global) {
@@ -148,7 +148,7 @@ mod tests {
     fn a_scalar_may_not_overwrite_what_waiting_lanes_hold() {
         let func = cruller_ir::parse(KERNEL).unwrap();
         let mut program = crate::fit::select_and_tidy(&func, 16, false).unwrap().program;
-        let mut allocation = without_spills(&mut program).unwrap();
+        let mut allocation = without_spills(&mut program, Packing::Tight).unwrap();
         assert_eq!(check(&program, &allocation), Ok(()));
 
         let result_of = |word: &str| {

@@ -23,6 +23,7 @@ use cruller_hw::eu::Grf;
 use cruller_ir::CompileError;
 
 use crate::mir::{Flow, GRF_BYTES, Program, Var};
+pub use assign::Packing;
 pub use check::check;
 pub use pressure::Pressure;
 use spans::Spans;
@@ -55,9 +56,9 @@ impl Allocation {
 }
 
 /// Allocates registers, if there are enough.
-pub fn without_spills(program: &mut Program) -> Option<Allocation> {
+pub fn without_spills(program: &mut Program, packing: Packing) -> Option<Allocation> {
     let spans = Spans::new(program, &Flow::new(program));
-    assign::Scalars::place(program, &spans).and_vectors(program, &spans)
+    assign::Scalars::place(program, &spans, packing).and_vectors(program, &spans)
 }
 
 /// Allocates registers, after spilling until no more than `budget` are needed at once.
@@ -67,9 +68,9 @@ pub fn with_spills(program: &mut Program, budget: u32) -> Result<Allocation, Com
     loop {
         let flow = Flow::new(program);
         let spans = Spans::new(program, &flow);
-        let scalars = assign::Scalars::place(program, &spans);
+        let scalars = assign::Scalars::place(program, &spans, Packing::Tight);
         if spiller.reduce(program, &flow, &spans, &scalars, limit) {
-            if let Some(allocation) = without_spills(program) {
+            if let Some(allocation) = without_spills(program, Packing::Tight) {
                 return Ok(allocation);
             }
         } else if let Some(allocation) = scalars.and_vectors(program, &spans) {

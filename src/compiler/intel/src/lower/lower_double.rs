@@ -1,16 +1,19 @@
 //! Division, square root and rounding of doubles, from what the EU has: sums, products and `fma`.
 //!
-//! Division and square root work on significands, where nothing overflows or underflows. They come
-//! within an ulp by Newton's method. An `fma` then gives the sign of the error exactly, which
-//! settles the rounding.
+//! Division and square root first take a few steps of Newton's method from the math unit's estimate,
+//! and test the result. It passes for nearly all operands in the range of floats.
+//!
+//! The others take the long way. That works on significands, where nothing overflows or underflows,
+//! and comes within an ulp. An `fma` then gives the sign of the error exactly, which settles the
+//! rounding.
 
 use cruller_ir::BinaryOp::{Add, And, MaxS, MinS, MinU, Or, Shl, ShrS, ShrU, Sub};
 use cruller_ir::Condition::{FEq, FLe, FLt, FNe};
-use cruller_ir::Type::{F32, F64, I32, I64};
+use cruller_ir::Type::{F64, I32, I64};
 use cruller_ir::UnaryOp::{self, FAbs, FNeg};
-use cruller_ir::{BinaryOp, Builder, Conversion, Function, Op, Rewrite, Value, rewrite};
+use cruller_ir::{BinaryOp, Builder, Exit, Function, Op, Rewrite, Value, rewrite};
 
-use super::lower_integer::{halves, reciprocal, shifted_wide};
+use super::lower_integer::{estimate, halves, reciprocal, shifted_wide};
 
 const FRACTION_BITS: i64 = 52;
 const BIAS: i64 = 1023;
@@ -104,7 +107,51 @@ fn split(b: &mut Builder, a: Value) -> (Value, Value) {
     (b.bitcast(F64, significand), b.select(is_subnormal, lowered, field))
 }
 
+/// Whether the relative `error` of an estimate is so small that one step leaves less than 2^-32.
+/// It is not if the operand was out of the math unit's range.
+fn is_close(b: &mut Builder, error: Value) -> Value {
+    let size = b.unary(FAbs, error);
+    test(b, FLt, size, 2f64.powi(-18))
+}
+
+/// `result`, if `is_valid` and it is the nearest to the truth; otherwise what `long_way` gives.
+///
+/// The truth is `remainder * slope` away. If even a little more than that rounds back to `result`,
+/// so does the truth.
+fn checked(
+    b: &mut Builder,
+    is_valid: Value,
+    [result, remainder, slope]: [Value; 3],
+    long_way: impl FnOnce(&mut Builder) -> Value,
+) -> Value {
+    let steeper = apply(b, BinaryOp::FMul, slope, 1.0 + 2f64.powi(-28));
+    let beyond = b.fma(remainder, steeper, result);
+    let stays = b.compare(FEq, beyond, result);
+    let is_right = b.and(is_valid, stays);
+    b.block(&[F64], |b, done| {
+        b.exit_if(is_right, |_| Exit::jump(done, &[result]));
+        Exit::jump(done, &[long_way(b)])
+    })[0]
+}
+
 fn divide(b: &mut Builder, x: Value, y: Value) -> Value {
+    let (minus_y, one) = (b.unary(FNeg, y), b.float(F64, 1.0));
+    let inverse = estimate(b, UnaryOp::NativeRecip, y);
+    let error = b.fma(minus_y, inverse, one);
+    let inverse = b.fma(inverse, error, inverse);
+    let guess = b.fmul(x, inverse);
+    let remainder = b.fma(minus_y, guess, x);
+    let quotient = b.fma(remainder, inverse, guess);
+    let remainder = b.fma(minus_y, quotient, x);
+
+    // Near the subnormals, the remainder would not be exact.
+    let (least, size) = (b.float(F64, 2f64.powi(-800)), b.unary(FAbs, x));
+    let (is_large, is_close) = (b.compare(FLt, least, size), is_close(b, error));
+    let is_valid = b.and(is_large, is_close);
+    checked(b, is_valid, [quotient, remainder, inverse], |b| divide_any(b, x, y))
+}
+
+fn divide_any(b: &mut Builder, x: Value, y: Value) -> Value {
     let [top, bottom] = [x, y].map(|operand| b.unary(FAbs, operand));
     let ordinary = ordinary_quotient(b, top, bottom);
 
@@ -191,6 +238,24 @@ fn round_and_pack(b: &mut Builder, significand: Value, exponent: Value) -> Value
 }
 
 fn square_root(b: &mut Builder, a: Value) -> Value {
+    let inverse = estimate(b, UnaryOp::NativeRsqrt, a);
+    let (guess, slope) = (b.fmul(a, inverse), apply(b, BinaryOp::FMul, inverse, 0.5));
+    let (minus_guess, half) = (b.unary(FNeg, guess), b.float(F64, 0.5));
+    let error = b.fma(minus_guess, slope, half);
+    let [guess, slope] = [guess, slope].map(|it| b.fma(it, error, it));
+    let remainder = root_remainder(b, a, guess);
+    let root = b.fma(remainder, slope, guess);
+    let (remainder, is_valid) = (root_remainder(b, a, root), is_close(b, error));
+    checked(b, is_valid, [root, remainder, slope], |b| square_root_any(b, a))
+}
+
+/// `a` less the square of `root`.
+fn root_remainder(b: &mut Builder, a: Value, root: Value) -> Value {
+    let negated = b.unary(FNeg, root);
+    b.fma(negated, root, a)
+}
+
+fn square_root_any(b: &mut Builder, a: Value) -> Value {
     // An odd power of two moves into the significand, which is then in [1, 4).
     let (significand, exponent) = split(b, a);
     let power = b.binary_imm(Sub, exponent, BIAS);
@@ -214,15 +279,12 @@ fn scale(b: &mut Builder, a: Value, power: Value) -> Value {
 }
 
 fn significand_root(b: &mut Builder, a: Value) -> Value {
-    let single = b.convert(Conversion::FloatResize, F32, a);
-    let single = b.unary(UnaryOp::NativeRsqrt, single);
-    let inverse = b.convert(Conversion::FloatResize, F64, single);
+    let inverse = estimate(b, UnaryOp::NativeRsqrt, a);
     let slope = apply(b, BinaryOp::FMul, inverse, 0.5);
     let guess = b.fmul(a, inverse);
     // With the slope right to over 20 bits, each step adds as many to the root.
     let root = (0..3).fold(guess, |root, _| {
-        let negated = b.unary(FNeg, root);
-        let remainder = b.fma(negated, root, a);
+        let remainder = root_remainder(b, a, root);
         b.fma(remainder, slope, root)
     });
 

@@ -4,6 +4,7 @@ use cruller_ir::BinaryOp::{self, DivS, DivU, MulHiS, MulHiU, RemS, RemU, Shl, Sh
 use cruller_ir::Type::{self, F32, F64, I32, I64};
 use cruller_ir::UnaryOp::{self, Clz, Ctz, Popcount};
 use cruller_ir::{Builder, Condition, Conversion, Function, Op, Rewrite, Value, rewrite};
+use smallvec::smallvec;
 
 /// Runs the pass.
 pub fn run(func: &mut Function) -> bool {
@@ -18,9 +19,7 @@ pub fn run(func: &mut Function) -> bool {
             (I32, _) => Rewrite::Keep,
             (I64, MulHiU) => high_product(b, x, y).into(),
             (I64, MulHiS) => signed_high_product(b, x, y).into(),
-            (I64, DivU) => divide(b, x, y).0.into(),
-            (I64, RemU) => divide(b, x, y).1.into(),
-            (I64, _) => signed_divide(b, op, x, y).into(),
+            (I64, _) => divide_wide(b, op, x, y).into(),
             (ty, _) => widened(b, op, ty, x, y).into(),
         },
         _ => Rewrite::Keep,
@@ -102,6 +101,25 @@ fn signed_high_product(b: &mut Builder, x: Value, y: Value) -> Value {
     high
 }
 
+/// Most 64-bit operands are indices, which the math unit can divide as they fit in 32 bits.
+fn divide_wide(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
+    let [[x_low, x_high], [y_low, y_high]] = [x, y].map(|operand| halves(b, operand));
+    let high = b.or(x_high, y_high);
+    let fits = b.compare_imm(Condition::Eq, high, 0);
+    let short = |b: &mut Builder| {
+        let result = b.binary(if matches!(op, DivS | DivU) { DivU } else { RemU }, x_low, y_low);
+        smallvec![b.resize_unsigned(I64, result)]
+    };
+    let long = |b: &mut Builder| {
+        smallvec![match op {
+            DivU => divide(b, x, y).0,
+            RemU => divide(b, x, y).1,
+            _ => signed_divide(b, op, x, y),
+        }]
+    };
+    b.if_else(fits, &[I64], short, long)[0]
+}
+
 /// The unsigned quotient and remainder, by way of doubles.
 ///
 /// The reciprocal is made a little too small, so that an estimate is never above the quotient and
@@ -135,13 +153,18 @@ fn signed_divide(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
     b.sub(flipped, sign)
 }
 
+/// What the math unit makes of a double, in single precision.
+pub fn estimate(b: &mut Builder, function: UnaryOp, a: Value) -> Value {
+    let single = b.convert(Conversion::FloatResize, F32, a);
+    let single = b.unary(function, single);
+    b.convert(Conversion::FloatResize, F64, single)
+}
+
 /// The reciprocal, within an ulp, of a double in the range of normal floats.
 ///
 /// Each step of Newton's method doubles the right bits, of which the math unit gives over 20.
 pub fn reciprocal(b: &mut Builder, a: Value) -> Value {
-    let single = b.convert(Conversion::FloatResize, F32, a);
-    let single = b.unary(UnaryOp::NativeRecip, single);
-    let start = b.convert(Conversion::FloatResize, F64, single);
+    let start = estimate(b, UnaryOp::NativeRecip, a);
     let (minus_a, one) = (b.unary(UnaryOp::FNeg, a), b.float(F64, 1.0));
     (0..2).fold(start, |guess, _| {
         let error = b.fma(minus_a, guess, one);
