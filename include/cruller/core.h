@@ -66,7 +66,8 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
-// The table, or null if the library does not serve `version`. The first call finds the devices.
+// The table, or null if the library does not serve `version`. The first call finds the
+// devices.
 extern const cruller_core_table *cruller_core_get_table(uint32_t version);
 
 #ifdef __cplusplus

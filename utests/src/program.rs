@@ -93,10 +93,8 @@ impl Session {
     /// It is a live program of this context.
     pub unsafe fn adopt(&self, program: sys::cl_program) -> Program {
         // SAFETY: the caller says that it is a program.
-        Program {
-            session: self.clone(),
-            handle: unsafe { Owned::new(program, sys::clReleaseProgram) },
-        }
+        let handle = unsafe { Owned::new(program, sys::clReleaseProgram) };
+        Program { session: self.clone(), handle }
     }
 
     /// Builds a program, and panics with the log if that fails.

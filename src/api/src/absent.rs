@@ -40,7 +40,11 @@ macro_rules! refuse {
 macro_rules! refuse_to_create {
     ($($name:ident($($argument:ty),*) => $error:ident;)*) => {$(
         #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name(context: Any, $(_: $argument,)* errcode_ret: *mut cl_int) -> Any {
+        pub unsafe extern "C" fn $name(
+            context: Any,
+            $(_: $argument,)*
+            errcode_ret: *mut cl_int,
+        ) -> Any {
             let made = creation(|| Handle::<Context>::get(context).and(Err(ClError::$error)));
             // SAFETY: the pointer is null or writable.
             unsafe { made.report(errcode_ret) }

@@ -1,8 +1,8 @@
 //! Handles.
 //!
 //! A handle is the address of a slot in a pool that is never freed. A slot always starts with the
-//! dispatch pointer, which the ICD loader reads before it calls us, and a freed slot is reused late.
-//! So a stale handle gets an error, as does any address that is not a slot.
+//! dispatch pointer, which the ICD loader reads before it calls us, and a freed slot is reused
+//! late. So a stale handle gets an error, as does any address that is not a slot.
 //!
 //! An object keeps its slot while the application holds a reference or another object holds a
 //! [`Handle`], since a query can then give the handle out again.

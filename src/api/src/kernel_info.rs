@@ -29,7 +29,8 @@ fn kernel_info(kernel: cl_kernel, name: cl_kernel_info, info: Info) -> Result<()
     }
 }
 
-query!(clGetKernelWorkGroupInfo(device: cl_device_id, name: cl_kernel_work_group_info) => group_info);
+query!(clGetKernelWorkGroupInfo(device: cl_device_id, name: cl_kernel_work_group_info)
+    => group_info);
 
 fn group_info(
     kernel: cl_kernel,

@@ -67,7 +67,8 @@ pub struct Table {
 }
 
 unsafe extern "C" {
-    /// The table, or null if the library does not serve `version`. The first call finds the devices.
+    /// The table, or null if the library does not serve `version`. The first call finds the
+    /// devices.
     pub fn cruller_core_get_table(version: u32) -> *const Table;
 }
 

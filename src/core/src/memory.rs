@@ -1,8 +1,9 @@
 //! Buffers and images.
 //!
-//! An object has one set of bytes, which every device of its context sees, so nothing migrates. They
-//! are the application's own if it offered some and every device can use them in place. If not, the
-//! offered memory is a *mirror*, which mapping brings up to date and unmapping copies back.
+//! An object has one set of bytes, which every device of its context sees, so nothing migrates.
+//! They are the application's own if it offered some and every device can use them in place. If
+//! not, the offered memory is a *mirror*, which mapping brings up to date and unmapping copies
+//! back.
 
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -113,16 +114,19 @@ impl MemObject {
             slice_pitch,
         };
 
+        let region = Region::whole([width * format.texel_bytes(), height, slices]);
         if let Contents::Use(Mapped { pitches, .. }) = contents
             && pitches.row.is_multiple_of(row_align)
             && (slices == 1 || pitches.slice.is_multiple_of(pitches.row.saturating_mul(rows_align)))
-            && let Some(rect) = Rect::new(Region::whole([width * format.texel_bytes(), height, slices]), pitches)
-            // SAFETY: passed on from the caller.
-            && let Some(image) = unsafe { Self::in_place(context, rect.span().end, Some(layout(pitches.row, pitches.slice)), contents) }
         {
-            return Ok(image);
+            let (bytes, layout) =
+                (place(region, pitches)?.span().end, layout(pitches.row, pitches.slice));
+            // SAFETY: passed on from the caller.
+            if let Some(image) = unsafe { Self::in_place(context, bytes, Some(layout), contents) } {
+                return Ok(image);
+            }
         }
-        let row_pitch = (width * format.texel_bytes()).next_multiple_of(row_align);
+        let row_pitch = region.extent[0].next_multiple_of(row_align);
         let slice_pitch = row_pitch * height.next_multiple_of(rows_align);
         // SAFETY: passed on from the caller.
         unsafe {

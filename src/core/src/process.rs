@@ -22,7 +22,8 @@ pub fn generation() -> u32 {
     GENERATION.load(Ordering::Relaxed)
 }
 
-/// Starts a detached thread that takes none of the application's signals, apart from its own faults.
+/// Starts a detached thread that takes none of the application's signals, apart from its own
+/// faults.
 ///
 /// Let it sleep on the standard library's locks. parking_lot lists sleepers in a global table,
 /// which in a forked child would point into the stacks of threads that are gone.

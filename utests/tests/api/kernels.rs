@@ -7,7 +7,9 @@ use cruller_utests::{Arg, Local, Session, Shape, sys};
 
 use crate::ADD;
 
-const EVERY_KIND: &str = "kernel void k(global const int *restrict in, local float4 *scratch, short2 n, read_only image2d_t image, sampler_t sampler) {}";
+const EVERY_KIND: &str =
+    "kernel void k(global const int *restrict in, local float4 *scratch, short2 n,
+    read_only image2d_t image, sampler_t sampler) {}";
 
 #[test]
 fn bad_arguments() {

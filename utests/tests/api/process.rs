@@ -166,7 +166,8 @@ fn kernels_print_in_the_order_of_their_launches() {
     let printed = isolated(&[], || {
         let cl = Session::new();
         let source = r#"kernel void k(int n) {
-            if (get_global_id(0) == 5) printf("<%s %d %.1v2hlf %#lx>", "launch", n, (float2)(n, 0.5f), 1ul << 40);
+            if (get_global_id(0) == 5)
+                printf("<%s %d %.1v2hlf %#lx>", "launch", n, (float2)(n, 0.5f), 1ul << 40);
         }"#;
         let kernel = cl.build(source, "").kernel("k");
         (-1..1).for_each(|n| check(kernel.set_args(&[&n]).enqueue(None, &[64], None)));

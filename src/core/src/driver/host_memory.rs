@@ -20,7 +20,8 @@ enum Owner {
     Mapping { start: *mut libc::c_void, length: usize },
 }
 
-// SAFETY: it only hands out its address, and OpenCL leaves races on the contents to the application.
+// SAFETY: it only hands out its address, and OpenCL leaves races on the contents to the
+// application.
 unsafe impl Send for HostMemory {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for HostMemory {}
@@ -32,7 +33,8 @@ impl HostMemory {
     /// are common, and harmless on GPUs.
     pub const PADDING: usize = 2 * Caps::BASE_ALIGN;
 
-    /// Allocates whole pages that hold `size` bytes and [`Self::PADDING`]. Nothing initialises them.
+    /// Allocates whole pages that hold `size` bytes and [`Self::PADDING`]. Nothing initialises
+    /// them.
     pub fn new(size: usize) -> Result<Self> {
         let length = size
             .checked_add(Self::PADDING)

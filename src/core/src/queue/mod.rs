@@ -1,8 +1,9 @@
 //! Command queues.
 //!
-//! The [`Graph`] puts commands in a line, and the [`Engine`] feeds that line to the driver. Whichever
-//! thread has taken the engine runs the queue for one step: a thread that waits for one of its
-//! events, or else the queue's [`worker`]. No lock is held during a step, so a callback may enqueue.
+//! The [`Graph`] puts commands in a line, and the [`Engine`] feeds that line to the driver.
+//! Whichever thread has taken the engine runs the queue for one step: a thread that waits for one
+//! of its events, or else the queue's [`worker`]. No lock is held during a step, so a callback may
+//! enqueue.
 //!
 //! When the device fails a command, what follows it in an in-order queue would work on wrong data.
 //! All that fails too, until the application has been told.

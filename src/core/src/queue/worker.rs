@@ -2,7 +2,8 @@
 //!
 //! Waking a thread takes longer than a small launch, and most launches are waited for at once. So
 //! while commands keep coming, an enqueue wakes nobody: the thread looks in at each tick, and takes
-//! over what has lain there since the tick before. It sleeps when the commands stop, and later ends.
+//! over what has lain there since the tick before. It sleeps when the commands stop, and later
+//! ends.
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
