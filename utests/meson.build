@@ -28,9 +28,6 @@ foreach header, library : {
   'winsys': 'libcl.so',
   'compiler': 'libcruller-compiler.so.0',
 }
-  if not fs.exists('c' / header + '.c')
-    continue
-  endif
   c_tests += {
     header: executable(
       'c-' + header,
@@ -73,14 +70,21 @@ foreach suite, device : {
     'resize-sharpen': files('../examples/test_resize_sharpen.py'),
   }
   foreach header : ['cl_ext', 'core', device['only']]
-    if header in c_tests
-      commands += {'c-' + header: c_tests[header]}
-    endif
+    commands += {'c-' + header: c_tests[header]}
   endforeach
   foreach name, command : commands
     test(name, run, args: [device['prefix'], command], env: env, suite: suite, kwargs: test_defaults)
   endforeach
 endforeach
+
+test(
+  'benchmark-harness',
+  run,
+  args: files('../benchmarks/test_harness.py'),
+  env: test_env,
+  suite: 'cpu',
+  kwargs: test_defaults,
+)
 
 test(
   'benchmark',
