@@ -235,12 +235,13 @@ impl Check<'_> {
         } else if size == 1 && stride == 1 {
             self.forbid(!is_raw_move, "only a raw move can write packed bytes (BXT 4.1)");
         } else if execution > size && !is_raw_move && matches!(dst.region, DstRegion::Stride(_)) {
-            // Bytes and words may also take the second place in a channel.
+            // Bytes and words may also take the second place in a channel. The manual asks for
+// equal strides, but Intel's compiler also uses larger ones.
             let misplaced = offset % execution > if size <= 2 { size } else { 0 };
             self.forbid(
-                stride * size != execution || misplaced,
-                "a destination narrower than the execution type must have its stride and \
-                 alignment (BXT 1.2)",
+                stride * size < execution || misplaced,
+                "a destination narrower than the execution type must have at least its stride, and \
+                 its alignment (BXT 1.2)",
             );
         }
     }
