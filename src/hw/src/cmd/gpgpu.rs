@@ -122,7 +122,7 @@ layout! {
     }
 
     /// Group ids run from the three starting values, X fastest. An id that reaches its dimension
-    /// goes back to its starting value.
+    /// goes back to 0 on Ivy Bridge. That Gen9 goes back to the starting value is unverified.
     pub struct GpgpuWalker "GPGPU_WALKER": 15 dwords, header 0x7105_000D {
         predicate_enable: bool = dw 0, bit 8,
         /// The dimensions come from the `GPGPU_DISPATCHDIM` registers.
