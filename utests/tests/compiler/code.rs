@@ -1,6 +1,6 @@
 //! What the front end makes of code, where the language's own tests would not notice.
 
-use cruller_utests::Session;
+use cruller_utests::{Local, Session};
 use fastrand::Rng;
 
 use crate::{build, kernel};
@@ -69,6 +69,21 @@ fn an_excessive_unroll_count_is_only_a_hint() {
         for (int i = 0; i < n; i++) p[i] = p[p[i]];
     }";
     kernel(build(source, ""));
+}
+
+#[test]
+fn a_pointer_may_count_down_past_the_first_variable() {
+    let source = "kernel void k(global int *p, local int *tile) {
+        int own[64], n = p[0], step = p[1], sum = 0;
+        for (int i = 0; i < n; i++) own[i] = tile[i] = i;
+        for (int *q = own + n - 1; q >= own; q -= step) sum += *q;
+        for (local int *q = tile + n - 1; q >= tile; q -= step) sum += 100 * *q;
+        p[0] = sum;
+    }";
+    let cl = Session::new();
+    let p = cl.buffer(&[5, 1]);
+    cl.build(source, "").kernel("k").run(&[&p, &Local(64)], &[1], None);
+    assert_eq!(p.read(), [1010, 1]);
 }
 
 #[test]

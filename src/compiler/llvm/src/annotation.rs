@@ -77,12 +77,11 @@ impl<'m> Value<'m> {
 }
 
 fn alignment_in(attribute: LLVMAttributeRef) -> u32 {
-    // SAFETY: attributes live as long as their context.
     if attribute.is_null() {
-        1
-    } else {
-        unsafe { api::LLVMGetEnumAttributeValue(attribute) as u32 }
+        return 1;
     }
+    // SAFETY: attributes live as long as their context.
+    unsafe { api::LLVMGetEnumAttributeValue(attribute) as u32 }
 }
 
 impl<'m> Function<'m> {

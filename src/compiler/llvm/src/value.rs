@@ -354,12 +354,11 @@ fn decimal_words(decimal: &str, count: u32) -> Vec<u64> {
 ///
 /// `length` is 0, or `start` points to that many bytes that last for `'m`.
 unsafe fn text<'m>(start: *const u8, length: usize) -> Cow<'m, str> {
+    if length == 0 {
+        return Cow::Borrowed("");
+    }
     // SAFETY: by the contract above.
-    String::from_utf8_lossy(if length == 0 {
-        &[]
-    } else {
-        unsafe { slice::from_raw_parts(start, length) }
-    })
+    String::from_utf8_lossy(unsafe { slice::from_raw_parts(start, length) })
 }
 
 impl fmt::Display for Value<'_> {

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::address::Indexing;
 use super::int::Int;
-use super::memory::{to_integer, to_pointer};
+use super::memory::{is_offset, to_integer, to_pointer};
 use super::types::{lane_type, pieces, repack, shift};
 use super::{Importer, Result, unsupported};
 
@@ -158,6 +158,11 @@ impl<'m> Importer<'_, 'm> {
         let (xs, ys) = (inst.operand(swap.into()), inst.operand((!swap).into()));
         if xs.ty().int_bits().is_none() {
             let (xs, ys) = (self.get(b, xs)?, self.get(b, ys)?);
+            let condition = match condition {
+                Condition::LtU if is_offset(b.ty(xs[0])) => Condition::LtS,
+                Condition::LeU if is_offset(b.ty(xs[0])) => Condition::LeS,
+                other => other,
+            };
             return Ok(xs.into_iter().zip(ys).map(|(x, y)| b.compare(condition, x, y)).collect());
         }
         let (xs, ys) = (self.ints(b, xs)?, self.ints(b, ys)?);

@@ -118,7 +118,9 @@ pub fn unit_type(align: u32) -> Type {
     int_type(align.min(4) * 8).expect("an alignment is a power of two")
 }
 
-fn is_offset(ty: Type) -> bool {
+/// Whether this is a pointer that is an offset. Offsets count as signed, so that a pointer just
+/// before the first variable is less than its address, as a loop that counts down expects.
+pub fn is_offset(ty: Type) -> bool {
     matches!(ty, Type::Ptr(Space::Private | Space::Local))
 }
 
@@ -242,7 +244,7 @@ impl<'m> Importer<'_, 'm> {
 /// A pointer as an `I64`.
 pub fn to_integer(b: &mut Builder, pointer: Value) -> Value {
     let bits = b.bitcast(b.ty(pointer).as_int(), pointer);
-    b.resize_unsigned(Type::I64, bits)
+    b.resize_signed(Type::I64, bits)
 }
 
 /// An integer as a pointer of type `ty`.
