@@ -127,8 +127,18 @@ impl Type {
         }
         let least_normal = 2f64.powi(self.min_exponent());
         let odd_limit = 2f64.powi(self.precision()) - 1.0;
+        // The number that is nearest to a multiple of pi/2.
+        let hardest_angle = match self {
+            FLOAT => 16_367_173.0 * 2f64.powi(72),
+            _ => 6_381_956_970_095_103.0 * 2f64.powi(797),
+        };
         let magnitudes = [0.0, self.wrap(1).float(), least_normal, 0.5, 1.0, 1.5, 2.0, 3.0];
-        let magnitudes = magnitudes.into_iter().chain([odd_limit, self.greatest(), f64::INFINITY]);
+        let magnitudes = magnitudes.into_iter().chain([
+            odd_limit,
+            hardest_angle,
+            self.greatest(),
+            f64::INFINITY,
+        ]);
         magnitudes.flat_map(|x| [x, -x]).chain([f64::NAN]).map(|x| self.nearest(x)).collect()
     }
 
