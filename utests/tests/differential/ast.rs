@@ -243,8 +243,9 @@ impl Program {
     /// The pairs of objects that a copy to a structure writes and reads.
     pub fn structure_copies(&self, to: usize) -> impl Iterator<Item = (usize, usize)> {
         let members = |wanted| {
-            (0..self.objects.len()).filter(move |&id| {
-                matches!(self.objects[id].layout, Layout::Field { structure, .. } if structure == wanted)
+            (0..self.objects.len()).filter(move |&id| match self.objects[id].layout {
+                Layout::Field { structure, .. } => structure == wanted,
+                _ => false,
             })
         };
         members(to).zip(members(1 - to))

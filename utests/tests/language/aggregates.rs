@@ -65,7 +65,9 @@ fn a_structure_as_a_kernel_argument() {
 fn unions_indexed_at_every_width() {
     let source = "
         uint f(uint x) {
-            union { uint4 vector; ulong longs[2]; uint words[4]; ushort shorts[8]; uchar bytes[16]; } u;
+            union {
+                uint4 vector; ulong longs[2]; uint words[4]; ushort shorts[8]; uchar bytes[16];
+            } u;
             u.vector = x * (uint4)(1, 3, 5, 7);
             u.bytes[x & 15] = 0xAB;
             u.shorts[x >> 4 & 7] += 0x1234;
@@ -210,4 +212,16 @@ fn a_linked_list_in_private_memory() {
     check_function(source, |x| {
         (0..8).rev().filter(|i| x >> i & 1 == 1).map(|i| (x >> i).wrapping_add(i)).fold(0, fold)
     });
+}
+
+#[test]
+fn a_private_array_beyond_any_limit_fails_to_build() {
+    let source = "
+        kernel void test(global uint *data) {
+            uint array[100000000];
+            array[data[0]] = 1;
+            data[2] = array[data[1]];
+        }";
+    let error = Session::new().try_build(source, "").err().expect("the build fails");
+    assert!(error.log.contains("private memory"), "{}", error.log);
 }

@@ -20,7 +20,8 @@ const COMMUTATIVE: &[Operation] = &[
     ("atomic_min((SPACE int *)p, (int)x)", |old, x| (old as i32).min(x as i32) as u32),
     ("atomic_max((SPACE int *)p, (int)x)", |old, x| (old as i32).max(x as i32) as u32),
     (
-        "for (uint seen = 0, old; (old = atomic_cmpxchg(p, seen, seen * (x | 1))) != seen;) seen = old",
+        "for (uint seen = 0, old; (old = atomic_cmpxchg(p, seen, seen * (x | 1))) != seen;)
+            seen = old",
         |old, x| old.wrapping_mul(x | 1),
     ),
 ];
@@ -34,12 +35,14 @@ fn run_in_each_space(body: &str, cells: &[u32], input: &[u32]) -> [(Vec<u32>, Ve
             local uint local_cells[{count}];
             global_cells += get_group_id(0) * {count};
             uint x = items[get_global_id(0)], result = 0;
-            if (get_local_id(0) == 0) for (int i = 0; i < {count}; i++) local_cells[i] = global_cells[i];
+            if (get_local_id(0) == 0)
+                for (int i = 0; i < {count}; i++) local_cells[i] = global_cells[i];
             barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
             SPACE uint *cells = CELLS, *p;
             {body}
             barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-            if (get_local_id(0) == 0) for (int i = 0; i < {count}; i++) global_cells[i] = cells[i];
+            if (get_local_id(0) == 0)
+                for (int i = 0; i < {count}; i++) global_cells[i] = cells[i];
             items[get_global_id(0)] = result;
         }}"
     );

@@ -70,7 +70,7 @@ fn break_and_continue_in_nested_loops() {
             for j in 0..=x >> (i + 8) & 7 {
                 if t.wrapping_add(j) % 3 != 0 {
                     t = fold(t, j);
-                    if t % 29 == 0 {
+                    if t.is_multiple_of(29) {
                         return t.wrapping_add(i);
                     }
                 }
@@ -313,7 +313,7 @@ fn branches_forty_deep() {
         fn level(t: u32, i: u32) -> u32 {
             match i {
                 40 => t,
-                _ if t % 19 == 0 => t.wrapping_add(i),
+                _ if t.is_multiple_of(19) => t.wrapping_add(i),
                 _ => level(fold(t, i), i + 1) / 3,
             }
         }

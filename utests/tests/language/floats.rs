@@ -2,7 +2,7 @@
 
 use cruller_utests::Session;
 
-use crate::support::{check_function, fold, noise};
+use crate::support::{check_function, fold, noise, pairs};
 
 /// Declares a test of the operators of one type.
 macro_rules! operators {
@@ -33,7 +33,7 @@ macro_rules! operators {
             let mut values = vec![0.0, -0.0, 1.0, -2.5, 1e-9, 3e38, <$float>::MAX];
             values.extend([<$float>::NAN, <$float>::INFINITY, <$float>::NEG_INFINITY]);
             values.extend(noise::<i64>(3, 6).iter().map(|&bits| bits as $float / 1e17));
-            let pairs = Vec::from_iter(values.iter().flat_map(|&a| values.iter().map(move |&b| [a, b])));
+            let pairs = pairs(&values);
 
             let cl = Session::new();
             let expressions = Vec::from_iter(operators.iter().map(|(text, _)| *text));
@@ -43,8 +43,11 @@ macro_rules! operators {
             for (&[a, b], results) in pairs.iter().zip(out.read().chunks(operators.len())) {
                 for ((expression, operator), got) in operators.iter().zip(results) {
                     let expected = operator(a, b);
-                    let same = got.to_bits() == expected.to_bits() || got.is_nan() && expected.is_nan();
-                    assert!(same, "{expression} for a = {a:e}, b = {b:e} is {got:e}, not {expected:e}");
+                    let same = got.to_bits() == expected.to_bits();
+                    assert!(
+                        same || got.is_nan() && expected.is_nan(),
+                        "{expression} for a = {a:e}, b = {b:e} is {got:e}, not {expected:e}"
+                    );
                 }
             }
         }
@@ -102,7 +105,8 @@ fn casts_to_integers_round_towards_zero() {
         uint f(uint x) {
             float s = (int)x * 0x1p-25f, u = x >> 8;
             double d = (int)x * 0.3;
-            ulong wide = (long)(s * 1e15f) ^ (ulong)(u * 0x1p40f) ^ (long)(d * 1e9) ^ (ulong)(x * 0x1p32);
+            ulong wide = (long)(s * 1e15f) ^ (ulong)(u * 0x1p40f);
+            wide ^= (long)(d * 1e9) ^ (ulong)(x * 0x1p32);
             uint t = fold(fold((char)s, (short)(s * 300)), (uchar)(s + 100));
             t = fold(fold(fold(t, (int)(s * 1e7f)), (uint)(u * 256)), (int)d);
             return fold(fold(fold(t, (uint)(x * 0.99)), wide), wide >> 32);
@@ -135,7 +139,8 @@ fn compensated_summation_in_a_divergent_loop() {
             float sum = 1e7f, lost = 0;
             double exact = sum;
             for (uint bits = x; bits; bits >>= 3) {
-                float term = (bits & 255) * 0x1p-6f, corrected = term - lost, next = sum + corrected;
+                float term = (bits & 255) * 0x1p-6f, corrected = term - lost;
+                float next = sum + corrected;
                 lost = (next - sum) - corrected;
                 sum = next;
                 if (bits & 1) exact += term;

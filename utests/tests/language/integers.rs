@@ -2,7 +2,7 @@
 
 use cruller_utests::Session;
 
-use crate::support::{check_function, fold, noise};
+use crate::support::{check_function, fold, noise, pairs};
 
 #[derive(Clone, Copy)]
 struct Type {
@@ -95,7 +95,7 @@ fn check_operators(ty: Type) {
     let top = 1i64 << (ty.bits - 1);
     let mut values = vec![0, 1, 2, -1, -7, 31, 33, 101, top, !top, top + 1, 1 << 32, (1 << 32) - 1];
     values.extend(noise::<i64>(2, 7).iter().zip(0..).map(|(value, i)| value >> (i * 7)));
-    let pairs = Vec::from_iter(values.iter().flat_map(|&a| values.iter().map(move |&b| [a, b])));
+    let pairs = pairs(&values);
 
     let cl = Session::new();
     let program = cl.build(source, "");

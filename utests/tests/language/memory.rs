@@ -149,7 +149,8 @@ fn one_work_item_stores_to_a_uniform_address() {
 #[test]
 fn local_objects_are_aligned_and_apart() {
     let source = "
-        kernel void test(local uchar *bytes, local ulong4 *wide, local ushort *shorts, global ulong *out) {
+        kernel void test(local uchar *bytes, local ulong4 *wide, local ushort *shorts,
+                         global ulong *out) {
             local uchar flag;
             local double doubles[42];
             local uchar3 triples[42];
@@ -193,7 +194,10 @@ fn all_of_local_memory() {
 fn a_kernel_calls_another() {
     let source = "
         kernel void inner(global uint *data, uint factor) { data[get_global_id(0)] *= factor; }
-        kernel void outer(global uint *data) { inner(data, 3); if (get_global_id(0) & 1) inner(data, 5); }";
+        kernel void outer(global uint *data) {
+            inner(data, 3);
+            if (get_global_id(0) & 1) inner(data, 5);
+        }";
     let cl = Session::new();
     let (program, data) = (cl.build(source, ""), cl.buffer(&[1u32, 2, 3, 4]));
     program.kernel("outer").run(&[&data], &[4], None);

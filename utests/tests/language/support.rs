@@ -24,6 +24,11 @@ pub fn noise<T: Pod>(seed: u64, length: usize) -> Vec<T> {
     values
 }
 
+/// Every ordered pair of the values.
+pub fn pairs<T: Copy>(values: &[T]) -> Vec<[T; 2]> {
+    values.iter().flat_map(|&a| values.iter().map(move |&b| [a, b])).collect()
+}
+
 /// Like `assert_eq!`, but names only the first element that differs.
 #[track_caller]
 pub fn assert_same<T: PartialEq + Debug>(

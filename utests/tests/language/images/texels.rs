@@ -139,12 +139,14 @@ fn every_type_of_image() {
 fn queries() {
     let source = "
         int2 size_of(read_only image2d_t image) { return get_image_dim(image); }
-        kernel void test(read_only image1d_t a, read_only image1d_buffer_t b, write_only image1d_array_t c,
-                         read_only image2d_t d, write_only image2d_t e, read_only image2d_array_t f,
+        kernel void test(read_only image1d_t a, read_only image1d_buffer_t b,
+                         write_only image1d_array_t c, read_only image2d_t d,
+                         write_only image2d_t e, read_only image2d_array_t f,
                          read_only image3d_t g, global int16 *out) {
             out[0] = (int16)(get_image_width(a), get_image_width(b), get_image_width(c),
                 (int)get_image_array_size(c), size_of(d), get_image_width(e), get_image_height(e),
-                get_image_dim(f), (int)get_image_array_size(f), get_image_dim(g), get_image_depth(g));
+                get_image_dim(f), (int)get_image_array_size(f),
+                get_image_dim(g), get_image_depth(g));
             out[1].lo.lo = (int4)(get_image_channel_order(d), get_image_channel_data_type(d),
                 get_image_channel_order(e), get_image_channel_data_type(e));
         }";
