@@ -162,6 +162,15 @@ fn plain_cases(t: Type) -> Vec<Case> {
             let special = if v[0].float() == 0.0 { i32::MIN } else { i32::MAX };
             Expect::Bits(v[0].exact().get_exp().map_or(special, |exponent| exponent - 1).into())
         }),
+        Case::new(t, format!("ldexp(({t}2)(0, a), b % 200).y"), &[t, INT], |v| {
+            Expect::Ulps(v[0].exact() << (v[1].int() % 200) as i32, 0.0)
+        })
+        .scalar_only(),
+        // Halving is exact for all but the smallest numbers, so one rounding or two give the same.
+        Case::new(t, format!("mad(a, ({t}#)0.5f, b)"), &[t; 2], |v| match v[0].float().abs() {
+            ..1e-30 => Expect::Any,
+            _ => Expect::Ulps(v[0].exact() / 2 + v[1].exact(), 0.0),
+        }),
         Case::call(t, "fma", &[t; 3], move |v| {
             let [a, b, c] = [0, 1, 2].map(|index| v[index].float());
             let single = (a as f32).mul_add(b as f32, c as f32).into();
@@ -299,6 +308,10 @@ const MATHS_UNIT_SHARE: f64 = 3.0 * 0.0008;
 fn native_functions() {
     let is_gpu = cruller_utests::Session::new().is_gpu();
     let mut cases = approximate("native_", if is_gpu { MATHS_UNIT_SHARE } else { 1e-5 });
+    cases.push(Case::call(FLOAT, "native_divide", &[FLOAT; 2], |v| {
+        let in_range = v.iter().all(|x| (1e-15..1e15).contains(&x.float().abs()));
+        if in_range { Expect::Ulps(v[0].exact() / v[1].exact(), 2.5) } else { Expect::Any }
+    }));
     for (call, x, want) in [
         ("native_rsqrt", 0.0, f64::INFINITY),
         ("native_rsqrt", f64::INFINITY, 0.0),

@@ -52,7 +52,8 @@ fn halves_keep_their_places() {
     let cl = Session::new();
     let kernel = |n| {
         format!(
-            "kernel void twice{n}(global const half *in, global half *packed, global half *spaced) {{
+            "kernel void twice{n}(global const half *in, global half *packed,
+                                  global half *spaced) {{
                 size_t i = get_global_id(0);
                 vstore_half{n}(2 * vload_half{n}(i, in + 1), i, packed + 1);
                 vstorea_half{n}(2 * vloada_half{n}(i, in), i, spaced);

@@ -39,7 +39,8 @@ named! {
     /// An operation on one value, with a result of the same type.
     ///
     /// The `Native` ones take `F32`, and are as accurate as the hardware's maths unit. libocl uses
-    /// them only on a target that has such a unit.
+    /// them only on a target that has such a unit, except `NativeRsqrt`: elsewhere, that is an
+    /// estimate of at least 11 bits.
     UnaryOp {
         /// Leading zeros; the width for 0.
         Clz "clz",
