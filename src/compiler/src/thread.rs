@@ -1,5 +1,5 @@
-//! The threads that the compiler runs on. Their stacks are deep, since clang and most passes recurse
-//! as far as a program nests, and a panic on one is an error.
+//! The threads that the compiler runs on. Their stacks are deep, since clang and most passes
+//! recurse as far as a program nests, and a panic on one is an error.
 
 use std::cell::Cell;
 use std::num::NonZero;

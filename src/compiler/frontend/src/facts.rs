@@ -12,7 +12,8 @@ use crate::import::{LOW_HALF_SUFFIX, required_group_size, space_of};
 const WIDE_QUERIES: &[&str] =
     &["__cruller_global_id", "__cruller_global_size", "__cruller_global_offset"];
 
-/// More than any device has in a group. With a limit of 16 bits, LLVM would narrow divisions to them.
+/// More than any device has in a group. With a limit of 16 bits, LLVM would narrow divisions to
+/// them.
 const GROUP_SIZE_BOUND: u64 = 1 << 20;
 
 /// Annotates kernels that have every call inlined.

@@ -92,7 +92,8 @@ fn set_attributes(function: Function, synchronises: bool) {
             function.remove_attribute(Place::Param(index), "noalias");
         }
     } else {
-        // Clang has to assume this of every call. It stops code from moving and loops from rotating.
+        // Clang has to assume this of every call. It stops code from moving and loops from
+        // rotating.
         function.remove_attribute(Place::Function, "convergent");
     }
     if function.is_defined() {

@@ -68,7 +68,8 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
     run(
         module,
         &[
-            // What is left of `#pragma unroll` has a count, or a bound that is known only at run time.
+            // What is left of `#pragma unroll` has a count, or a bound that is known only at run
+            // time.
             "loop-unroll<O1;no-partial;no-peeling;no-runtime;no-upperbound>",
             INSTCOMBINE,
             "sroa<modify-cfg>",
@@ -81,13 +82,15 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
             INSTCOMBINE,
             "infer-alignment",
             "simplifycfg",
-            // The importer takes two-way branches, natural loops, and values that leave them by phis.
+            // The importer takes two-way branches, natural loops, and values that leave them by
+            // phis.
             "lower-switch",
             "unreachableblockelim",
         ],
     )?;
     if any_kernel(module, |cfg| !cfg.is_reducible()) {
-        // On its own, fix-irreducible loses the phi values of a branch between two entries of a cycle.
+        // On its own, fix-irreducible loses the phi values of a branch between two entries of a
+        // cycle.
         run(module, &["break-crit-edges", "fix-irreducible"])?;
     }
     run(module, &["lcssa"])?;

@@ -121,7 +121,7 @@ impl<'m> Value<'m> {
             |raw| Self::optional(api::LLVMIsAFunction(api::LLVMGetCalledValue(raw))).map(Function);
         /// A call's arguments.
         args(LLVMIsACallInst) -> Vec<Self> =
-            |raw| Self::new(raw).operands().take(api::LLVMGetNumArgOperands(raw) as usize).collect();
+            |raw| Self::new(raw).operands().take(api::LLVMGetNumArgOperands(raw) as _).collect();
         /// The source of each lane of a `shufflevector`; `None` where it does not matter.
         shuffle_mask(LLVMIsAShuffleVectorInst) -> Vec<Option<usize>> =
             |raw| (0..api::LLVMGetNumMaskElements(raw))

@@ -26,7 +26,8 @@ pub(crate) unsafe fn parse_ir(
     }
 }
 
-/// The pass that combines instructions. Named alone, it would treat work left over as a fatal error.
+/// The pass that combines instructions. Named alone, it would treat work left over as a fatal
+/// error.
 pub const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
 
 /// The start of the name of the function that holds a kernel's body. Clang makes the kernel itself

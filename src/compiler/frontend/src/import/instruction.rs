@@ -44,7 +44,8 @@ impl<'m> Importer<'_, 'm> {
             LLVMICmp => self.int_compare(b, inst)?,
             LLVMTrunc | LLVMZExt | LLVMSExt => {
                 let bits = inst.ty().int_bits().expect("the result is an integer");
-                // Indices are signed, so this is the form that other extensions are likely to share.
+                // Indices are signed, so this is the form that other extensions are likely to
+                // share.
                 let signed = opcode == LLVMSExt || bits == 64 && inst.extends_non_negative();
                 let lanes = self.ints(b, operand(0))?;
                 lanes.iter().flat_map(|lane| lane.resize(b, bits, signed).parts).collect()
