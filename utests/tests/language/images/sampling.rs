@@ -1,9 +1,10 @@
 //! Reads through samplers: every addressing mode and filter, inside the image and far outside.
 
-use cruller_utests::{Kernel, Session, Shape, sys};
+use cruller_utests::{Kernel, Sampler, Session, Shape, sys};
 
 use super::format::Format;
 use super::{D2, KINDS, Kind};
+use crate::support::pairs;
 
 const SAMPLES: usize = 300;
 
@@ -42,6 +43,11 @@ impl Mode {
             Addressing::Repeat => (sys::CL_ADDRESS_REPEAT, "REPEAT"),
             Addressing::MirroredRepeat => (sys::CL_ADDRESS_MIRRORED_REPEAT, "MIRRORED_REPEAT"),
         }
+    }
+
+    fn sampler(self, cl: &Session) -> Sampler {
+        let filter = if self.linear { sys::CL_FILTER_LINEAR } else { sys::CL_FILTER_NEAREST };
+        cl.sampler(self.normalized, self.addressing().0, filter)
     }
 
     fn literal(self) -> String {
@@ -162,11 +168,9 @@ impl Read {
             let [x, y, z] = [0, 1, 2].map(|axis| (point[axis] / scale(axis) as f64) as f32);
             [x, y, z, 0.0]
         }));
-        let filter = if mode.linear { sys::CL_FILTER_LINEAR } else { sys::CL_FILTER_NEAREST };
-        let sampler = cl.sampler(mode.normalized, mode.addressing().0, filter);
         let (image, out) =
             (cl.image(kind.shape, format.raw, &texels), cl.zeros::<[u32; 4]>(SAMPLES));
-        kernel.run(&[&image, &sampler, &cl.buffer(&given), &out], &[SAMPLES], None);
+        kernel.run(&[&image, &mode.sampler(cl), &cl.buffer(&given), &out], &[SAMPLES], None);
 
         // A GPU keeps 8 bits of each weight. On a CPU only the coordinates, which are below 256,
         // are rounded, a few times. Neighbouring texels differ by at most 2.
@@ -230,5 +234,41 @@ fn the_border_and_filtering_in_every_format() {
         let kernel = reads[0].kernel(&cl, None);
         let mode = Mode { normalized: false, addressing: Addressing::Clamp, linear: suffix == "f" };
         reads.into_iter().for_each(|read| read.check(&cl, &kernel, mode));
+    }
+}
+
+#[test]
+fn an_image_of_one_texel() {
+    let cl = Session::new();
+    let read = Read::new(Kind { shape: Shape::D2(1, 1), ..D2 }, sys::CL_RGBA, sys::CL_UNORM_INT8);
+    let kernel = read.kernel(&cl, None);
+    let modes = Mode::all().filter(|mode| mode.addressing != Addressing::None);
+    modes.for_each(|mode| read.check(&cl, &kernel, mode));
+}
+
+/// Coordinates that overflow an integer still clamp. Those that are not numbers do no harm.
+#[test]
+fn wild_coordinates() {
+    let far = [-3e38, -1e10, -3e9, 3e9, 1e10, 3e38];
+    let points = pairs(&[&far[..], &[f32::NAN, f32::INFINITY]].concat());
+    let given = Vec::from_iter(points.iter().map(|&[x, y]| [x, y, 0.0, 0.0]));
+    let cl = Session::new();
+    let read = Read::new(Kind { shape: Shape::D2(2, 2), ..D2 }, sys::CL_R, sys::CL_FLOAT);
+    let kernel = read.kernel(&cl, None);
+    let image = cl.image(read.kind.shape, read.format.raw, &[1f32, 2.0, 3.0, 4.0]);
+    let (given, out) = (cl.buffer(&given), cl.zeros::<[f32; 4]>(points.len()));
+    for mode in Mode::all() {
+        kernel.run(&[&image, &mode.sampler(&cl), &given, &out], &[points.len()], None);
+        for (&[x, y], got) in points.iter().zip(out.read()) {
+            let expected = match mode.addressing {
+                _ if !(far.contains(&x) && far.contains(&y)) => continue,
+                // Scaling the largest by the image's size gives infinity.
+                _ if mode.normalized && x.abs().max(y.abs()) > 1e38 => continue,
+                Addressing::ClampToEdge => 1 + u8::from(x > 0.0) + 2 * u8::from(y > 0.0),
+                Addressing::Clamp => 0,
+                _ => continue,
+            };
+            assert_eq!(got[0], f32::from(expected), "{mode:?} at {x:e}, {y:e}");
+        }
     }
 }
