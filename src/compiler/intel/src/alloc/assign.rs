@@ -14,8 +14,9 @@ use super::spans::{Span, Spans};
 use super::{Allocation, REGISTERS};
 use crate::mir::{Class, GRF_BYTES, Inst, Program, Var, VarInfo, VarList};
 
-/// The registers whose dwords are the 128 places for scalars.
-const SCALAR_REGISTERS: usize = 16;
+/// Scalars are placed in banks of 128 dwords. They cannot be spilled, so the banks are few.
+const BANKS: usize = 2;
+const SCALAR_REGISTERS: usize = BANKS * 16;
 
 /// With [`Packing::Spread`], the registers that scalars take in turn.
 const SPREAD_REGISTERS: u32 = 4;
@@ -48,18 +49,23 @@ impl Scalars {
             // Those that last longest fill the same few registers, which leaves the others free more.
             scalars.sort_by_key(|(_, span)| Reverse((span.end - span.start + 1).ilog2()));
         }
-        let mut dwords = Occupancy::new(spans.points);
+        let mut banks: [Option<Occupancy>; BANKS] = Default::default();
         for (turn, (var, span)) in (0..SPREAD_REGISTERS).cycle().zip(scalars) {
             let size = vars[var].bytes / 4;
-            let free = starts(!dwords.taken(span), size) & aligned_to(size);
-            if free == 0 {
+            let found = (0..).zip(&mut banks).find_map(|(number, bank)| {
+                let bank = bank.get_or_insert_with(|| Occupancy::new(spans.points));
+                let free = starts(!bank.taken(span), size) & aligned_to(size);
+                let in_turn = free & run(turn * GRF_BYTES / 4, GRF_BYTES / 4);
+                let choice =
+                    if packing == Packing::Spread && in_turn != 0 { in_turn } else { free };
+                let dword = (choice != 0).then(|| choice.trailing_zeros())?;
+                bank.take(span, run(dword, size));
+                Some(number * u128::BITS + dword)
+            });
+            let Some(dword) = found else {
                 vars[var] = VarInfo { class: Class::Raw, bytes: GRF_BYTES };
                 continue;
-            }
-            let in_turn = free & run(turn * GRF_BYTES / 4, GRF_BYTES / 4);
-            let choice = if packing == Packing::Spread && in_turn != 0 { in_turn } else { free };
-            let dword = choice.trailing_zeros();
-            dwords.take(span, run(dword, size));
+            };
             let (index, offset) = (dword * 4 / GRF_BYTES, dword * 4 % GRF_BYTES);
             placed.addresses[var.index()] = (REGISTERS - 1 - index) * GRF_BYTES + offset;
             let register = &mut placed.registers[index as usize];

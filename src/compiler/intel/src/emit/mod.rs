@@ -82,14 +82,18 @@ impl Emitter<'_> {
         self.insts.push(instruction(lanes, op));
     }
 
+    /// Nothing but a switch of threads makes later instructions wait for a write to `cr0` or `n0`.
+    fn push_and_switch(&mut self, op: Op) {
+        let mut inst = instruction(Lanes::ONE, op);
+        inst.hints.thread = Some(ThreadControl::Switch);
+        self.insts.push(inst);
+    }
+
     fn prologue(&mut self, needs_zero_flag: bool) {
         let modes = RegSrc::new(Arf::Control, Type::UD, Region::SCALAR);
         let sources = Sources::Two([modes.into(), Imm::UW(KEEP_DENORMALS).into()]);
         let set_modes = eu::Alu::new(AluOp::Or, Dst::new(Arf::Control, Type::UD, 1), sources);
-        let mut inst = instruction(Lanes::ONE, Op::Alu(set_modes));
-        // Nothing else makes the instructions that follow wait for a write to `cr0`.
-        inst.hints.thread = Some(ThreadControl::Switch);
-        self.insts.push(inst);
+        self.push_and_switch(Op::Alu(set_modes));
         if needs_zero_flag {
             self.push(Lanes::ONE, mov(Dst::new(ZERO_FLAG.place(), Type::UW, 1), Imm::UW(0)));
         }
@@ -115,6 +119,11 @@ impl Emitter<'_> {
     }
 
     fn send(&mut self, send: &Send) -> Result<(), CompileError> {
+        if send.message == Message::Barrier {
+            // Intel's compiler clears the notification count before each barrier on Gen9. The
+            // manuals give no reason.
+            self.push_and_switch(mov(Dst::new(Arf::Notification, Type::UD, 1), Imm::UD(0)));
+        }
         let payload = send.payload.each_ref().map(|part| self.run(part));
         self.message(send.lanes, send.message, send.header, payload, self.run(&send.results))
     }
