@@ -11,10 +11,10 @@ use crate::{Binding, SamplerState};
 /// for each `true` in `local_ids`, holding that axis's local id of each lane as 16-bit numbers.
 /// Work-items fill the lanes of a group's threads in order, with X counting fastest.
 ///
-/// The code takes its group id from r0, and adds nothing to it. It sets its own floating-point mode.
+/// The code takes its group id from r0 as it is, and sets its own floating-point mode.
 ///
-/// Global and constant memory are reached by A64 messages, and local memory through the index that
-/// the hardware reserves for it, so neither takes a place in the binding table.
+/// It reaches a buffer through a [`Surface`] where it can, and otherwise by A64 messages. Local
+/// memory has an index that the hardware reserves, so it takes no place in the binding table.
 ///
 /// Spilled registers and private arrays share the thread's scratch space. The code reaches spills
 /// with scratch block messages, and arrays with stateless A32 messages at the offset in r0.5. Both
@@ -46,7 +46,8 @@ pub enum Surface {
     /// The image argument with this index, for typed surface messages.
     StorageImage(u32),
     /// The global or constant pointer argument with this index, as a raw buffer that starts at its
-    /// [`Param::Buffer`](crate::Param::Buffer) and ends on a cache line. A null one is a null surface.
+    /// [`Param::Buffer`](crate::Param::Buffer) and ends on a cache line. A null one is a null
+    /// surface.
     Buffer(u32),
     /// The program's constant data, as a raw buffer.
     ConstantData,

@@ -36,6 +36,7 @@ pub fn select_and_tidy(func: &Function, simd: u8, thrifty: bool) -> Result<Selec
     alloc::coalesce::run(program);
     opt_repeats::run(program);
     opt_branches::run(program);
+    opt_dead::run(program);
     opt_flags::run(program);
     Ok(selected)
 }

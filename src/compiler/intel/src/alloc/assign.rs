@@ -46,7 +46,7 @@ impl Scalars {
         let mut scalars: Vec<_> =
             spans.iter(vars).filter(|&(var, _)| vars[var].class == Class::Scalar).collect();
         if packing == Packing::Tight {
-            // Those that last longest fill the same few registers, which leaves the others free more.
+            // Those that last longest fill the same few registers, which frees the others more.
             scalars.sort_by_key(|(_, span)| Reverse((span.end - span.start + 1).ilog2()));
         }
         let mut banks: [Option<Occupancy>; BANKS] = Default::default();

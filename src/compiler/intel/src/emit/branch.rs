@@ -1,8 +1,9 @@
 //! Branches.
 //!
-//! One that leaves no lane waiting is a `jmpi`. Any other is a `goto`, with a `join` where its lanes
-//! wait. When either finds no lane left to run, it sends the thread on to the next place where some
-//! may be waiting. So no other instruction, masked or not, ever runs with no lane active.
+//! One that leaves no lane waiting is a `jmpi`. Any other is a `goto`, with a `join` where its
+//! lanes wait. When either finds no lane left to run, it sends the thread on to the next place
+//! where some may be waiting. So no other instruction, masked or not, ever runs with no lane
+//! active.
 
 use cruller_hw::eu::{self, BranchOp, Op, Predicate, Target};
 

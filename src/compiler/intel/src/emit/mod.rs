@@ -38,7 +38,8 @@ pub fn emit(
     let flow = Flow::new(program);
     let mut emitter = Emitter { program, allocation, generation, insts: Vec::new() };
     let mut branches = branch::Branches::new(program, &flow);
-    emitter.prologue(branches.needs_zero_flag());
+    let needs_zero_flag = branches.needs_zero_flag();
+    emitter.prologue(needs_zero_flag);
     for (position, inst) in program.insts.iter().enumerate() {
         branches.reach(position, &mut emitter.insts);
         match *inst {
@@ -52,7 +53,7 @@ pub fn emit(
         }
     }
     branches.reach(program.insts.len(), &mut emitter.insts);
-    emitter.epilogue()?;
+    emitter.epilogue(needs_zero_flag)?;
     branches.link(&mut emitter.insts);
     Ok(emitter.insts)
 }
@@ -99,13 +100,16 @@ impl Emitter<'_> {
         }
     }
 
-    fn epilogue(&mut self) -> Result<(), CompileError> {
+    fn epilogue(&mut self, has_zero_flag: bool) -> Result<(), CompileError> {
         // Workaround (Gen9). Skylake PRM vol. 16, 0262: a flag that was written has to be read
-        // before the thread ends. Every flag but this one is written for a predicate to read.
-        let writes_spare = |inst: &Inst| matches!(inst, Inst::Alu(alu) if alu.flag_write().is_some_and(|it| it.flag == SPARE_FLAG));
-        if self.program.insts.iter().any(writes_spare) {
-            let flag = RegSrc::new(SPARE_FLAG.place(), Type::UW, Region::SCALAR);
-            self.push(Lanes::ONE, mov(Dst::new(Place::Null, Type::UW, 1), flag));
+        // before the thread ends. A predicate reads every write to f0, but not every one to f1.
+        let writes_spare = |inst: &Inst| match inst {
+            Inst::Alu(alu) => alu.flag_write().is_some_and(|cond| cond.flag == SPARE_FLAG),
+            _ => false,
+        };
+        if has_zero_flag || self.program.insts.iter().any(writes_spare) {
+            let both = RegSrc::new(SPARE_FLAG.place(), Type::UD, Region::SCALAR);
+            self.push(Lanes::ONE, mov(Dst::new(Place::Null, Type::UD, 1), both));
         }
         let (last, lanes) = (Grf(Grf::COUNT as u8 - 1), Lanes::unmasked(8));
         let header = RegSrc::new(R0, Type::UD, Region::new(8, 8, 1));

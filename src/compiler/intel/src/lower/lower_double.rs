@@ -1,7 +1,7 @@
 //! Division, square root and rounding of doubles, from what the EU has: sums, products and `fma`.
 //!
-//! Division and square root first take a few steps of Newton's method from the math unit's estimate,
-//! and test the result. It passes for nearly all operands in the range of floats.
+//! Division and square root first take a few steps of Newton's method from the math unit's
+//! estimate, and test the result. It passes for nearly all operands in the range of floats.
 //!
 //! The others take the long way. That works on significands, where nothing overflows or underflows,
 //! and comes within an ulp. An `fma` then gives the sign of the error exactly, which settles the

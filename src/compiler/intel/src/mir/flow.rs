@@ -2,8 +2,8 @@
 //!
 //! A thread has one instruction pointer. Lanes that branch forward without the others *wait* at
 //! their target, and the thread always goes on with the lanes that are furthest behind. So a branch
-//! that all active lanes take is a plain jump only if it passes no place where lanes may be waiting.
-//! Positions here are indices into the list of instructions.
+//! that all active lanes take is a plain jump only if it passes no place where lanes may be
+//! waiting. Positions here are indices into the list of instructions.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -114,7 +114,7 @@ impl Selector<'_> {
     fn wrapping(&mut self, op: AluOp, a: Value, b: Value) -> Reg {
         let ty = slot_type(self.ty(a), true);
         let (a, b) = if self.constant(a).is_some() { (b, a) } else { (a, b) };
-        // One source keeps the full width, so that the operation has it. `mul` needs that one first.
+        // One source keeps the full width, so that the operation has it. `mul` needs it first.
         let (first, second) = match (self.unextended(a), self.unextended(b)) {
             (_, Some(narrow)) => (self.int(a, true), narrow.into()),
             (Some(narrow), None) if self.constant(b).is_none() => {

@@ -74,7 +74,7 @@ impl Selector<'_> {
         let components = used.map_or(0, |last| last + 1).max(16 / simd.channels());
         let mut parameters = self.parameters(lanes, coords);
         if op == SamplerOp::SampleLz && access.coords.dim() == ImageDim::D1 {
-            // Even a 1D image is wrapped and filtered along v, so aim at the middle of its only row.
+            // Even a 1D image is filtered along v, so aim at the middle of its only row.
             let (u, v) = (self.message_slot(lanes, UD), self.message_slot(lanes, F));
             self.copy(lanes, u, coords[0]);
             self.mov_to(lanes, v, Imm::F(0.5f32.to_bits()), false);
