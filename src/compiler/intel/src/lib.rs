@@ -1,7 +1,7 @@
 //! The Gen back end: IR to EU machine code.
 //!
-//! [`lower`] rewrites the IR, [`select`] turns it into machine IR on virtual registers, [`alloc`]
-//! places those, and [`emit`] writes the instructions. A thread runs 16 work-items if their values
+//! `lower` rewrites the IR, `select` turns it into machine IR on virtual registers, `alloc`
+//! places those, and `emit` writes the instructions. A thread runs 16 work-items if their values
 //! fit in its registers, and otherwise 8, with spills if need be.
 
 #![forbid(unsafe_code)]
