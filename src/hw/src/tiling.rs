@@ -24,6 +24,7 @@ impl Tiling {
     }
 
     /// The rows in a tile.
+    #[inline]
     pub const fn tile_height(self) -> usize {
         match self {
             Self::Linear => 1,
@@ -33,6 +34,7 @@ impl Tiling {
     }
 
     /// Where byte `x` of row `y` is, in a surface whose rows have `pitch` bytes.
+    #[inline]
     pub const fn offset(self, pitch: usize, x: usize, y: usize) -> usize {
         // Both kinds of tile amount to a band of rows that is cut into columns.
         let column_width = match self {

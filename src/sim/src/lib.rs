@@ -15,3 +15,5 @@ mod preload;
 mod report;
 mod shared;
 mod streamer;
+#[cfg(test)]
+mod tests;

@@ -12,6 +12,12 @@ static PATTERN: [u32; 1280] = {
     words
 };
 
+/// The part of the pattern that belongs in a register.
+#[inline(always)]
+pub fn register(number: usize) -> [u32; 8] {
+    PATTERN.as_chunks().0[number]
+}
+
 /// Fills `bytes` with the pattern.
 pub fn fill(bytes: &mut [u8]) {
     let pattern: &[u8] = bytemuck::cast_slice(&PATTERN);

@@ -23,7 +23,11 @@ const EUS_PER_SUBSLICE: u32 = 8;
 /// A thread, and the place in the GPU that it occupies.
 struct Resident {
     thread: Box<Thread>,
+    /// Its number among the threads that exist at once.
     slot: u32,
+    /// Its slice, subslice, EU and thread, as `sr0.0` holds them.
+    position: u32,
+    scratch_offset: u64,
 }
 
 struct Group {
@@ -157,19 +161,19 @@ impl<'a> Worker<'a> {
         }
         let mut resident = self.idle.pop().or_else(|| self.occupy_slot())?;
         let index = group.unstarted.next()?;
-        let Dispatch { config, descriptor, walker, front_end, payload, .. } = self.dispatch;
+        let Dispatch { config, kernel, descriptor, walker, front_end, payload, .. } = self.dispatch;
 
-        let (width, height) = (walker.thread_width as usize, walker.thread_height as usize);
+        let (width, height) = (walker.thread_width, walker.thread_height);
         let mut mask = first_lanes(walker.simd_size.lanes() as usize);
-        if index % width == width - 1 {
+        if index as u32 % width == width - 1 {
             mask &= walker.right_execution_mask;
         }
-        if index / width % height == height - 1 {
+        if index as u32 / width % height == height - 1 {
             mask &= walker.bottom_execution_mask;
         }
-        resident.thread.start(mask, config.is_strict());
+        resident.thread.start(mask, kernel, config.is_strict());
 
-        resident.thread.scratch = Scratch::new(self.scratch_offset(resident.slot));
+        resident.thread.scratch = Scratch::new(resident.scratch_offset);
         let registers = &mut resident.thread.registers;
         let header = [
             0,
@@ -177,7 +181,7 @@ impl<'a> Worker<'a> {
             group.memory.barrier_id | u32::from(walker.interface_descriptor) << 4,
             descriptor.sampler_state_pointer | u32::from(front_end.per_thread_scratch_space),
             descriptor.binding_table_pointer,
-            self.scratch_offset(resident.slot) as u32 | resident.slot,
+            resident.scratch_offset as u32 | resident.slot,
             group.id[1],
             group.id[2],
         ];
@@ -190,8 +194,8 @@ impl<'a> Worker<'a> {
             let data = &data[..size.min(data.len())];
             registers.bytes_mut(Grf::BYTES + to, data.len()).copy_from_slice(data);
         }
-        let [slice, subslice, eu, thread] = self.position(resident.slot);
-        registers.set(STATE, [slice << 14 | subslice << 12 | eu << 8 | thread, 0, mask, mask]);
+
+        registers.set(STATE, [resident.position, 0, mask, mask]);
 
         registers.set(CONTROL, descriptor.rounding_mode.code() << FloatMode::ROUNDING_SHIFT);
         Some(resident)
@@ -219,6 +223,9 @@ impl<'a> Worker<'a> {
     /// Makes a thread for an unused slot.
     fn occupy_slot(&mut self) -> Option<Resident> {
         let slot = self.unused_slots.pop()?;
-        Some(Resident { thread: Thread::new(), slot })
+        let [slice, subslice, eu, thread] = self.position(slot);
+        let position = slice << 14 | subslice << 12 | eu << 8 | thread;
+        let thread = Thread::new(self.dispatch.config.is_strict());
+        Some(Resident { thread, slot, position, scratch_offset: self.scratch_offset(slot) })
     }
 }

@@ -27,7 +27,7 @@ macro_rules! with_ordered {
 }
 
 /// The steps of an ALU instruction under one floating-point mode.
-pub fn lower(inst: &Inst, alu: &Alu, mode: FloatMode) -> Result<Box<[Step]>, Fault> {
+pub fn lower(inst: &Inst, alu: &Alu, mode: FloatMode) -> Result<Vec<Step>, Fault> {
     let mut builder = Builder::new(inst.exec_size.channels());
     let rounding = mode.rounding();
     let uses_floats = alu.dst.ty.is_float() || alu.sources.iter().any(|src| src.ty().is_float());

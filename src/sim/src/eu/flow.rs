@@ -168,7 +168,7 @@ impl Flow {
     /// Executes the instruction at `index` and returns the index of the next.
     ///
     /// `passed` has the channels that pass the predicate, from bit `channel_offset` on.
-    #[inline]
+    #[inline(always)]
     pub fn execute(
         &self,
         kernel: &Kernel,

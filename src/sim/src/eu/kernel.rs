@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
-use cruller_hw::Device;
-use cruller_hw::eu::{self, DecodeError, Inst, Op, Target};
+use cruller_hw::eu::{self, Alu, DecodeError, Descriptor, Grf, Inst, MathFn, Op, Place, Target};
+use cruller_hw::message::MessageDescriptor;
+use cruller_hw::{Device, Generation};
 
 use super::convert::FloatMode;
+use super::operand::{destination_span, grf_offset};
 use super::program::{self, Operation};
 use super::rules;
 use crate::report::{Report, Trace};
@@ -26,6 +28,10 @@ pub struct Kernel {
     /// The start of the BLAKE3 hash of the code, in hexadecimal.
     pub hash: String,
     pub instructions: Vec<Located>,
+    /// The general registers that it may write, as a set.
+    pub written: u128,
+    /// Whether its instructions are traced, and so must run one at a time.
+    pub is_traced: bool,
     programs: [OnceLock<Box<[Operation]>>; FloatMode::COUNT],
 }
 
@@ -51,9 +57,37 @@ fn is_final(inst: &Inst) -> bool {
     }
 }
 
+/// The general registers that an instruction may write, as a set.
+fn written_by(inst: &Inst) -> u128 {
+    let span = match &inst.op {
+        Op::Alu(Alu { dst, .. }) | Op::Math { dst, .. } => match (dst.place, inst.op) {
+            (Place::Indirect { .. }, _) | (_, Op::Math { function: MathFn::IntDivBoth, .. }) => {
+                return !0;
+            }
+            _ => destination_span(dst, inst.exec_size.channels()),
+        },
+        Op::Send(send) => {
+            let decoded = match send.descriptor {
+                Descriptor::Imm(bits) => {
+                    MessageDescriptor::decode(Generation::Gen9, send.sfid, bits).ok()
+                }
+                Descriptor::Address => None,
+            };
+            let Some(decoded) = decoded else { return !0 };
+            let start = send.dst.and_then(|reg| grf_offset(reg.into()));
+            start.map(|start| start..start + usize::from(decoded.response_length) * Grf::BYTES)
+        }
+        Op::Call { link, .. } => grf_offset(*link).map(|start| start..start + 8),
+        _ => None,
+    };
+    let registers =
+        span.map_or(0..0, |span| span.start / Grf::BYTES..span.end.div_ceil(Grf::BYTES));
+    registers.fold(0, |all, reg| all | 1 << (reg % Grf::COUNT))
+}
+
 impl Kernel {
     /// Decodes from the start of `memory` for as far as control can reach.
-    fn decode(device: &Device, memory: &[u8]) -> Self {
+    fn decode(device: &Device, memory: &[u8], is_traced: bool) -> Self {
         let (mut instructions, mut offset, mut reach) = (Vec::new(), 0, 0);
         loop {
             let decoded = eu::decode(device.generation(), &memory[offset..]);
@@ -71,7 +105,9 @@ impl Kernel {
         }
         let code: Box<[u8]> = memory[..offset].into();
         let hash = blake3::hash(&code).to_hex()[..16].to_owned();
-        Self { code, hash, instructions, programs: Default::default() }
+        let decoded = instructions.iter().flat_map(|located| &located.inst);
+        let written = decoded.fold(0, |all, inst| all | written_by(inst));
+        Self { code, hash, instructions, written, is_traced, programs: Default::default() }
     }
 
     /// The size of the code.
@@ -85,7 +121,7 @@ impl Kernel {
         self.instructions.binary_search_by_key(&offset, |located| located.offset).ok()
     }
 
-    /// The operations under `mode`, one for each instruction and a fault after the last.
+    /// The operations under `mode`, at the indices of their instructions.
     pub fn program(&self, mode: FloatMode) -> &[Operation] {
         self.programs[mode.index()].get_or_init(|| program::lower(self, mode))
     }
@@ -130,7 +166,7 @@ impl KernelCache {
         let is_complete = |kernel: &Kernel| kernel.instructions.iter().all(|at| at.inst.is_ok());
         let known = self.0.iter().position(|kernel| memory.starts_with(&kernel.code));
         let kernel = known.and_then(|index| self.0.remove(index)).unwrap_or_else(|| {
-            let kernel = Kernel::decode(device, memory);
+            let kernel = Kernel::decode(device, memory, report.traces(Trace::Instructions));
             kernel.check(report);
             Arc::new(kernel)
         });

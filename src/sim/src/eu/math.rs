@@ -42,7 +42,7 @@ fn reduced(angle: f32) -> f32 {
 }
 
 /// The steps of a `math` instruction, which always rounds to nearest.
-pub fn lower(inst: &Inst, math: &Math<'_>, mode: FloatMode) -> Result<Box<[Step]>, Fault> {
+pub fn lower(inst: &Inst, math: &Math<'_>, mode: FloatMode) -> Result<Vec<Step>, Fault> {
     let mut b = Builder::new(inst.exec_size.channels());
     let ty = match math.sources[0].ty() {
         Type::HF => Type::F,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cruller_hw::eu::{Arf, Dst, DstRegion, Grf, Place, RegSrc, Region, Src, Type};
 
 use super::registers::{self, ADDRESS, GRF_BYTES, INTEGER_ACC, Registers, lanes};
-use super::step::{Builder, Value, with_bits, with_type};
+use super::step::{Builder, Slot, Value, with_bits, with_type};
 use crate::report::Fault;
 
 /// The element that `channel` reads, counted from the operand's first.
@@ -161,7 +161,7 @@ impl Builder {
             )
         }
         match stride {
-            0 => with_bits!(ty, T => pack::<T, 0>(self, start, ty)),
+            0 => Value { slot: Slot::Scalar(start), ty },
             1 => Value::at(start, ty),
             2 => with_bits!(ty, T => pack::<T, 2>(self, start, ty)),
             _ => with_bits!(ty, T => pack::<T, 4>(self, start, ty)),

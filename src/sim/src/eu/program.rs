@@ -1,16 +1,17 @@
 //! Lowers a kernel's instructions to the operations that threads execute.
 
 use cruller_hw::eu::{
-    Alu, AluOp, Arf, Descriptor, Dst, ExtendedDescriptor, Inst, Op, Place, Send, Sfid, Sources, Src,
+    Alu, AluOp, Arf, Descriptor, Dst, ExtendedDescriptor, Inst, Op, Place, Send, Sfid, Sources,
+    Src, Target,
 };
 
 use super::convert::FloatMode;
 use super::flow::{self, Flow};
-use super::kernel::Kernel;
+use super::kernel::{Kernel, Located, jump_distances};
 use super::math::{self, Math};
-use super::registers::{FlagTest, first_lanes};
+use super::registers::{ChannelGroup, FlagTest, first_lanes};
 use super::step::Step;
-use super::timing::Timing;
+use super::timing::{Cost, Pipeline};
 use super::{alu, operand};
 use crate::report::Fault;
 use crate::shared::Request;
@@ -18,9 +19,9 @@ use crate::shared::Request;
 /// What an operation does.
 pub enum Action {
     /// Arithmetic.
-    Compute(Box<[Step]>),
+    Compute(Vec<Step>),
     /// Arithmetic that writes `cr0`, so that the mode may change.
-    Control(Box<[Step]>),
+    Control(Vec<Step>),
     /// A message with its descriptor in the instruction.
     Send(Box<Request>),
     /// A message with a descriptor in `a0`.
@@ -33,40 +34,31 @@ pub enum Action {
     Fault(Fault),
 }
 
-/// One instruction, ready to execute.
+/// One instruction, or a run of arithmetic ones, ready to execute.
 pub struct Operation {
-    /// The channels that it has, with its first in bit 0.
-    pub lanes: u32,
-    /// All ones if it ignores the execution mask.
-    pub no_mask: u32,
-    /// The bit of the execution mask that its first channel takes.
-    pub channel_offset: u8,
+    pub channels: ChannelGroup,
     /// Whether channels may be waiting to resume here.
     pub is_join: bool,
     pub predicate: Option<FlagTest>,
-    pub timing: Timing,
+    pub cost: Cost,
     pub action: Action,
 }
 
 impl Operation {
     fn fault(fault: Fault) -> Self {
-        Self {
-            lanes: 0,
-            no_mask: 0,
-            channel_offset: 0,
-            is_join: false,
-            predicate: None,
-            timing: Timing::default(),
-            action: Action::Fault(fault),
-        }
+        let (channels, cost) = Default::default();
+        Self { channels, is_join: false, predicate: None, cost, action: Action::Fault(fault) }
     }
 }
 
-/// The operations of `kernel` under `mode`.
+/// The operations of `kernel` under `mode`, at the indices of their first instructions.
 pub fn lower(kernel: &Kernel, mode: FloatMode) -> Box<[Operation]> {
-    let lower_one = |(index, located): (usize, &super::kernel::Located)| {
+    let mut pipeline = Pipeline::new();
+    let lower_one = |(index, located): (usize, &Located)| {
         let inst = located.inst.map_err(Fault::illegal);
-        inst.and_then(|inst| operation(kernel, index, &inst, mode)).unwrap_or_else(Operation::fault)
+        let lowered =
+            inst.and_then(|inst| operation(kernel, index, &inst, mode, pipeline.issue(&inst)));
+        lowered.unwrap_or_else(Operation::fault)
     };
     let mut operations: Vec<_> = kernel.instructions.iter().enumerate().map(lower_one).collect();
     operations.push(Operation::fault(Fault::illegal("the thread ran past its last instruction")));
@@ -77,7 +69,62 @@ pub fn lower(kernel: &Kernel, mode: FloatMode) -> Box<[Operation]> {
             operations[join].is_join = true;
         }
     }
+    if !kernel.is_traced {
+        merge(kernel, &mut operations);
+    }
     operations.into()
+}
+
+/// Whether an instruction can share an operation with its neighbours. One with an indirect
+/// operand cannot, since it may break a rule and must then be named.
+fn is_mergeable(inst: &Inst, operation: &Operation) -> bool {
+    let (Op::Alu(Alu { dst, sources, .. }) | Op::Math { dst, sources, .. }) = &inst.op else {
+        return false;
+    };
+    let is_indirect = |place| matches!(place, Place::Indirect { .. });
+    matches!(operation.action, Action::Compute(_))
+        && operation.predicate.is_none()
+        && !is_indirect(dst.place)
+        && !sources.iter().any(|src| matches!(src, Src::Reg(src) if is_indirect(src.place)))
+}
+
+/// Moves the steps of each run of arithmetic into the run's first operation.
+fn merge(kernel: &Kernel, operations: &mut [Operation]) {
+    let decoded = || {
+        kernel
+            .instructions
+            .iter()
+            .enumerate()
+            .filter_map(|(index, at)| Some((index, at.inst.as_ref().ok()?)))
+    };
+    let mut is_target = vec![false; operations.len()];
+    for (index, inst) in decoded() {
+        if matches!(inst.op, Op::Jump(Target::Reg(_)) | Op::Call { target: Target::Reg(_), .. }) {
+            return;
+        }
+        for target in jump_distances(inst).filter_map(|to| kernel.index_at(index, to.into())) {
+            is_target[target] = true;
+        }
+    }
+    let mut run: Option<usize> = None;
+    for (index, inst) in decoded() {
+        let (before, [this, ..]) = operations.split_at_mut(index) else { continue };
+        let first = run.filter(|&first| first + before[first].cost.instructions as usize == index);
+        match first.map(|first| &mut before[first]) {
+            _ if !is_mergeable(inst, this) => {}
+            Some(first) if !is_target[index] && !this.is_join => {
+                let inside = Operation::fault(Fault::illegal("a return to where no call was made"));
+                let this = std::mem::replace(this, inside);
+                first.cost.extend(&this.cost);
+                if let (Action::Compute(steps), Action::Compute(more)) =
+                    (&mut first.action, this.action)
+                {
+                    steps.extend(more);
+                }
+            }
+            _ => run = Some(index),
+        }
+    }
 }
 
 fn operation(
@@ -85,6 +132,7 @@ fn operation(
     index: usize,
     inst: &Inst,
     mode: FloatMode,
+    cost: Cost,
 ) -> Result<Operation, Fault> {
     let mut lanes = first_lanes(inst.exec_size.channels());
     let mut predicate = inst.predicate;
@@ -95,7 +143,7 @@ fn operation(
             _ => Action::Compute(steps),
         }
     };
-    let action = match &inst.op {
+    let mut action = match &inst.op {
         // A move in which an immediate picks the channels.
         Op::Alu(alu @ Alu { op: AluOp::Smov, sources, .. }) => {
             let (Src::Imm(chosen), None) = (sources[1], predicate) else {
@@ -126,16 +174,14 @@ fn operation(
         },
         Op::Wait { notification: 0 } => Action::Wait,
         Op::Wait { .. } => return Err(Fault::unsupported("waiting for the host")),
-        Op::Nop => Action::Compute(Box::default()),
+        Op::Nop => Action::Compute(Vec::new()),
         _ => Action::Flow(flow::lower(kernel, index, inst)?),
     };
-    Ok(Operation {
-        lanes,
-        no_mask: if inst.no_mask { !0 } else { 0 },
-        channel_offset: inst.channel_offset,
-        is_join: false,
-        predicate: predicate.map(|predicate| FlagTest::new(predicate, inst.channel_offset)),
-        timing: Timing::new(inst),
-        action,
-    })
+    let no_mask = if inst.no_mask { !0 } else { 0 };
+    let channels = ChannelGroup { lanes, offset: inst.channel_offset, no_mask };
+    if let Action::Compute(steps) = &mut action {
+        steps.iter_mut().for_each(|step| step.channels = channels);
+    }
+    let predicate = predicate.map(|predicate| FlagTest::new(predicate, inst.channel_offset));
+    Ok(Operation { channels, is_join: false, predicate, cost, action })
 }

@@ -59,6 +59,25 @@ pub fn arf_offset(reg: Arf) -> Option<usize> {
     })
 }
 
+/// The channels that an instruction has.
+#[derive(Clone, Copy, Default)]
+pub struct ChannelGroup {
+    /// The channels, with the first in bit 0.
+    pub lanes: u32,
+    /// The bit of the execution mask that the first takes.
+    pub offset: u8,
+    /// All ones if it ignores the execution mask.
+    pub no_mask: u32,
+}
+
+impl ChannelGroup {
+    /// Those of them that run, given the execution mask and the outcome of the predicate.
+    #[inline(always)]
+    pub fn enabled(&self, active: u32, passed: u32) -> u32 {
+        (active >> self.offset | self.no_mask) & self.lanes & passed
+    }
+}
+
 /// The flag bits of an instruction's channels.
 #[derive(Clone, Copy)]
 pub struct FlagBits {
@@ -145,15 +164,17 @@ impl Registers {
         Self { bytes: [0; _], active: 0, clock: 0, bad_address: false }
     }
 
-    /// Prepares for a new thread. What hardware leaves undefined is poisoned or else zero.
-    pub fn reset(&mut self, poisoned: bool) {
-        let (undefined, defined) = self.bytes[..INERT].split_at_mut(STATE);
-        if poisoned {
-            poison::fill(undefined)
-        } else {
-            undefined.fill(0)
+    /// Prepares for a new thread. What hardware leaves undefined is poisoned or else zero. Of the
+    /// general registers, only those in the set `written` need it.
+    pub fn reset(&mut self, written: u128, poisoned: bool) {
+        let words = [0, 32, 64, 96].map(|first| (first, (written >> first) as u32));
+        let others = (Grf::COUNT, first_lanes((STATE - GRF_BYTES) / Grf::BYTES));
+        for (first, word) in words.into_iter().chain([others]) {
+            for reg in lanes(word).map(|bit| first + bit) {
+                self.set(reg * Grf::BYTES, if poisoned { poison::register(reg) } else { [0; 8] });
+            }
         }
-        defined.fill(0);
+        self.bytes[STATE..INERT].fill(0);
         self.clock = 0;
     }
 

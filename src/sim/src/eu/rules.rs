@@ -236,7 +236,7 @@ impl Check<'_> {
             self.forbid(!is_raw_move, "only a raw move can write packed bytes (BXT 4.1)");
         } else if execution > size && !is_raw_move && matches!(dst.region, DstRegion::Stride(_)) {
             // Bytes and words may also take the second place in a channel. The manual asks for
-// equal strides, but Intel's compiler also uses larger ones.
+            // equal strides, but Intel's compiler also uses larger ones.
             let misplaced = offset % execution > if size <= 2 { size } else { 0 };
             self.forbid(
                 stride * size < execution || misplaced,

@@ -3,12 +3,14 @@
 //! A step reads packed values, works on eight channels at a time, and writes packed values. Each
 //! is a closure specialised for its types, which the Rust compiler turns into vector code. Other
 //! layouts, conversions and source modifiers are steps of their own, so the usual instruction,
-//! with packed operands of one type, is a single step.
+//! with packed or scalar operands of one type, is a single step.
 
 use bytemuck::{Pod, Zeroable};
 use cruller_hw::eu::Type;
 
-use super::registers::{FlagBits, FlagTest, Registers, TEMPORARY_BYTES, first_lanes, temporary};
+use super::registers::{
+    ChannelGroup, FlagBits, FlagTest, Registers, TEMPORARY_BYTES, first_lanes, temporary,
+};
 use crate::host::vectorised;
 
 /// One operation on the registers.
@@ -16,6 +18,8 @@ pub struct Step {
     /// Takes the mask of channels and the offset of the result.
     code: Box<dyn Fn(&mut Registers, u32, usize) + Send + Sync>,
     out: usize,
+    /// The channels of its instruction.
+    pub channels: ChannelGroup,
     /// Channels that run even when disabled: a temporary is quicker to fill than to merge.
     always: u32,
 }
@@ -33,6 +37,8 @@ impl Step {
 pub enum Slot {
     /// At an offset in the registers.
     Registers(usize),
+    /// The same for every channel, at an offset in the registers.
+    Scalar(usize),
     /// In the program.
     Constant(Box<[u8; TEMPORARY_BYTES]>),
 }
@@ -44,6 +50,7 @@ impl Slot {
         let (offset, length) = ((first & 24) * size_of::<T>(), 8 * size_of::<T>());
         bytemuck::pod_read_unaligned(match self {
             Self::Registers(start) => registers.bytes(start + offset, length),
+            Self::Scalar(offset) => return [registers.get(*offset); 8],
             Self::Constant(bytes) => &bytes[offset..][..length],
         })
     }
@@ -73,7 +80,7 @@ impl Value {
 
     /// Whether the elements are the program's own registers, and not a copy.
     pub fn is_in_place(&self) -> bool {
-        matches!(self.slot, Slot::Registers(offset) if offset < temporary(0))
+        matches!(self.slot, Slot::Registers(at) | Slot::Scalar(at) if at < temporary(0))
     }
 
     /// The same bits as another type of the same size.
@@ -151,8 +158,8 @@ impl Builder {
     }
 
     /// The steps, in order.
-    pub fn finish(self) -> Box<[Step]> {
-        self.steps.into()
+    pub fn finish(self) -> Vec<Step> {
+        self.steps
     }
 
     /// Lets a later step overwrite the temporary of `value`, if it has one.
@@ -167,7 +174,7 @@ impl Builder {
     /// Adds a step that runs for exactly the enabled channels and makes no value.
     pub fn effect(&mut self, code: impl Fn(&mut Registers, u32, usize) + Send + Sync + 'static) {
         let code = vectorised!(code(registers: &mut Registers, mask: u32, out: usize) -> ());
-        self.steps.push(Step { code, out: 0, always: 0 });
+        self.steps.push(Step { code, out: 0, channels: ChannelGroup::default(), always: 0 });
     }
 
     /// Adds a step that stores a value for exactly the enabled channels, at the offset it is given.

@@ -42,9 +42,11 @@ pub struct Thread {
 
 impl Thread {
     /// A thread that has yet to be started.
-    pub fn new() -> Box<Self> {
+    pub fn new(poisoned: bool) -> Box<Self> {
+        let mut registers = Registers::new();
+        registers.reset(!0, poisoned);
         Box::new(Self {
-            registers: Registers::new(),
+            registers,
             channels: Channels::default(),
             scoreboard: Scoreboard::new(),
             next: 0,
@@ -55,18 +57,18 @@ impl Thread {
     }
 
     /// Goes to the first instruction, with the channels of `dispatch_mask` enabled.
-    pub fn start(&mut self, dispatch_mask: u32, poisoned: bool) {
-        self.registers.reset(poisoned);
+    pub fn start(&mut self, dispatch_mask: u32, kernel: &Kernel, poisoned: bool) {
+        self.registers.reset(kernel.written, poisoned);
         self.registers.active = dispatch_mask;
         self.channels.reset();
-        self.scoreboard.reset();
+        self.scoreboard = Scoreboard::new();
         (self.next, self.counters) = (0, Counters::default());
     }
 
     /// Runs until the thread ends, blocks or has had its turn.
     pub fn run(&mut self, ports: &mut Ports<'_>, group: &mut GroupMemory) -> Result<Pause, Fault> {
         let dispatch = ports.dispatch;
-        let outcome = if dispatch.config.report.traces(Trace::Instructions) {
+        let outcome = if dispatch.kernel.is_traced {
             self.execute::<true>(&dispatch.kernel, ports, group)
         } else {
             self.execute::<false>(&dispatch.kernel, ports, group)
@@ -107,34 +109,35 @@ impl Thread {
                 registers.active |= self.channels.resume(index);
             }
             let passed = operation.predicate.as_ref().map_or(!0, |test| test.evaluate(registers));
-            let passed = passed & operation.lanes;
-            let mask = passed & (registers.active >> operation.channel_offset | operation.no_mask);
-            self.counters.instructions += 1;
-            self.counters.cycles += self.scoreboard.issue(&operation.timing, &mut registers.clock);
-            let mut next = index + 1;
+            let (active, cost) = (registers.active, &operation.cost);
+            let mask = operation.channels.enabled(active, passed);
+            self.counters.instructions += u64::from(cost.instructions);
+            self.counters.cycles += u64::from(cost.cycles);
+            registers.clock = self.scoreboard.issue(cost, registers.clock);
+
+            let mut next = index + cost.instructions as usize;
             match &operation.action {
                 Action::Compute(steps) => {
-                    if mask != 0 {
-                        steps.iter().for_each(|step| step.run(registers, mask));
+                    for step in steps {
+                        let mask = step.channels.enabled(active, passed);
+                        if mask != 0 {
+                            step.run(registers, mask);
+                        }
                     }
-                    if std::mem::take(&mut registers.bad_address) {
-                        let rule = "an indirect operand must be aligned and inside the registers";
-                        ports.broke(index, rule);
+                    if registers.bad_address {
+                        registers.bad_address = false;
+                        ports.broke(
+                            index,
+                            "an indirect operand must be aligned and inside the registers",
+                        );
                     }
-                }
-                Action::Control(steps) => {
-                    steps.iter().for_each(|step| step.run(registers, mask));
-                    program = self.program(ports.dispatch);
                 }
                 Action::Send(request) => self.send(request, mask, ports, group)?,
-                Action::SendIndirect(send) => {
-                    let request = self.indirect_request(kernel, send)?;
-                    ports.forget_site(index);
-                    self.send(&request, mask, ports, group)?;
-                }
                 Action::Flow(flow) => {
-                    let (passed, channels) =
-                        ((passed, operation.channel_offset), &mut self.channels);
+                    let (passed, channels) = (
+                        (passed & operation.channels.lanes, operation.channels.offset),
+                        &mut self.channels,
+                    );
                     next = flow.execute(kernel, index, passed, registers, channels)?;
                     if registers.clock > config.hang_cycles {
                         return Err(Fault::hang("a thread ran for longer than i915 allows"));
@@ -144,27 +147,55 @@ impl Thread {
                         return Ok(Pause::Yielded);
                     }
                 }
-                Action::Wait => match registers.get::<u32>(NOTIFICATION).checked_sub(1) {
-                    Some(left) => registers.set(NOTIFICATION, left),
-                    None => {
-                        (self.next, self.is_waiting) = (next, true);
-                        return Ok(Pause::Blocked);
+                action => {
+                    if let Some(pause) = self.execute_rare(action, mask, ports, group)? {
+                        self.next = next;
+                        return Ok(pause);
                     }
-                },
-                Action::End if mask == 0 => {
-                    return Err(Fault::hang("a thread sent its last message with no channel on"));
+                    program = self.program(ports.dispatch);
                 }
-                Action::End => {
-                    self.counters.sends += 1;
-                    return Ok(Pause::Ended);
-                }
-                Action::Fault(fault) => return Err(fault.clone()),
             }
             if TRACED {
                 config.report.trace(Trace::Instructions, self.trace_line(kernel, operation, mask));
             }
             self.next = next;
         }
+    }
+
+    #[inline(never)]
+    fn execute_rare(
+        &mut self,
+        action: &Action,
+        mask: u32,
+        ports: &mut Ports<'_>,
+        group: &mut GroupMemory,
+    ) -> Result<Option<Pause>, Fault> {
+        match action {
+            Action::Control(steps) => {
+                steps.iter().for_each(|step| step.run(&mut self.registers, mask))
+            }
+            Action::SendIndirect(send) => {
+                let request = self.indirect_request(&ports.dispatch.kernel, send)?;
+                ports.forget_site(self.next);
+                self.send(&request, mask, ports, group)?;
+            }
+            Action::Wait => {
+                let left = self.registers.get::<u32>(NOTIFICATION).checked_sub(1);
+                self.registers.set(NOTIFICATION, left.unwrap_or(0));
+                self.is_waiting = left.is_none();
+                return Ok(self.is_waiting.then_some(Pause::Blocked));
+            }
+            Action::End if mask == 0 => {
+                return Err(Fault::hang("a thread sent its last message with no channel on"));
+            }
+            Action::End => {
+                self.counters.sends += 1;
+                return Ok(Some(Pause::Ended));
+            }
+            Action::Fault(fault) => return Err(fault.clone()),
+            Action::Compute(_) | Action::Send(_) | Action::Flow(_) => {}
+        }
+        Ok(None)
     }
 
     #[inline(always)]
@@ -186,8 +217,9 @@ impl Thread {
             group,
             &mut self.scratch,
         )?;
-        let clock = &mut self.registers.clock;
-        self.scoreboard.send(request.payloads.clone(), request.response.clone(), cost, clock);
+        self.registers.clock += u64::from(cost.issue);
+        self.scoreboard
+            .expect(request.response.clone(), self.registers.clock + u64::from(cost.latency));
         self.counters.cycles += u64::from(cost.issue);
         self.counters.sends += 1;
         self.counters.scratch_sends += u64::from(request.is_scratch());

@@ -26,8 +26,8 @@ const UNREAD: u8 = FLAGS + 4;
 const UNWRITTEN: u8 = FLAGS + 5;
 
 /// The cost of an instruction, and the registers that it depends on.
-#[derive(Clone, Copy, Default)]
-pub struct Timing {
+#[derive(Clone, Copy)]
+struct Timing {
     issue: u8,
     latency: u8,
     reads: [u8; 7],
@@ -49,7 +49,7 @@ fn entries(place: Place, span: Option<Range<usize>>, none: u8) -> [u8; 2] {
 
 impl Timing {
     /// The timing of `inst`. A message's depends on its addresses, and is added when it runs.
-    pub fn new(inst: &Inst) -> Self {
+    fn new(inst: &Inst) -> Self {
         let channels = inst.exec_size.channels();
         let mut timing = Self { issue: 2, latency: 0, reads: [UNREAD; 7], writes: [UNWRITTEN; 3] };
         if let Some(predicate) = inst.predicate {
@@ -84,7 +84,13 @@ impl Timing {
                     };
             }
             Op::Branch(_) | Op::Jump(_) | Op::Call { .. } | Op::Return { .. } => timing.issue = 4,
-            Op::Send(_) | Op::Wait { .. } | Op::Nop => {}
+            Op::Send(send) => {
+                timing.reads[..2].copy_from_slice(&[
+                    send.payload.0,
+                    send.second_payload.unwrap_or(send.payload).0,
+                ]);
+            }
+            Op::Wait { .. } | Op::Nop => {}
         }
         timing
     }
@@ -109,45 +115,92 @@ pub struct MessageCost {
     pub latency: u32,
 }
 
-/// When each register of a thread is ready.
-pub struct Scoreboard([u64; 256]);
+/// The cost of consecutive instructions, as far as it does not depend on messages.
+#[derive(Clone, Default)]
+pub struct Cost {
+    pub instructions: u32,
+    pub cycles: u32,
+    /// `cycles`, and the waits for the results of arithmetic.
+    pub duration: u32,
+    /// The general registers that are read, each with the cycles until it first is.
+    reads: Vec<(u8, u32)>,
+}
+
+impl Cost {
+    /// Adds the cost of the instructions that follow.
+    pub fn extend(&mut self, next: &Self) {
+        for &(reg, delay) in &next.reads {
+            if self.reads.iter().all(|read| read.0 != reg) {
+                self.reads.push((reg, self.duration + delay));
+            }
+        }
+        self.instructions += next.instructions;
+        self.cycles += next.cycles;
+        self.duration += next.duration;
+    }
+}
+
+/// Finds the waits for arithmetic once, by issuing a kernel's instructions in the order of the code.
+pub struct Pipeline {
+    ready: [u32; 256],
+    clock: u32,
+}
+
+impl Pipeline {
+    /// The pipeline before the first instruction.
+    pub fn new() -> Self {
+        Self { ready: [0; _], clock: 0 }
+    }
+
+    /// The cost of the next instruction.
+    pub fn issue(&mut self, inst: &Inst) -> Cost {
+        let Timing { issue, latency, reads, writes } = Timing::new(inst);
+        let ready =
+            reads.iter().fold(self.clock, |ready, &at| ready.max(self.ready[usize::from(at)]));
+        let wait = ready - self.clock;
+        self.clock = ready + u32::from(issue);
+        for at in writes {
+            self.ready[usize::from(at)] = self.clock + u32::from(latency);
+        }
+        let mut reads: Vec<_> =
+            reads.into_iter().filter(|&at| at < FLAGS).map(|at| (at, wait)).collect();
+        reads.dedup();
+        Cost { instructions: 1, cycles: issue.into(), duration: wait + u32::from(issue), reads }
+    }
+}
+
+/// When the responses to a thread's messages arrive.
+pub struct Scoreboard {
+    ready: [u64; Grf::COUNT],
+    /// When the last of them does.
+    horizon: u64,
+}
 
 impl Scoreboard {
-    /// Every register is ready.
+    /// No response is awaited.
     pub fn new() -> Self {
-        Self([0; _])
+        Self { ready: [0; _], horizon: 0 }
     }
 
-    /// Makes every register ready, for a new thread.
-    pub fn reset(&mut self) {
-        self.0[..usize::from(UNWRITTEN)].fill(0);
-    }
-
-    /// Issues an instruction at `clock` or as soon as its sources are ready. Returns its cost.
+    /// The time at which instructions that could start at `clock` have been issued.
     #[inline(always)]
-    pub fn issue(&mut self, timing: &Timing, clock: &mut u64) -> u64 {
-        let ready = timing.reads.iter().fold(0, |ready, &at| self.0[usize::from(at)].max(ready));
-        *clock = ready.max(*clock) + u64::from(timing.issue);
-        for at in timing.writes {
-            self.0[usize::from(at)] = *clock + u64::from(timing.latency);
+    pub fn issue(&self, cost: &Cost, mut clock: u64) -> u64 {
+        if clock < self.horizon {
+            for &(reg, delay) in &cost.reads {
+                clock = clock
+                    .max(self.ready[usize::from(reg) % Grf::COUNT].saturating_sub(delay.into()));
+            }
         }
-        timing.issue.into()
+        clock + u64::from(cost.duration)
     }
 
-    /// Issues a message that reads the `payloads` registers and fills the `response` ones.
-    #[inline]
-    pub fn send(
-        &mut self,
-        payloads: [Range<usize>; 2],
-        response: Range<usize>,
-        cost: MessageCost,
-        clock: &mut u64,
-    ) {
-        for payload in payloads {
-            *clock = self.0[payload].iter().fold(*clock, |clock, &ready| clock.max(ready));
+    /// Awaits a response in the `response` registers at `time`.
+    #[inline(always)]
+    pub fn expect(&mut self, response: Range<usize>, time: u64) {
+        for reg in response {
+            self.ready[reg % Grf::COUNT] = time;
+            self.horizon = self.horizon.max(time);
         }
-        *clock += u64::from(cost.issue);
-        self.0[response].fill(*clock + u64::from(cost.latency));
     }
 }
 

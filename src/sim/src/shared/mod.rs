@@ -129,6 +129,7 @@ impl<'a> Ports<'a> {
     }
 
     /// Carries out the message of instruction `site` for the channels in `mask`.
+    #[inline(always)]
     pub fn execute(
         &mut self,
         request: &Request,
@@ -145,40 +146,46 @@ impl<'a> Ports<'a> {
         if let Some(form) = &request.scattered {
             return call.scattered(form);
         }
-        match request.message {
+        call.other()
+    }
+}
+
+impl Call<'_, '_> {
+    /// Carries out a message that is not a scattered one.
+    #[inline(never)]
+    fn other(&mut self) -> Result<MessageCost, Fault> {
+        match self.request.message {
             Message::OwordBlock { direction, space, size, unaligned } => {
-                call.oword_block(direction, space, size, unaligned)
+                self.oword_block(direction, space, size, unaligned)
             }
             Message::Scratch { direction, offset, registers, dword_mode } => {
-                call.scratch_block(direction, offset, registers, dword_mode)
+                self.scratch_block(direction, offset, registers, dword_mode)
             }
             Message::Atomic { space, simd, op, qword, .. } => {
-                call.atomic(space, simd, op.into(), qword)
+                self.atomic(space, simd, op.into(), qword)
             }
             Message::FloatAtomic { space, simd, op, .. } => {
-                call.atomic(space, simd, op.into(), false)
+                self.atomic(space, simd, op.into(), false)
             }
             Message::Typed { direction, surface, slots, channels } => {
-                call.typed(direction, surface, slots, channels)
+                self.typed(direction, surface, slots, channels)
             }
             Message::TypedAtomic { surface, slots, op, .. } => {
-                call.typed_atomic(surface, slots, op)
+                self.typed_atomic(surface, slots, op)
             }
-            Message::MediaBlock { direction, surface } => call.media_block(direction, surface),
+            Message::MediaBlock { direction, surface } => self.media_block(direction, surface),
             Message::Sample { op, surface, sampler, simd, half_return } => {
-                call.sample(op, surface, sampler, simd, half_return)
+                self.sample(op, surface, sampler, simd, half_return)
             }
             Message::Fence { .. } => {
                 fence(Ordering::SeqCst);
                 Ok(MessageCost { issue: 0, latency: L3_LATENCY })
             }
-            Message::Barrier => call.barrier(),
+            Message::Barrier => self.barrier(),
             _ => Err(Fault::illegal("a message to the thread spawner must end the thread")),
         }
     }
-}
 
-impl Call<'_, '_> {
     #[cold]
     fn broke(&mut self, rule: impl Display) {
         self.ports.broke(self.site, rule);

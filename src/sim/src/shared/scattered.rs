@@ -6,7 +6,7 @@ use cruller_hw::message::{Direction, Message, Simd, Space, Surface};
 use super::Call;
 use super::image::Lanes;
 use super::request::{Scattered, address_registers, is_a64, registers_for};
-use super::window::Window;
+use super::window::{Bounds, Window};
 use crate::eu::registers::{first_lanes, lanes};
 use crate::eu::timing::MessageCost;
 use crate::host::with_vectors;
@@ -89,6 +89,10 @@ impl Call<'_, '_> {
             || {
                 let is_untyped = matches!(self.request.message, Message::Untyped { .. });
                 let window = self.window(form.space, form.direction, is_untyped)?;
+                let registers = (self.request.operand_count + self.request.response.len()) as u32;
+                if is_untyped && self.move_run(form, &window).is_some() {
+                    return Ok(MessageCost { issue: registers, latency: window.latency() });
+                }
                 let addresses =
                     self.addresses((form.space, form.simd), &window, form.scale, form.alignment);
                 self.prepare_scratch(form.space, &window, &addresses, form.extent());
@@ -98,11 +102,39 @@ impl Call<'_, '_> {
                     4 => self.move_elements::<u32>(form, &window, &addresses),
                     _ => self.move_elements::<u64>(form, &window, &addresses),
                 }
-                let registers = self.request.operand_count + self.request.response.len();
-                let issue = lines_touched(&addresses, self.mask).max(registers as u32);
+                let issue = lines_touched(&addresses, self.mask).max(registers);
                 Ok(MessageCost { issue, latency: window.latency() })
             },
         )
+    }
+
+    /// A short cut for the commonest untyped message, in which sixteen channels each take the
+    /// dword after their neighbour's. It does nothing for any other.
+    #[inline(always)]
+    fn move_run(&mut self, form: &Scattered, window: &Window) -> Option<()> {
+        let is_plain = form.selected == 1 && form.simd == Simd::Simd16 && self.mask == 0xFFFF;
+        (is_plain && window.bounds != Bounds::Stateless).then_some(())?;
+        let offsets: [[u32; 8]; 2] =
+            [0, 1].map(|half| self.registers.get(self.request.operand(half)));
+        let (first, mut gaps) = (offsets[0][0], 0);
+        for (lane, offset) in (0..).zip(offsets.as_flattened()) {
+            gaps |= offset ^ (first & !3).wrapping_add(4 * lane);
+        }
+        (gaps == 0).then_some(())?;
+        let host =
+            self.locate(window, u64::from(first) & window.address_mask, 64)?.cast::<[u32; 8]>();
+        for half in 0..2 {
+            // SAFETY: the dwords are in an object that allows the access, or in SLM.
+            unsafe {
+                if form.direction == Direction::Write {
+                    host.add(half)
+                        .write_unaligned(self.registers.get(self.request.operand(2 + half)));
+                } else if let Some(offset) = self.request.result(half) {
+                    self.registers.set(offset, host.add(half).read_unaligned());
+                }
+            }
+        }
+        Some(())
     }
 
     /// The host address of offset 0, if every enabled channel is in the likely region.
@@ -127,6 +159,7 @@ impl Call<'_, '_> {
         let Some(origin) = self.common_origin(form, window, addresses) else {
             return self.move_elements_anywhere::<T>(form, window, addresses);
         };
+
         self.each_element::<T>(
             form,
             addresses,

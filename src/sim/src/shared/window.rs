@@ -59,7 +59,7 @@ impl Call<'_, '_> {
         if !matches!(self.ports.bindings.get(index), Some(Some(_))) {
             self.bind(index)?;
         }
-        self.ports.bindings[index].as_ref().ok_or_else(|| Fault::illegal("no such surface"))
+        Ok(self.ports.bindings[index].as_ref().expect("the entry has been bound"))
     }
 
     #[cold]
@@ -129,8 +129,9 @@ impl Call<'_, '_> {
             }
             Surface::Bound(index) => {
                 let &Binding { buffer, is_raw, .. } = self.binding(index)?;
-                let (base, size) =
-                    buffer.ok_or_else(|| Fault::illegal("this message needs a buffer"))?;
+                let Some((base, size)) = buffer else {
+                    return Err(Fault::illegal("this message needs a buffer"));
+                };
                 if need_raw && !is_raw {
                     self.broke("an untyped message needs a surface of format RAW");
                 }
