@@ -22,6 +22,9 @@ pub const LOCAL_PADDING: usize = 16 << 10;
 /// part of an address and for inactive lanes, so that every offset fits 32 bits with a sign.
 pub const SMALL_MEMORY_BYTES: usize = (2 << 30) - (64 << 20);
 
+/// The power of two that [`Known::small_ids`] keeps global ids below.
+pub const SMALL_IDS: usize = 1 << 30;
+
 /// Host code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CpuCode {
@@ -34,10 +37,14 @@ pub struct CpuCode {
     /// The bytes of [`Frame::scratch`] that it needs for any tile.
     pub scratch_bytes: u64,
     /// The bytes that it needs for each chunk of a tile as well. A row of the tile is split into
-    /// chunks, of which the last may be short.
+    /// chunks, of which the last may be short. The rows may run along X or Y.
     pub chunk_bytes: u64,
     /// Whether a work-item may do much work: the kernel has a loop or uses an image.
     pub heavy: bool,
+    /// The buffer argument that the kernel does nothing but count into, if it has one.
+    pub counted_arg: Option<u32>,
+    /// The fewest work-items that make up for what a tile costs to start and end.
+    pub least_items: u32,
     /// The kernel's IR, for a specialisation. Empty if this is one.
     pub ir: Vec<u8>,
 }
@@ -49,6 +56,8 @@ pub enum Tiling {
     Group,
     /// Any box. Long rows are fastest.
     Rows,
+    /// Any box. Long columns are fastest.
+    Columns,
     /// Any box. Some accesses run across the rows, so near-square ones are fastest.
     Squares,
 }
@@ -60,8 +69,13 @@ pub struct Known {
     pub params: Vec<(Param, u64)>,
     /// Whether every buffer and image is smaller than [`SMALL_MEMORY_BYTES`].
     pub small_memory: bool,
+    /// Whether every global id is below [`SMALL_IDS`].
+    pub small_ids: bool,
     /// Whether no two buffer or image arguments overlap.
     pub distinct_memory: bool,
+    /// A power of two, 4 or more, that is not less than the size of the [`CpuCode::counted_arg`].
+    /// Each tile then counts into a copy of it.
+    pub counted_bytes: Option<u32>,
     /// Whether the processor's gather instructions beat separate loads.
     pub fast_gather: bool,
 }

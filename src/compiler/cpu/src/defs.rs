@@ -1,5 +1,6 @@
 //! Which instruction defines each value.
 
+use cruller_binary::Param;
 use cruller_ir::{Function, Op, Value, Values};
 
 /// The largest constant that is split off an address. An offset less such a constant still fits
@@ -10,6 +11,7 @@ pub const MAX_DISPLACEMENT: u64 = 1 << 24;
 pub struct Defs<'a> {
     values: &'a Values,
     ops: Vec<Option<&'a Op>>,
+    used: Vec<bool>,
 }
 
 impl<'a> Defs<'a> {
@@ -18,7 +20,27 @@ impl<'a> Defs<'a> {
         func.body.for_each_inst(&mut |inst| {
             inst.results.iter().for_each(|result| ops[result.index()] = Some(&inst.op));
         });
-        Self { values: &func.values, ops }
+        let mut used = vec![false; func.values.count()];
+        func.body.for_each_use(&mut |value| used[value.index()] = true);
+        Self { values: &func.values, ops, used }
+    }
+
+    /// Whether anything reads `value`.
+    pub fn is_used(&self, value: Value) -> bool {
+        self.used[value.index()]
+    }
+
+    /// The buffer, image or constant data that `ptr` is seen to be an offset from.
+    pub fn object(&self, mut ptr: Value) -> Option<Param> {
+        loop {
+            match *self.op(ptr)? {
+                Op::PtrAdd(base, _) => ptr = base,
+                Op::Param(
+                    param @ (Param::Buffer { .. } | Param::ImageData { .. } | Param::ConstantData),
+                ) => return Some(param),
+                _ => return None,
+            }
+        }
     }
 
     /// The operation that defines `value`, unless it is a constant or a label's.

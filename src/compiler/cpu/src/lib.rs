@@ -12,6 +12,7 @@
 //! | `cpu-llvm` | Prints the LLVM IR |
 //! | `cpu-asm` | Prints the assembly code |
 //! | `cpu-lanes-N` | Uses N lanes, a power of two, if the target allows |
+//! | `cpu-gather` | Uses gather instructions even where they are slow |
 //! | `cpu-wide` | Vectorises as for AVX-512, but uses only the target's instructions |
 
 #![forbid(unsafe_code)]
@@ -20,20 +21,35 @@ mod defs;
 mod llvm;
 mod passes;
 mod plan;
+mod pressure;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod vectorise;
 mod width;
 
 use cruller_binary::cpu_code::{CpuCode, Known, Tiling};
-use cruller_binary::{Code, CpuTarget, Kernel, decode, encode};
+use cruller_binary::{Axis, Code, CpuTarget, Kernel, decode, encode};
 use cruller_ir::{CompileError, Function, debug};
 
 use crate::llvm::Effort;
 use crate::plan::Plan;
 use crate::survey::Survey;
+use crate::vectorise::Vectorised;
+
+/// The most private memory of a work-item. That of a chunk has to fit a 32-bit offset.
+const MAX_PRIVATE_BYTES: u32 = 16 << 20;
+/// The work-items that make up for clearing and applying one byte of a tally.
+const TALLY_ITEMS_PER_BYTE: u32 = 8;
 
 /// Compiles the general code of a kernel.
 pub fn compile(func: Function, target: CpuTarget) -> Result<Kernel, CompileError> {
+    if func.private_bytes > MAX_PRIVATE_BYTES {
+        return Err(CompileError::Unsupported(format!(
+            "a work-item needs {} bytes of private memory, and the limit is {MAX_PRIVATE_BYTES}",
+            func.private_bytes
+        )));
+    }
     let ir = encode(&func);
     build(func, target, None, ir)
 }
@@ -45,25 +61,17 @@ pub fn specialise(ir: &[u8], target: CpuTarget, known: &Known) -> Result<Kernel,
 }
 
 fn build(
-    mut func: Function,
+    func: Function,
     target: CpuTarget,
     known: Option<&Known>,
     ir: Vec<u8>,
 ) -> Result<Kernel, CompileError> {
     let survey = Survey::of(&func);
-    let plan = Plan::new(&func, &survey, target, known);
-    passes::run(&mut func, &plan)?;
-    let code = width::best(&func, &plan);
-    let tiling = match plan.is_fused {
-        false => Tiling::Group,
-        true if code.profile.crosses_rows => Tiling::Squares,
-        true => Tiling::Rows,
-    };
+    let (plan, code) = choose(&func, Plan::new(&func, &survey, target, known))?;
     if debug::flag("cpu-plan") {
-        let (name, lanes, profile) = (&func.signature.name, code.lanes, code.profile);
-        let kind = if plan.is_general { "general" } else { "specialised" };
-        debug::report(format_args!("; {name}, {kind}: {lanes} lanes, {tiling:?}, {profile:?}"));
+        debug::report(format_args!("; {}, {}", func.signature.name, summary(&plan, &code)));
     }
+    let tiling = tiling(&plan, &code);
     let effort = if plan.is_general { Effort::Quick } else { Effort::Full };
     Ok(Kernel {
         params: code.params,
@@ -75,8 +83,43 @@ fn build(
             scratch_bytes: code.scratch_bytes,
             chunk_bytes: code.chunk_bytes,
             heavy: survey.is_heavy,
+            counted_arg: survey.counted_arg,
+            least_items: plan.tally.map_or(0, |tally| TALLY_ITEMS_PER_BYTE * tally.bytes),
             ir,
         }),
         signature: func.signature,
     })
+}
+
+/// Vectorises along X or, if that saves many gathers, along Y.
+fn choose(func: &Function, plan: Plan) -> Result<(Plan, Vectorised), CompileError> {
+    let attempt = |plan: Plan| {
+        let mut func = func.clone();
+        passes::run(&mut func, &plan)?;
+        let code = width::best(&func, &plan);
+        Ok::<_, CompileError>((plan, code))
+    };
+    let (plan, code) = attempt(plan)?;
+    if let Some(swapped) = plan.swapped().filter(|_| code.profile.is_mostly_by_lane()) {
+        let (swapped, other) = attempt(swapped)?;
+        if other.lanes >= code.lanes.min(8) && other.profile.cost() < 0.7 * code.profile.cost() {
+            return Ok((swapped, other));
+        }
+    }
+    Ok((plan, code))
+}
+
+fn tiling(plan: &Plan, code: &Vectorised) -> Tiling {
+    match (plan.is_fused, code.profile.crosses_rows, plan.is_swapped) {
+        (false, ..) => Tiling::Group,
+        (true, true, _) => Tiling::Squares,
+        (true, false, true) => Tiling::Columns,
+        (true, false, false) => Tiling::Rows,
+    }
+}
+
+fn summary(plan: &Plan, code: &Vectorised) -> String {
+    let kind = if plan.is_general { "general" } else { "specialised" };
+    let (axis, tiling) = (plan.launch_axis(Axis::X), tiling(plan, code));
+    format!("{kind}: {} lanes along {axis:?}, {tiling:?}, {:?}", code.lanes, code.profile)
 }

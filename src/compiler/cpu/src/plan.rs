@@ -5,6 +5,7 @@ use cruller_binary::{Axis, CpuTarget, Param};
 use cruller_ir::{Function, debug};
 
 use crate::survey::Survey;
+use crate::vectorise::Tally;
 
 /// The decisions that come before the passes.
 #[derive(Clone, Debug)]
@@ -21,8 +22,11 @@ pub struct Plan {
     pub is_fused: bool,
     /// Rows are too short for lanes, so `LocalId(X)` runs through a whole XY plane of the tile.
     pub is_flat: bool,
+    /// Lanes run along the launch's Y, so the lowered kernel and `size` have X and Y exchanged.
+    pub is_swapped: bool,
     /// The size of a tile, where it is known.
     pub size: [Option<u32>; 3],
+    pub tally: Option<Tally>,
 }
 
 impl Plan {
@@ -45,8 +49,42 @@ impl Plan {
         let is_fused = !survey.cooperates && (!survey.sees_groups || is_narrow(local[0]));
         let size = if is_fused { [size_of(Param::GlobalSize(Axis::X)), None, None] } else { local };
         let is_flat = is_narrow(size[0]) && size[1] != Some(1);
+        let counted = survey.counted_arg.zip(known.counted_bytes).filter(|_| known.distinct_memory);
+        let tally = counted.map(|(arg, bytes)| Tally { arg, bytes });
         let target = if debug::flag("cpu-wide") { CpuTarget::Avx512 } else { machine };
-        Self { machine, target, known, is_general, is_fused, is_flat, size }
+        Self {
+            machine,
+            target,
+            known,
+            is_general,
+            is_fused,
+            is_flat,
+            is_swapped: false,
+            size,
+            tally,
+        }
+    }
+
+    /// The same plan with lanes along Y, if the launch is known to be tall enough.
+    pub fn swapped(&self) -> Option<Self> {
+        let [width, height, depth] = self.size;
+        let known_height = height.map(u64::from).or(self.known.param(Param::GlobalSize(Axis::Y)));
+        let is_tall = known_height.is_none_or(|height| height >= NARROW.into());
+        let size = [height, width, depth];
+        (is_tall && !self.is_general && !self.is_flat).then(|| Self {
+            is_swapped: true,
+            size,
+            ..self.clone()
+        })
+    }
+
+    /// The launch's axis that the lowered kernel calls `axis`, and the reverse.
+    pub fn launch_axis(&self, axis: Axis) -> Axis {
+        match axis {
+            Axis::X if self.is_swapped => Axis::Y,
+            Axis::Y if self.is_swapped => Axis::X,
+            _ => axis,
+        }
     }
 
     /// The work-items that lanes run along, if that is known.

@@ -2,6 +2,8 @@
 
 use cruller_ir::{Exit, Function, Op, Region, Space, Type};
 
+use crate::vectorise::counted_arg;
+
 /// The instructions that make a kernel heavy even without a loop.
 const HEAVY_INSTRUCTIONS: usize = 400;
 
@@ -14,6 +16,8 @@ pub struct Survey {
     pub sees_groups: bool,
     /// See [`CpuCode::heavy`](cruller_binary::cpu_code::CpuCode::heavy).
     pub is_heavy: bool,
+    /// See [`CpuCode::counted_arg`](cruller_binary::cpu_code::CpuCode::counted_arg).
+    pub counted_arg: Option<u32>,
 }
 
 impl Survey {
@@ -38,6 +42,8 @@ impl Survey {
             }
         });
         survey.is_heavy |= instructions >= HEAVY_INSTRUCTIONS || has_loop(&func.body);
+        survey.counted_arg =
+            counted_arg(func).filter(|_| !survey.cooperates && !survey.sees_groups);
         survey
     }
 }

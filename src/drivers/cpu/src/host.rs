@@ -14,6 +14,7 @@ pub const MAX_GROUP_SIZE: usize = 4096;
 pub enum Specialise {
     /// When that is likely to pay.
     Auto,
+    /// For every launch, which fails if the compiler does.
     Always,
     Never,
 }
@@ -59,13 +60,17 @@ impl Host {
         })
     }
 
-    /// Whether gather instructions beat separate loads. They do on Intel's AVX-512 cores, unless
-    /// microcode slows them down against Gather Data Sampling.
+    /// Whether gather instructions beat separate loads. They do from AMD's Zen 3 on, and on Intel's
+    /// cores unless microcode slows them down against Gather Data Sampling.
     pub fn has_fast_gather(&self) -> bool {
-        self.vendor == Vendor::Intel
-            && self.target == CpuTarget::Avx512
-            && read("/sys/devices/system/cpu/vulnerabilities/gather_data_sampling")
-                .is_some_and(|state| state == "Not affected")
+        const ZEN_3_FAMILY: u32 = 0x19;
+        let version = __cpuid(1).eax;
+        match self.vendor {
+            Vendor::Amd => (version >> 8 & 0xF) + (version >> 20 & 0xFF) >= ZEN_3_FAMILY,
+            Vendor::Intel => read("/sys/devices/system/cpu/vulnerabilities/gather_data_sampling")
+                .is_some_and(|state| state == "Not affected"),
+            Vendor::Other => false,
+        }
     }
 
     /// The device's capabilities.

@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use cruller_binary::cpu_code::{CpuCode, Known, NARROW, SMALL_MEMORY_BYTES, Tiling};
+use cruller_binary::cpu_code::{CpuCode, Known, NARROW, SMALL_IDS, SMALL_MEMORY_BYTES, Tiling};
 use cruller_binary::{ArgKind, Axis, Code, Executable, ImageQuery, Outcome, Param, Request};
 use cruller_core::Compiler;
 use cruller_core::driver::{
-    DriverError, GroupLimits, HostMemory, Kernel, Launch, MemoryRef, ParamValue, Result,
-    divide_range,
+    ArgValue, DriverError, GroupLimits, HostMemory, Kernel, Launch, MemoryRef, NdRange, ParamValue,
+    Result, divide_range,
 };
 use smallvec::SmallVec;
 
@@ -24,6 +24,9 @@ const LIGHT_ITEMS: u64 = 1 << 16;
 const HEAVY_ITEMS: u64 = 1 << 10;
 /// The time in a kernel's general code after which any launch is.
 const GENERAL_TIME: Duration = Duration::from_millis(50);
+
+/// The largest buffer that tiles count into copies of.
+const MAX_COUNTED_BYTES: usize = 1 << 20;
 
 /// What the kernels of a program share.
 pub struct Program {
@@ -113,6 +116,9 @@ impl CpuKernel {
         if let Some(variant) = self.specialised(launch) {
             return dispatch::run(&self.program, variant, launch);
         }
+        if self.program.host.specialise == Specialise::Always && self.has_failed_variant() {
+            return Err(DriverError::Failed("the kernel could not be specialised".to_owned()));
+        }
         let start = Instant::now();
         dispatch::run(&self.program, &self.general, launch)?;
         self.general_nanos.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
@@ -146,6 +152,10 @@ impl CpuKernel {
         None
     }
 
+    fn has_failed_variant(&self) -> bool {
+        self.variants.iter().map_while(OnceLock::get).any(|entry| entry.1.is_none())
+    }
+
     fn is_worth_compiling(&self, launch: &Launch) -> bool {
         match self.program.host.specialise {
             Specialise::Always => true,
@@ -164,9 +174,9 @@ impl CpuKernel {
         if self.general.code.tiling == Tiling::Group {
             wanted.extend(Axis::ALL.map(Param::LocalSize));
         }
-        if launch.range.global[0] < NARROW as usize {
-            wanted.push(Param::GlobalSize(Axis::X));
-        }
+        let NdRange { offset, global, .. } = launch.range;
+        let is_narrow = |axis: &Axis| global[axis.index()] < NARROW as usize;
+        wanted.extend([Axis::X, Axis::Y].into_iter().filter(is_narrow).map(Param::GlobalSize));
         for (arg, declared) in (0..).zip(&self.metadata().signature.args) {
             match declared.kind {
                 ArgKind::Sampler => wanted.push(Param::Sampler { arg }),
@@ -185,9 +195,20 @@ impl CpuKernel {
         Known {
             params: wanted.into_iter().filter_map(with_value).collect(),
             small_memory: launch.memory().all(|memory| memory.size < SMALL_MEMORY_BYTES),
+            small_ids: (0..3).all(|axis| offset[axis].saturating_add(global[axis]) <= SMALL_IDS),
             distinct_memory: has_distinct_memory(launch),
+            counted_bytes: self.counted_bytes(launch),
             fast_gather: *FAST_GATHER.get_or_init(|| self.program.host.has_fast_gather()),
         }
+    }
+
+    /// The size of a copy of the counted buffer, if each thread has more counts than it has words.
+    fn counted_bytes(&self, launch: &Launch) -> Option<u32> {
+        let arg = self.general.code.counted_arg?;
+        let ArgValue::Buffer(Some(buffer)) = launch.args.get(arg as usize)? else { return None };
+        let bytes = buffer.size.max(4).checked_next_power_of_two()?;
+        let share = dispatch::items(launch) / self.program.host.threads as u64;
+        (bytes <= MAX_COUNTED_BYTES && bytes as u64 <= 2 * share).then_some(bytes as u32)
     }
 
     fn compile(&self, known: &Known) -> Result<Variant> {
@@ -218,7 +239,7 @@ impl Kernel for CpuKernel {
         match self.general.code.tiling {
             Tiling::Group => divide_range(global, 256, multiple),
             // Tiles are made of groups, so small ones leave the most freedom.
-            Tiling::Rows | Tiling::Squares => divide_range([global[0], 1, 1], multiple, multiple),
+            _ => divide_range([global[0], 1, 1], multiple, multiple),
         }
     }
 }

@@ -41,14 +41,23 @@ impl Tiles {
         let items = range.global.iter().try_fold(1, |items, &size| size.checked_mul(items))?;
         let lanes = code.lanes as usize;
         let least = if code.heavy { lanes } else { LIGHT_PART_ITEMS };
+        let least = least.max(items.div_ceil(threads).min(code.least_items as usize));
         let part_items = (items / (threads * PARTS_PER_THREAD)).max(least);
         let tile_items = part_items.min(MAX_TILE_ITEMS);
         let shape = match code.tiling {
             Tiling::Group => [1; 3],
-            Tiling::Squares if range.global[1] > 1 => {
-                fused_shape(range, lanes, SQUARE_SIDE, tile_items.min(SQUARE_SIDE * SQUARE_SIDE))
-            }
+            Tiling::Squares if range.global[1] > 1 => fused_shape(
+                range,
+                lanes,
+                SQUARE_SIDE,
+                tile_items.clamp(lanes * lanes, SQUARE_SIDE * SQUARE_SIDE),
+            ),
             Tiling::Rows | Tiling::Squares => fused_shape(range, lanes, tile_items, tile_items),
+            Tiling::Columns => {
+                let turned =
+                    NdRange { global: swap(range.global), local: swap(range.local), ..*range };
+                swap(fused_shape(&turned, lanes, tile_items, tile_items))
+            }
         };
         let counts: [usize; 3] = std::array::from_fn(|axis| groups[axis].div_ceil(shape[axis]));
         let parts = items.div_ceil(part_items).min(counts.iter().product());
@@ -63,7 +72,8 @@ impl Tiles {
     /// The most chunks of `lanes` work-items in a tile.
     pub fn chunks(&self, lanes: u32) -> usize {
         let [x, y, z] = std::array::from_fn(|axis| self.shape[axis] * self.local[axis]);
-        x.div_ceil(lanes as usize) * y * z
+        let chunks = |along: usize, across: usize| along.div_ceil(lanes as usize) * across * z;
+        chunks(x, y).max(chunks(y, x))
     }
 
     /// The tiles of one part.
@@ -100,6 +110,10 @@ impl Tiles {
     }
 }
 
+fn swap([x, y, z]: [usize; 3]) -> [usize; 3] {
+    [y, x, z]
+}
+
 /// The groups along each axis of a tile of about `items` work-items and at most about `width`
 /// along X. Where it can, it leaves no lane idle.
 fn fused_shape(range: &NdRange, lanes: usize, width: usize, items: usize) -> [usize; 3] {
@@ -119,7 +133,17 @@ mod tests {
 
     fn code(tiling: Tiling, heavy: bool) -> CpuCode {
         let (object, ir) = (Vec::new(), Vec::new());
-        CpuCode { object, lanes: 16, tiling, scratch_bytes: 0, chunk_bytes: 0, heavy, ir }
+        CpuCode {
+            object,
+            lanes: 16,
+            tiling,
+            scratch_bytes: 0,
+            chunk_bytes: 0,
+            heavy,
+            counted_arg: None,
+            least_items: 0,
+            ir,
+        }
     }
 
     fn tiles(global: [usize; 3], local: [usize; 3], code: &CpuCode) -> Option<Vec<Tile>> {
@@ -136,7 +160,7 @@ mod tests {
             ([3, 999, 7], [3, 9, 1]),
             ([64, 64, 64], [4, 4, 4]),
         ];
-        let tilings = [Tiling::Group, Tiling::Rows, Tiling::Squares];
+        let tilings = [Tiling::Group, Tiling::Rows, Tiling::Columns, Tiling::Squares];
         let codes = tilings.map(|tiling| [code(tiling, false), code(tiling, true)]);
         for (global, local) in ranges {
             for code in codes.as_flattened() {

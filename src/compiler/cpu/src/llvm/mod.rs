@@ -14,7 +14,14 @@ pub use writer::{BlockId, Odds, Var, Writer};
 
 /// The code is vectorised and optimised already. This only tidies up after the writer. Dead code
 /// goes first, so that what a cold path computes for itself is not merged with an unused original.
-const PASSES: &str = "function(mem2reg,adce,early-cse,simplifycfg,loop-mssa(licm),adce)";
+const PASSES: &str = "function(mem2reg,adce,sccp,early-cse,simplifycfg,loop-mssa(licm),adce)";
+
+const ESSENTIAL_PASSES: &str = "function(mem2reg,adce,simplifycfg)";
+
+/// The longest modules that are optimised at each [`Effort`]. LLVM's register allocator and loop
+/// passes take more than linear time.
+const QUICK_LINES: usize = 1500;
+const FULL_LINES: usize = 150_000;
 
 /// How much time to spend on the machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +42,12 @@ fn build(text: &str, target: CpuTarget, effort: Effort) -> Result<Vec<u8>, crull
         CpuTarget::Avx2 => ("x86-64-v3", "+fast-gather"),
         CpuTarget::Avx512 => ("x86-64-v4", "+fast-gather,-prefer-256-bit"),
     };
-    let level = match effort {
-        Effort::Quick => OptLevel::Less,
-        Effort::Full => OptLevel::Default,
+    let lines = text.lines().count();
+    let (level, passes) = match effort {
+        Effort::Quick if lines > QUICK_LINES => (OptLevel::None, ESSENTIAL_PASSES),
+        Effort::Full if lines > FULL_LINES => (OptLevel::None, ESSENTIAL_PASSES),
+        Effort::Quick => (OptLevel::Less, PASSES),
+        Effort::Full => (OptLevel::Default, PASSES),
     };
     let machine = TargetMachine::new(cpu, features, level)?;
     let context = Context::new();
@@ -46,7 +56,7 @@ fn build(text: &str, target: CpuTarget, effort: Effort) -> Result<Vec<u8>, crull
     if cfg!(debug_assertions) || debug::flag("verify") {
         module.verify()?;
     }
-    module.run_passes(PASSES, Some(&machine))?;
+    module.run_passes(passes, Some(&machine))?;
     if debug::flag("cpu-llvm") {
         debug::report(&module);
     }

@@ -56,7 +56,7 @@ impl Ty {
     }
 
     /// The bits in one element.
-    pub fn bits(self) -> u32 {
+    pub const fn bits(self) -> u32 {
         match self.element {
             Element::Int(bits) => bits,
             Element::Half => 16,
@@ -71,7 +71,7 @@ impl Ty {
     }
 
     /// The constant with the low bits of `number` in every element.
-    pub fn constant(self, number: i64) -> Val {
+    pub const fn constant(self, number: i64) -> Val {
         let unused = 64u32.saturating_sub(self.bits());
         Val { ty: self, repr: Repr::Splat(number << unused >> unused) }
     }

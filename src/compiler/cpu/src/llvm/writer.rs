@@ -219,7 +219,7 @@ impl Writer {
     pub fn binary(&mut self, op: &str, a: Val, b: Val) -> Val {
         match (op, a.as_const(), b.as_const()) {
             ("and", Some(-1), _) => b,
-            ("and", _, Some(-1)) | ("add" | "shl", _, Some(0)) => a,
+            ("and", _, Some(-1)) | ("add" | "shl" | "xor", _, Some(0)) => a,
             _ => self.value(a.ty, format_args!("{op} {a}, {b:#}")),
         }
     }

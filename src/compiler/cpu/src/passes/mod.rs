@@ -1,5 +1,6 @@
 //! The IR passes of the CPU back end.
 
+mod lower_axes;
 mod lower_ids;
 mod lower_images;
 mod lower_known;
@@ -7,6 +8,7 @@ mod lower_private;
 mod opt_combine;
 mod opt_narrow;
 mod opt_pack;
+mod opt_unroll;
 mod roots;
 mod texel;
 
@@ -17,6 +19,7 @@ use crate::plan::Plan;
 
 const LOWER: &[Pass<Plan>] = &[
     pass!(lower_ids, target),
+    pass!(lower_axes, target),
     pass!(lower_images, target),
     pass!(lower_known, target),
     pass!(lower_private),
@@ -24,6 +27,7 @@ const LOWER: &[Pass<Plan>] = &[
 
 /// These come after the last folding, which would disturb the addresses that `opt_narrow` makes.
 const ACCESSES: &[Pass<Plan>] = &[
+    pass!(opt_unroll, target),
     pass!(opt_narrow, target),
     pass!(opt_licm),
     pass!(opt_cse),

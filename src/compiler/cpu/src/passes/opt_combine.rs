@@ -25,22 +25,13 @@ pub fn run(func: &mut Function, plan: &Plan) -> Result<bool, CompileError> {
     func.body.for_each_inst(&mut |inst| {
         if let Op::Load(access) | Op::Store(access, _) = inst.op {
             let (base, offset) = defs.split_displacement(access.ptr);
-            let object = object(&defs, base).filter(|_| plan.known.distinct_memory);
+            let object = defs.object(base).filter(|_| plan.known.distinct_memory);
             let space = func.values.ty(base).space();
             places
                 .insert(access.ptr, Place { base, offset, object, space, shape: shapes.of(base) });
         }
     });
     Ok(combine(&mut func.values, &mut func.body, &places))
-}
-
-/// The launch value that `base` is an offset from.
-fn object(defs: &Defs, base: Value) -> Option<Param> {
-    match *defs.op(base)? {
-        Op::PtrAdd(root, _) => object(defs, root),
-        Op::Param(param @ (Param::Buffer { .. } | Param::ImageData { .. })) => Some(param),
-        _ => None,
-    }
 }
 
 /// Where an access goes.

@@ -20,19 +20,34 @@ pub struct Affine {
     pub base: Val,
     pub stride: i64,
     pub guard: Option<Val>,
+    /// Whether the guard may fail in every chunk, and not only at edges.
+    pub is_fragile: bool,
+}
+
+impl Affine {
+    pub fn exact(base: Val, stride: i64) -> Self {
+        Self { base, stride, guard: None, is_fragile: false }
+    }
 }
 
 /// The stride of an operation's result, and what it takes beyond its operands' guards.
 type Rule = Option<(i64, Option<Val>)>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Sign {
+pub enum Sign {
     Signed,
     Unsigned,
 }
 
 impl Sign {
-    fn at_most(self) -> &'static str {
+    pub fn below(self) -> &'static str {
+        match self {
+            Self::Signed => "icmp slt",
+            Self::Unsigned => "icmp ult",
+        }
+    }
+
+    pub fn at_most(self) -> &'static str {
         match self {
             Self::Signed => "icmp sle",
             Self::Unsigned => "icmp ule",
@@ -43,7 +58,7 @@ impl Sign {
 impl Emitter<'_> {
     pub(super) fn affine(&mut self, value: Value) -> Option<Affine> {
         match self.held(value) {
-            Held::Exact { base, stride } => Some(Affine { base, stride, guard: None }),
+            Held::Exact { base, stride } => Some(Affine::exact(base, stride)),
             Held::Guarded { affine, .. } => Some(affine),
             Held::Vector(_) => None,
         }
@@ -55,7 +70,10 @@ impl Emitter<'_> {
         let expected = self.spread(base, stride);
         let same = self.ir.compare("icmp eq", vector, expected);
         let same = self.bits(same);
-        Affine { base, stride, guard: Some(self.ir.compare_imm("icmp eq", same, -1)) }
+        Affine {
+            guard: Some(self.ir.compare_imm("icmp eq", same, -1)),
+            ..Affine::exact(base, stride)
+        }
     }
 
     /// The vector of `value`, computed here rather than where it was defined. If only cold paths
@@ -109,7 +127,16 @@ impl Emitter<'_> {
         }
         let bases: Vec<_> = args.iter().map(|arg| arg.base).collect();
         let base = self.compute(op, ty, &bases);
-        Some(Affine { base, stride: ty.signed(stride.cast_unsigned()), guard })
+        // A mask or shift that is known only at run time is often swept through every power of two.
+        let sweeps = matches!(
+            op,
+            Op::Binary(
+                BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::ShrS | BinaryOp::ShrU,
+                ..
+            )
+        ) && bases.iter().all(|base| base.as_const().is_none());
+        let is_fragile = sweeps || args.iter().any(|arg| arg.is_fragile);
+        Some(Affine { base, stride: ty.signed(stride.cast_unsigned()), guard, is_fragile })
     }
 
     fn binary_rule(&mut self, op: BinaryOp, a: Affine, b: Affine) -> Rule {
@@ -203,21 +230,14 @@ impl Emitter<'_> {
         if a.stride == 0 && b.stride == 0 && !self.shapes.is_uniform(cond) {
             return None;
         }
-        let flags = self.vector(cond);
-        let holds = match self.shapes.is_uniform(cond) {
-            true => {
-                let holds = self.scalar(cond);
-                self.ir.cast("sext", holds, self.mask.ty)
-            }
-            false => self.bits(flags),
-        };
+        let holds = self.vector_bits(cond);
         let [takes_a, takes_b] = [(a, -1), (b, 0)].map(|(side, bits)| {
             let taken = self.ir.compare_imm("icmp eq", holds, bits);
             side.guard.map_or(taken, |guard| self.ir.binary("and", taken, guard))
         });
         Some(if a.stride == b.stride {
             let base = self.ir.select(takes_a, a.base, b.base);
-            Affine { base, stride: a.stride, guard: Some(self.ir.binary("or", takes_a, takes_b)) }
+            Affine { base, guard: Some(self.ir.binary("or", takes_a, takes_b)), ..a }
         } else if a.stride > b.stride && a.stride != 0 || b.stride == 0 {
             Affine { guard: Some(takes_a), ..a }
         } else {
@@ -238,9 +258,15 @@ impl Emitter<'_> {
     }
 
     /// Whether nothing wraps from one lane to the next.
-    fn in_order(&mut self, a: Affine, sign: Sign) -> Option<Val> {
-        let [low, high] = self.ends(a)?;
-        Some(self.ir.compare(sign.at_most(), low, high))
+    pub(super) fn in_order(&mut self, a: Affine, sign: Sign) -> Option<Val> {
+        let (span, ty) = (self.span(a)?, a.base.ty);
+        let lowest = if sign == Sign::Signed { i64::MIN >> (64 - ty.bits()) } else { 0 };
+        Some(match span < 0 {
+            true => self.ir.compare(sign.at_most(), ty.constant(lowest.wrapping_sub(span)), a.base),
+            false => {
+                self.ir.compare(sign.at_most(), a.base, ty.constant((!lowest).wrapping_sub(span)))
+            }
+        })
     }
 
     /// A number whose highest bit is the highest in which any two lanes differ.

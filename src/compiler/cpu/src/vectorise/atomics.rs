@@ -3,7 +3,7 @@
 use cruller_ir::{AtomicOp, BinaryOp, Value};
 
 use super::Emitter;
-use super::memory::Address;
+use super::address::Address;
 use crate::llvm::{Ty, Val};
 
 /// How an update combines values.
@@ -47,7 +47,7 @@ fn llvm_name(op: AtomicOp) -> &'static str {
 }
 
 impl Emitter<'_> {
-    pub(super) fn atomic(&mut self, op: AtomicOp, ptr: Value, value: Value) -> Val {
+    pub(super) fn atomic(&mut self, op: AtomicOp, ptr: Value, value: Value, is_read: bool) -> Val {
         let (address, values) = (self.address(ptr), self.vector(value));
         if let Some(pointer) = self.uniform_pointer(&address)
             && let Some(how) = combination(op, values.ty)
@@ -60,14 +60,14 @@ impl Emitter<'_> {
                 (self.ir.splat(old, self.lanes), self.exclusive_scan(&how, values));
             return self.binary(how.op, old, earlier);
         }
-        self.update_each(&address, [values], |this, pointer, [value]| {
+        self.update_each(&address, [values], is_read, |this, pointer, [value]| {
             this.update(op, &address, pointer, value)
         })
     }
 
     pub(super) fn compare_exchange(&mut self, ptr: Value, expected: Value, new: Value) -> Val {
         let (address, operands) = (self.address(ptr), [self.vector(expected), self.vector(new)]);
-        self.update_each(&address, operands, |this, pointer, [expected, new]| {
+        self.update_each(&address, operands, true, |this, pointer, [expected, new]| {
             let old = this.ir.load(new.ty, pointer, !address.is_own());
             let matches = this.ir.compare("icmp eq", old, expected);
             if address.is_own() {
@@ -86,14 +86,15 @@ impl Emitter<'_> {
         &mut self,
         address: &Address,
         operands: [Val; N],
-        update: impl FnOnce(&mut Self, Val, [Val; N]) -> Val,
+        is_read: bool,
+        update: impl Fn(&mut Self, Val, [Val; N]) -> Val,
     ) -> Val {
         self.note_by_lane(address, 1);
         let indices = self.indices(address, false);
         let indices = self.spill(indices);
         let results = self.spill(operands[0].ty.undef());
         let spilled = operands.map(|operand| (operand, self.spill(operand)));
-        self.for_each_lane(|this, lane| {
+        let one_lane = |this: &mut Self, lane| {
             let index = this.read_lane(indices, lane);
             let pointer = this.pointer(address, index, 0);
             let operands = spilled.map(|(operand, spilled)| match operand.as_const() {
@@ -101,15 +102,29 @@ impl Emitter<'_> {
                 None => this.read_lane(spilled, lane),
             });
             let old = update(this, pointer, operands);
-            this.write_lane(results, lane, old);
-        });
+            if is_read {
+                this.write_lane(results, lane, old);
+            }
+        };
+        let by_loop = |this: &mut Self| this.for_each_lane(one_lane);
+        // Beside a locked instruction, a loop costs nothing.
+        if (address.is_own() || self.plan.tally.is_some()) && !self.plan.is_general {
+            let (is_full, lanes) = (self.test_full(), 0..i64::from(self.lanes));
+            let unrolled =
+                |this: &mut Self| lanes.for_each(|lane| one_lane(this, Ty::I64.constant(lane)));
+            self.usually_do(is_full, unrolled, by_loop);
+        } else {
+            by_loop(self);
+        }
         self.reload(results)
     }
 
     fn update(&mut self, op: AtomicOp, address: &Address, pointer: Val, value: Val) -> Val {
-        if !address.is_own() {
-            return self.ir.atomic(llvm_name(op), pointer, value);
-        }
+        let pointer = match self.plan.tally {
+            Some(tally) => self.in_tally(tally, pointer),
+            None if address.is_own() => pointer,
+            None => return self.ir.atomic(llvm_name(op), pointer, value),
+        };
         let old = self.ir.load(value.ty, pointer, false);
         let new = combination(op, value.ty).map_or(value, |how| self.binary(how.op, old, value));
         self.ir.store(pointer, new, false);

@@ -3,13 +3,17 @@
 //! A chunk's scratch memory holds a mask of the lanes that wait at each barrier, then the values
 //! that are used across one, then the private arrays. Such a value is stored where it is defined,
 //! and loaded by each phase that needs it, unless it is cheap to compute again.
+//!
+//! Usually the whole group is seen to reach each barrier together. Then no masks are kept, and a
+//! value that is the same for the whole group is kept only once.
 
 use std::collections::HashMap;
 
-use cruller_ir::analysis::Shapes;
+use cruller_ir::analysis::{Lanes, Shapes};
 use cruller_ir::{Exit, Function, Inst, Op, Region, Stmt, Type, Value};
 
 use super::exact_stride;
+use super::labels::Labels;
 use crate::defs::Defs;
 use crate::survey::has_barrier;
 
@@ -35,7 +39,11 @@ pub struct Site<'a> {
 pub struct Barriers<'a> {
     /// In program order.
     pub sites: Vec<Site<'a>>,
-    /// Where each stored value is.
+    /// Whether there are barriers, and every work-item is known to reach each with all the others.
+    pub is_convergent: bool,
+    /// The number of each value that is stored once for the group.
+    pub shared: HashMap<Value, usize>,
+    /// Where each value that is stored for each chunk is.
     pub slots: HashMap<Value, i64>,
     pub private_offset: i64,
     pub chunk_bytes: u64,
@@ -44,6 +52,8 @@ pub struct Barriers<'a> {
 impl<'a> Barriers<'a> {
     /// The size of the mask that each barrier has.
     pub const MASK_BYTES: u32 = 8;
+    /// The spare bytes before the private arrays: enough for any row.
+    pub const PADDING: u32 = 128;
 
     pub fn find(func: &'a Function, shapes: &Shapes, defs: &Defs, lanes: u32) -> Self {
         let count = func.values.count();
@@ -79,7 +89,15 @@ impl<'a> Barriers<'a> {
             ty => ty.bytes() * lanes,
         };
         stored.sort_by_key(|&value| (bytes(value), value));
-        let mut end = u64::from(Self::MASK_BYTES) * walk.sites.len() as u64;
+        let in_group = (!walk.sites.is_empty()).then(|| Shapes::analyse(func, &Lanes::ANY));
+        let in_group = in_group
+            .filter(|shapes| converges(&func.body, true, shapes, &Labels::analyse(func, shapes)));
+        let is_shared =
+            |value: &mut Value| in_group.as_ref().is_some_and(|shapes| shapes.is_uniform(*value));
+        let shared = stored.extract_if(.., is_shared).zip(0..).collect();
+        let is_convergent = in_group.is_some();
+        let masks = if is_convergent { 0 } else { walk.sites.len() as u64 };
+        let mut end = masks * u64::from(Self::MASK_BYTES);
         let mut place = |bytes: u64| {
             let offset = end.next_multiple_of(bytes.clamp(1, CACHE_LINE).next_power_of_two());
             end = offset + bytes;
@@ -87,10 +105,35 @@ impl<'a> Barriers<'a> {
         };
         let slots = stored.into_iter().map(|value| (value, place(bytes(value).into()))).collect();
         let private = u64::from(func.private_bytes).next_multiple_of(4) * u64::from(lanes);
-        let private_offset = place(private);
+        let padding = if private > 0 { Self::PADDING.into() } else { 0 };
+        let private_offset = place(padding + private) + padding.cast_signed();
         let chunk_bytes = end.next_multiple_of(CACHE_LINE);
-        Self { sites: walk.sites, slots, private_offset, chunk_bytes }
+        Self { sites: walk.sites, is_convergent, shared, slots, private_offset, chunk_bytes }
     }
+}
+
+/// Whether the group is still `together` at each barrier of `region`. `shapes` and `labels` treat the
+/// whole group as lanes.
+fn converges(region: &Region, mut together: bool, shapes: &Shapes, labels: &Labels) -> bool {
+    for stmt in &region.stmts {
+        let holds = match stmt {
+            Stmt::Inst(inst) => together || !matches!(inst.op, Op::Barrier(_)),
+            Stmt::Block(block) => {
+                let holds = converges(&block.body, together, shapes, labels);
+                together &= labels.of(block.label).keeps_mask;
+                holds
+            }
+            Stmt::If(branch) => {
+                together &= shapes.is_uniform(branch.cond);
+                converges(&branch.then, together, shapes, labels)
+            }
+        };
+        if !holds {
+            return false;
+        }
+    }
+    let Exit::Loop(repeat) = &region.exit else { return true };
+    converges(&repeat.body, together && labels.of(repeat.label).keeps_mask, shapes, labels)
 }
 
 /// Whether a few integer instructions make `value` from scalars. An index that is computed again

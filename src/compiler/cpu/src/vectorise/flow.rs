@@ -105,17 +105,22 @@ impl<'a> Emitter<'a> {
             self.mask = outer;
             return;
         }
-        let cond = self.vector(branch.cond);
-        let cond = self.bits(cond);
+        let (cond, settled) = (self.condition_bits(branch.cond), self.settles_at(branch.cond));
         self.mask = self.ir.binary("and", outer, cond);
         let others = self.ir.binary("xor", outer, self.mask);
         self.skip_if_idle(otherwise);
+        if settled != Some(true) {
+            self.mark_busy();
+        }
         self.frames.push(Frame::Else(otherwise));
         self.region(&branch.then, 0);
         self.frames.pop();
         self.ir.switch_to(otherwise);
         self.mask = others;
         self.skip_if_idle(self.next_place());
+        if settled != Some(false) {
+            self.mark_busy();
+        }
     }
 
     /// A target for jumps to `label`, which define `values`.

@@ -13,7 +13,30 @@ pub struct Spilled {
     address: Val,
 }
 
+/// Stack memory that one instruction's code uses, and the next uses again.
+#[derive(Default)]
+pub struct Temporaries {
+    free: Vec<(u32, Val)>,
+    taken: Vec<(u32, Val)>,
+}
+
+impl Temporaries {
+    pub fn release(&mut self) {
+        self.free.append(&mut self.taken);
+    }
+}
+
 impl Emitter<'_> {
+    /// Stack memory for the current instruction.
+    pub(super) fn temporary(&mut self, bytes: u32) -> Val {
+        let Temporaries { free, taken } = &mut self.temporaries;
+        let found = free.iter().position(|&(size, _)| size == bytes).map(|i| free.swap_remove(i).1);
+        let address = found
+            .unwrap_or_else(|| self.ir.stack(Ty::int(8).times(64), bytes.div_ceil(64) as usize));
+        taken.push((bytes, address));
+        address
+    }
+
     /// The vector whose lane `n` is `base + n * stride`.
     pub(super) fn spread(&mut self, base: Val, stride: i64) -> Val {
         let splat = self.ir.splat(base, self.lanes);
@@ -85,7 +108,10 @@ impl Emitter<'_> {
 
     /// Puts `vector` where its lanes can be read and written one by one.
     pub(super) fn spill(&mut self, vector: Val) -> Spilled {
-        let spilled = Spilled { ty: vector.ty, address: self.ir.stack(vector.ty, 1) };
+        let spilled = Spilled {
+            ty: vector.ty,
+            address: self.temporary(vector.ty.bytes() * vector.ty.count()),
+        };
         self.ir.store(spilled.address, vector, false);
         spilled
     }
@@ -129,6 +155,23 @@ impl Emitter<'_> {
             (Some(a), Some(b)) if a != b => Some(self.ir.binary("and", a, b)),
             _ => a.or(b),
         }
+    }
+
+    /// [`Self::usually`], for code that gives no values.
+    pub(super) fn usually_do(
+        &mut self,
+        cond: Option<Val>,
+        fast: impl FnOnce(&mut Self),
+        slow: impl FnOnce(&mut Self),
+    ) {
+        let fast = |this: &mut Self| {
+            fast(this);
+            Vec::new()
+        };
+        self.usually(cond, fast, |this| {
+            slow(this);
+            Vec::new()
+        });
     }
 
     /// Runs `fast` if `cond` holds, as it usually does, and otherwise `slow`. Gives their values.

@@ -6,16 +6,20 @@
 //! is never 0 ([`flow`]). Inactive lanes compute rubbish, but touch no memory ([`memory`]).
 //! Barriers cut the kernel into phases, each with a loop of its own ([`tile`], [`barriers`]).
 
+mod address;
 mod affine;
 mod arithmetic;
 mod atomics;
 mod barriers;
+mod conditions;
 mod flow;
+mod gather;
 mod images;
 mod labels;
 mod lanes;
 mod memory;
 mod rows;
+mod tally;
 mod tile;
 
 use cruller_binary::cpu_code::ENTRY_SYMBOL;
@@ -26,9 +30,13 @@ use cruller_ir::{Function, Inst, Op, Type, Value};
 use self::affine::Affine;
 use self::barriers::Barriers;
 use self::labels::Labels;
+pub use self::tally::{Tally, counted_arg};
 use crate::defs::Defs;
 use crate::llvm::{Element, Ty, Val, Writer};
 use crate::plan::Plan;
+
+/// The vector instructions that take as long as an access by each lane of a register.
+const LANE_ACCESS_COST: f64 = 16.0;
 
 /// A vectorised kernel.
 pub struct Vectorised {
@@ -53,8 +61,20 @@ pub struct Profile {
     pub lane_accesses: f64,
     /// Those of them in loops that lanes leave at different times.
     pub divergent_lane_accesses: f64,
-    /// Whether some of them go to global memory.
+    /// Whether some of them walk across the rows of an array in global memory.
     pub crosses_rows: bool,
+}
+
+impl Profile {
+    /// The time that a work-item takes, in vector instructions.
+    pub fn cost(&self) -> f64 {
+        self.arithmetic + self.vector_accesses + LANE_ACCESS_COST * self.lane_accesses
+    }
+
+    /// Whether accesses by single lanes take a good part of the time.
+    pub fn is_mostly_by_lane(&self) -> bool {
+        2.5 * LANE_ACCESS_COST * self.lane_accesses > self.cost()
+    }
 }
 
 /// Vectorises `func`, whose values have `shapes`, with `lanes` work-items in a chunk.
@@ -70,7 +90,8 @@ pub fn vectorise(func: &Function, plan: &Plan, shapes: &Shapes, lanes: u32) -> V
         labels: Labels::analyse(func, shapes),
         barriers: &barriers,
         lanes,
-        tile: tile::Tile::new(&mut ir, frame, barriers.sites.len()),
+        tile: tile::Tile::new(&mut ir, frame, &barriers),
+        temporaries: lanes::Temporaries::default(),
         chunk: tile::Chunk::NONE,
         ir,
         table: Vec::new(),
@@ -87,7 +108,11 @@ pub fn vectorise(func: &Function, plan: &Plan, shapes: &Shapes, lanes: u32) -> V
         text: emitter.ir.finish(ENTRY_SYMBOL),
         lanes,
         params: emitter.tile.params,
-        scratch_bytes: if has_barriers { 0 } else { bytes },
+        scratch_bytes: if has_barriers {
+            0
+        } else {
+            bytes + plan.tally.map_or(0, |tally| tally.bytes.into())
+        },
         chunk_bytes: if has_barriers { bytes } else { 0 },
         profile: emitter.profile,
     }
@@ -115,6 +140,7 @@ struct Emitter<'a> {
     ir: Writer,
     tile: tile::Tile,
     chunk: tile::Chunk,
+    temporaries: lanes::Temporaries,
     /// The values that the current phase has defined or restored.
     table: Vec<Option<Held<'a>>>,
     /// The active lanes.
@@ -199,10 +225,16 @@ impl<'a> Emitter<'a> {
     }
 
     fn inst(&mut self, inst: &'a Inst) {
+        self.temporaries.release();
+        if inst.op.has_effect() {
+            self.mark_busy();
+        }
         let results = match inst.op {
             Op::Load(access) => self.load(access, &inst.results),
             Op::Store(access, ref values) => return self.store(access, values),
-            Op::Atomic(op, ptr, value) => vec![self.atomic(op, ptr, value)],
+            Op::Atomic(op, ptr, value) => {
+                vec![self.atomic(op, ptr, value, self.defs.is_used(inst.results[0]))]
+            }
             Op::CompareExchange { ptr, expected, new } => {
                 vec![self.compare_exchange(ptr, expected, new)]
             }
@@ -234,7 +266,7 @@ impl<'a> Emitter<'a> {
             return Held::Exact { base, stride };
         }
         let affine = self.derive_affine(op, ty);
-        if let Some(Affine { base, stride, guard: None }) = affine {
+        if let Some(Affine { base, stride, guard: None, .. }) = affine {
             return Held::Exact { base, stride };
         }
         let vectors: Vec<_> = op.operands().into_iter().map(|v| self.vector(v)).collect();
@@ -259,7 +291,7 @@ fn scalar_ty(ty: Type) -> Ty {
 }
 
 /// The stride of a shape that needs no vector.
-pub fn exact_stride(shape: Shape) -> Option<i64> {
+fn exact_stride(shape: Shape) -> Option<i64> {
     match shape {
         Shape::Uniform => Some(0),
         Shape::Linear { stride, exact } => exact.then_some(stride),

@@ -26,6 +26,10 @@ impl Row {
         (0..self.count).map(move |index| index * self.ty.bytes())
     }
 
+    pub fn bytes(self) -> u32 {
+        self.count * self.ty.bytes()
+    }
+
     /// Whether each component's lanes are neighbours in memory.
     pub fn is_contiguous(self, stride: i64) -> bool {
         stride == self.ty.bytes().into()
@@ -38,7 +42,7 @@ impl Row {
 
     /// The accesses that one lane needs.
     pub fn pieces(self) -> u32 {
-        (self.count * self.ty.bytes()).div_ceil(BLOCK_BYTES)
+        self.bytes().div_ceil(BLOCK_BYTES)
     }
 }
 
@@ -78,7 +82,7 @@ impl Emitter<'_> {
     /// AVX-512's shuffles, whole blocks are better transposed.
     fn dense_stride(&self, row: Row, stride: i64) -> Option<u32> {
         let (stride, bytes) = (u32::try_from(stride).ok()?, row.ty.bytes());
-        let has_blocks = row.count * bytes >= BLOCK_BYTES && self.plan.target < CpuTarget::Avx512;
+        let has_blocks = row.bytes() >= BLOCK_BYTES && self.plan.target < CpuTarget::Avx512;
         let is_short = (row.count..=MAX_DENSE_STRIDE).contains(&(stride / bytes));
         (stride % bytes == 0 && is_short && !has_blocks).then_some(stride / bytes)
     }

@@ -4,17 +4,21 @@
 //! The first phase starts at the top of the kernel, and each barrier starts another. A phase runs
 //! every chunk until its lanes return or reach a barrier. The next phase is one that has lanes
 //! waiting, so nothing depends on proving that a barrier is uniform.
+//!
+//! Where that is proved, a phase stops a row at its first *idle* chunk: one that changed nothing,
+//! and took only branches that all later chunks take too. A tree reduction then visits only the
+//! work-items that it has not retired.
 
 use std::collections::{BTreeSet, HashMap};
 use std::mem::offset_of;
 
-use cruller_binary::cpu_code::Frame;
+use cruller_binary::cpu_code::{Frame, SMALL_IDS};
 use cruller_binary::{Axis, Param, ParamTable};
 use cruller_ir::{Inst, Op, Type, Value};
 
 use super::barriers::Barriers;
 use super::{Emitter, Held, scalar_ty};
-use crate::llvm::{BlockId, Odds, Ty, Val, Writer};
+use crate::llvm::{BlockId, Odds, Ty, Val, Var, Writer};
 
 const FLAG: Ty = Ty::int(8);
 
@@ -27,13 +31,17 @@ pub struct Tile {
     pending: Val,
     /// The barriers that the current phase can reach.
     reached: BTreeSet<usize>,
+    /// The values that are stored once for the group, in a word each.
+    shared: Val,
     pub image_lanes: Option<Val>,
 }
 
 impl Tile {
-    pub fn new(ir: &mut Writer, frame: Val, barriers: usize) -> Self {
+    pub fn new(ir: &mut Writer, frame: Val, barriers: &Barriers) -> Self {
         let (params, loaded, reached, image_lanes) = Default::default();
-        Self { frame, params, loaded, pending: ir.stack(FLAG, barriers), reached, image_lanes }
+        let pending = ir.stack(FLAG, barriers.sites.len());
+        let shared = ir.stack(Ty::I64, barriers.shared.len());
+        Self { frame, params, loaded, pending, reached, shared, image_lanes }
     }
 }
 
@@ -45,6 +53,10 @@ pub struct Chunk {
     pub scratch: Val,
     /// The block that restores values, before any of the phase's own code.
     prologue: BlockId,
+    /// The block before the phase's loops.
+    preheader: BlockId,
+    /// Whether it is not idle, if idle chunks end a row.
+    busy: Option<Var>,
     /// Where it goes when no lane is left.
     pub end: BlockId,
 }
@@ -55,6 +67,8 @@ impl Chunk {
         position: [Ty::I32.undef(); 3],
         scratch: Ty::PTR.undef(),
         prologue: Writer::ENTRY,
+        preheader: Writer::ENTRY,
+        busy: None,
         end: Writer::ENTRY,
     };
 }
@@ -66,8 +80,14 @@ impl<'a> Emitter<'a> {
         let search = self.ir.block();
         self.clear(self.tile.pending, sites.len());
         self.ir.fall_through();
+        if let Some(tally) = self.plan.tally {
+            self.start_tally(tally);
+        }
+        let keeps_masks = !self.barriers.is_convergent;
         self.chunks(|this| {
-            this.clear(this.chunk.scratch, sites.len() * Barriers::MASK_BYTES as usize);
+            if keeps_masks {
+                this.clear(this.chunk.scratch, sites.len() * Barriers::MASK_BYTES as usize);
+            }
             this.start_phase();
             this.region(&this.func.body, 0);
         });
@@ -79,10 +99,12 @@ impl<'a> Emitter<'a> {
             let pending = self.ir.offset(self.tile.pending, index as i64);
             self.ir.store(pending, FLAG.constant(0), false);
             self.chunks(|this| {
-                let waiting = this.waiting_mask(index);
-                this.mask = this.ir.load(this.mask.ty, waiting, false);
-                this.ir.store(waiting, this.mask.ty.constant(0), false);
-                this.skip_if_idle(this.chunk.end);
+                if keeps_masks {
+                    let waiting = this.waiting_mask(index);
+                    this.mask = this.ir.load(this.mask.ty, waiting, false);
+                    this.ir.store(waiting, this.mask.ty.constant(0), false);
+                    this.skip_if_idle(this.chunk.end);
+                }
                 this.start_phase();
                 this.resume(&site.path);
             });
@@ -92,12 +114,17 @@ impl<'a> Emitter<'a> {
 
         // Only a group whose lanes disagree about barriers finds anything here.
         self.ir.switch_to(search);
-        self.tile.reached = (0..sites.len()).collect();
-        self.choose_phase(&phases);
+        if keeps_masks {
+            self.tile.reached = (0..sites.len()).collect();
+            self.choose_phase(&phases);
+        }
+        if let Some(tally) = self.plan.tally {
+            self.finish_tally(tally);
+        }
         self.ir.ret();
     }
 
-    fn clear(&mut self, address: Val, bytes: usize) {
+    pub(super) fn clear(&mut self, address: Val, bytes: usize) {
         if bytes > 0 {
             let args =
                 [address, FLAG.constant(0), Ty::I64.constant(bytes as i64), Ty::BOOL.constant(0)];
@@ -125,51 +152,87 @@ impl<'a> Emitter<'a> {
     fn chunks(&mut self, body: impl FnOnce(&mut Self)) {
         let [width, height, depth] = self.tile_size();
         let scratch = self.field(Ty::PTR, offset_of!(Frame, scratch));
-        let scratch = self.ir.var(scratch);
+        let step = if self.barriers.sites.is_empty() {
+            0
+        } else {
+            self.barriers.chunk_bytes.cast_signed()
+        };
+        let row_bytes = self.on_entry(|this| {
+            let padded = this.ir.binary_imm("add", width, i64::from(this.lanes) - 1);
+            let chunks = this.ir.binary_imm("udiv", padded, this.lanes.into());
+            let chunks = this.ir.resize(chunks, 64);
+            this.ir.binary_imm("mul", chunks, step)
+        });
+        let (next_row, preheader) = (self.ir.var(scratch), self.ir.fall_through());
+        self.ir.fall_through();
         self.count(depth, 1, |this, z| {
             this.count(height, 1, |this, y| {
+                let row = this.ir.get(next_row);
+                let (next, after) = (this.ir.var(row), this.ir.element(FLAG, row, row_bytes));
+                this.ir.set(next_row, after);
                 this.count(width, this.lanes, |this, x| {
-                    let (own, end) = (this.ir.get(scratch), this.ir.block());
-                    if !this.barriers.sites.is_empty() {
-                        let next = this.ir.offset(own, this.barriers.chunk_bytes.cast_signed());
-                        this.ir.set(scratch, next);
-                    }
-                    this.chunk = Chunk { position: [x, y, z], scratch: own, prologue: end, end };
+                    let (scratch, end) = (this.ir.get(next), this.ir.block());
+                    let after = this.ir.offset(scratch, step);
+                    this.ir.set(next, after);
+                    let stops_early = this.barriers.is_convergent && this.lanes > 1;
+                    let busy = stops_early.then(|| this.ir.var(Ty::BOOL.constant(0)));
+                    this.chunk =
+                        Chunk { position: [x, y, z], scratch, prologue: end, preheader, busy, end };
                     this.mask = this.lanes_in_row(x, width);
                     body(this);
                     this.ir.switch_to(end);
+                    busy.map(|busy| this.ir.get(busy))
                 });
+                None
             });
+            None
         });
+    }
+
+    /// Notes that the chunk is not idle.
+    pub(super) fn mark_busy(&mut self) {
+        if let Some(busy) = self.chunk.busy {
+            self.ir.set(busy, Ty::BOOL.constant(1));
+        }
     }
 
     fn tile_size(&mut self) -> [Val; 3] {
         let [width, height, depth] = Axis::ALL.map(|axis| match self.plan.size[axis.index()] {
             Some(size) => Ty::I32.constant(size.into()),
-            None => self.field(Ty::I32, offset_of!(Frame, size) + 4 * axis.index()),
+            None => self
+                .field(Ty::I32, offset_of!(Frame, size) + 4 * self.plan.launch_axis(axis).index()),
         });
         if !self.plan.is_flat {
             return [width, height, depth];
         }
         let area = match (width.as_const(), height.as_const()) {
             (Some(width), Some(height)) => Ty::I32.constant(width * height),
-            _ => self.ir.binary("mul", width, height),
+            _ => self.on_entry(|this| this.ir.binary("mul", width, height)),
         };
         [area, Ty::I32.constant(1), depth]
     }
 
-    /// Emits a loop that runs `body` with each multiple of `step` below `end`, which is not 0.
-    fn count(&mut self, end: Val, step: u32, body: impl FnOnce(&mut Self, Val)) {
+    /// Emits a loop that runs `body` with each multiple of `step` below `end`, which is not 0. If
+    /// `body` gives a condition, the loop also ends when that is false.
+    pub(super) fn count(
+        &mut self,
+        end: Val,
+        step: u32,
+        body: impl FnOnce(&mut Self, Val) -> Option<Val>,
+    ) {
         if end.as_const().is_some_and(|end| end <= step.into()) {
-            return body(self, Ty::I32.constant(0));
+            body(self, Ty::I32.constant(0));
+            return;
         }
         let counter = self.ir.var(Ty::I32.constant(0));
-        let head = self.ir.fall_through();
+        let (head, done) = (self.ir.fall_through(), self.ir.block());
         let current = self.ir.get(counter);
-        body(self, current);
+        if let Some(goes_on) = body(self, current) {
+            self.ir.continue_if(goes_on, done);
+        }
         let next = self.ir.binary_imm("add nuw nsw", current, step.into());
         self.ir.set(counter, next);
-        let (more, done) = (self.ir.compare("icmp ult", next, end), self.ir.block());
+        let more = self.ir.compare("icmp ult", next, end);
         self.ir.branch(more, Odds::Unknown, head, done);
         self.ir.switch_to(done);
     }
@@ -218,7 +281,8 @@ impl<'a> Emitter<'a> {
 
     /// What lane 0 gets from `op`, if that has no operands.
     pub(super) fn launch_value(&mut self, op: &Op, ty: Type) -> Option<Val> {
-        let group = |axis: Axis| offset_of!(Frame, group) + 4 * axis.index();
+        let plan = self.plan;
+        let group = |axis: Axis| offset_of!(Frame, group) + 4 * plan.launch_axis(axis).index();
         Some(match *op {
             Op::Param(param) => self.param(param, ty),
             Op::LocalId(axis) => self.chunk.position[axis.index()],
@@ -227,13 +291,19 @@ impl<'a> Emitter<'a> {
                 let origin = self.on_entry(|this| {
                     let group = this.field(Ty::I32, group(axis));
                     let group = this.ir.resize(group, 64);
-                    let size = this.param(Param::LocalSize(axis), Type::I64);
-                    let offset = this.param(Param::GlobalOffset(axis), Type::I64);
+                    let size = this.param(Param::LocalSize(plan.launch_axis(axis)), Type::I64);
+                    let offset = this.param(Param::GlobalOffset(plan.launch_axis(axis)), Type::I64);
                     let before = this.ir.binary("mul", group, size);
                     this.ir.binary("add", offset, before)
                 });
                 let position = self.ir.resize(self.chunk.position[axis.index()], 64);
-                self.ir.binary("add", origin, position)
+                let id = self.ir.binary("add", origin, position);
+                // This changes nothing, but lets LLVM drop the guards against wrapping.
+                self.ir.binary_imm(
+                    "and",
+                    id,
+                    if plan.known.small_ids { SMALL_IDS as i64 - 1 } else { -1 },
+                )
             }
             _ => return None,
         })
@@ -247,31 +317,45 @@ impl<'a> Emitter<'a> {
     pub(super) fn wait_at_barrier(&mut self, inst: &Inst) {
         let index = self.barriers.sites.iter().position(|site| std::ptr::eq(site.inst, inst));
         let index = index.expect("every barrier is a site");
-        let waiting = self.waiting_mask(index);
-        let earlier = self.ir.load(self.mask.ty, waiting, false);
-        let all = self.ir.binary("or", earlier, self.mask);
-        self.ir.store(waiting, all, false);
+        if !self.barriers.is_convergent {
+            let waiting = self.waiting_mask(index);
+            let earlier = self.ir.load(self.mask.ty, waiting, false);
+            let all = self.ir.binary("or", earlier, self.mask);
+            self.ir.store(waiting, all, false);
+        }
         let pending = self.ir.offset(self.tile.pending, index as i64);
         self.ir.store(pending, FLAG.constant(1), false);
         self.tile.reached.insert(index);
     }
 
-    /// Stores the newly defined `value`, if a later phase needs it.
-    pub(super) fn save(&mut self, value: Value) {
-        if let Some(&offset) = self.barriers.slots.get(&value) {
-            let packed = self.pack(value, value);
-            let address = self.ir.offset(self.chunk.scratch, offset);
-            self.ir.store(address, packed, false);
+    /// Where `value` is stored, if it is.
+    fn slot(&mut self, value: Value) -> Option<Val> {
+        match self.barriers.shared.get(&value) {
+            Some(&word) => Some(self.ir.offset(self.tile.shared, 8 * word as i64)),
+            None => Some(self.ir.offset(self.chunk.scratch, *self.barriers.slots.get(&value)?)),
         }
     }
 
-    /// Loads or recomputes a value that an earlier phase defined.
+    /// Stores the newly defined `value`, if a later phase needs it.
+    pub(super) fn save(&mut self, value: Value) {
+        if let Some(slot) = self.slot(value) {
+            let packed = self.pack(value, value);
+            self.ir.store(slot, packed, false);
+        }
+        if self.barriers.slots.contains_key(&value) {
+            self.mark_busy();
+        }
+    }
+
+    /// Loads or recomputes a value that an earlier phase defined. One that the group shares is
+    /// loaded before any chunk can replace it.
     pub(super) fn restore(&mut self, value: Value) -> Held<'a> {
-        let current = self.ir.switch_to(self.chunk.prologue);
-        let held = match self.barriers.slots.get(&value) {
-            Some(&offset) => {
-                let address = self.ir.offset(self.chunk.scratch, offset);
-                let packed = self.ir.load(self.packed_ty(value), address, false);
+        let is_shared = self.barriers.shared.contains_key(&value);
+        let current =
+            self.ir.switch_to(if is_shared { self.chunk.preheader } else { self.chunk.prologue });
+        let held = match self.slot(value) {
+            Some(slot) => {
+                let packed = self.ir.load(self.packed_ty(value), slot, false);
                 self.unpack(value, packed)
             }
             None => self.pure(self.defs.op(value).expect("what is not stored has an op"), value),

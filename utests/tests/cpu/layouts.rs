@@ -1,0 +1,97 @@
+//! The ways in which work-items are laid across lanes, tiles and phases.
+
+use cruller_utests::sys::CL_SUCCESS;
+use cruller_utests::{Local, Session};
+
+use crate::noise;
+
+#[test]
+fn ids_when_lanes_run_along_either_axis() {
+    let cl = Session::new();
+    let ids = "x + 100 * y + 10000 * (get_local_id(0) + 10 * get_local_id(1))
+               + 1000000 * (get_group_id(0) + 50 * get_group_id(1))";
+    // The accesses run along Y, so lanes do too unless the range is too flat for that.
+    for (value, sees_groups) in [("x + 100 * y", false), (ids, true)] {
+        let source = format!(
+            "kernel void mark(global uint *out) {{
+                uint x = get_global_id(0) - 5, y = get_global_id(1) - 9;
+                out[x * get_global_size(1) + y] = {value};
+            }}"
+        );
+        let kernel = cl.build(source, "").kernel("mark");
+        let ranges = [
+            ([40, 72], [8, 8]),
+            ([45, 70], [9, 7]),
+            ([40, 1], [4, 1]),
+            ([39, 40], [3, 10]),
+            ([1, 90], [1, 9]),
+            ([3, 50], [1, 5]),
+        ];
+        for ([width, height], [across, down]) in ranges {
+            let out = cl.zeros::<u32>(width * height);
+            let (global, local) = ([width, height], [across, down]);
+            let status = kernel.set_args(&[&out]).enqueue(Some(&[5, 9]), &global, Some(&local));
+            assert_eq!(status, CL_SUCCESS);
+            let expected = |index: usize| {
+                let (x, y) = (index / height, index % height);
+                let in_group = x % across + 10 * (y % down) + 100 * (x / across + 50 * (y / down));
+                (x + 100 * y + 10000 * in_group * usize::from(sees_groups)) as u32
+            };
+            let expected: Vec<_> = (0..width * height).map(expected).collect();
+            assert_eq!(out.read(), expected, "{global:?} in groups of {local:?}");
+        }
+    }
+}
+
+#[test]
+fn retired_work_items_come_back() {
+    let cl = Session::new();
+    let source = "kernel void test(global uint *data, local uint *tree) {
+        uint id = get_local_id(0), width = get_local_size(0);
+        uint place = get_global_id(1) * get_global_size(0) + get_global_id(0), own = data[place];
+        tree += get_local_id(1) * width;
+        tree[id] = own;
+        for (uint left = width; left > 1; left -= left / 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (id < left / 2) tree[id] += tree[left - 1 - id];
+        }
+        for (uint first = width - 1; first > 0; first /= 3) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (id >= first) tree[id] = first;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        data[place] = own ^ (id == 0 ? 0 : tree[id]) ^ tree[0];
+    }";
+    let kernel = cl.build(source, "").kernel("test");
+    for (width, height) in [(256, 1), (100, 3), (2, 9)] {
+        let values = noise(2 * width * height);
+        let (data, tree) = (cl.buffer(&values), Local(4 * width * height));
+        kernel.run(&[&data, &tree], &[2 * width, height], Some(&[width, height]));
+        let firsts = std::iter::successors(Some(width as u32 - 1), |first| Some(first / 3));
+        let last = firsts.take_while(|&first| first > 0).last().unwrap();
+        for (got, row) in data.read().chunks(width).zip(values.chunks(width)) {
+            let sum = row.iter().fold(0u32, |sum, &value| sum.wrapping_add(value));
+            assert_eq!(got[0], row[0] ^ sum, "groups of {width} x {height}");
+            for id in last as usize..width {
+                assert_eq!(got[id], row[id] ^ last ^ sum, "item {id} of {width} x {height}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_barrier_that_some_work_items_skip_does_not_hang() {
+    let cl = Session::new();
+    let source = "kernel void test(global uint *out, uint n) {
+        local uint values[64];
+        uint id = get_local_id(0);
+        if (id >= n) return;
+        values[id] = id;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[id] = values[n - 1 - id];
+    }";
+    let out = cl.zeros::<u32>(64);
+    cl.build(source, "").kernel("test").run(&[&out, &37u32], &[64], Some(&[64]));
+    let expected: Vec<_> = (0..64).map(|id| 36u32.saturating_sub(id)).collect();
+    assert_eq!(out.read(), expected);
+}
