@@ -86,6 +86,26 @@ test(
   kwargs: test_defaults,
 )
 
+# The CPU's other kinds of code. Small launches would otherwise run only the general kind.
+foreach name, variant : {
+  'general': {'CRULLER_CPU_SPECIALISE': 'never'},
+  'specialised': {},
+  'sse2': {'CRULLER_CPU_LEVEL': 'sse2'},
+  'wide': {'CRULLER_CPU_LEVEL': 'avx2', 'CRULLER_DEBUG': 'cpu-wide'},
+}
+  env = test_env + {'CRULLER_DEVICES': 'cpu', 'CRULLER_CPU_SPECIALISE': 'always'} + variant
+  programs = name == 'specialised' ? ['--test', 'cpu', '--test', 'language'] : ['--test', 'cpu']
+  options = {'env': env, 'suite': 'cpu-variants'} + test_defaults
+  test(
+    'utests-' + name,
+    cargo,
+    args: ['test', cargo_args, '--no-fail-fast', '-p', 'cruller-utests', programs],
+    is_parallel: false,
+    kwargs: options,
+  )
+  test('benchmark-' + name, run, args: [benchmark, icd], kwargs: options)
+endforeach
+
 test(
   'benchmark',
   run,
