@@ -27,6 +27,10 @@ pub fn run<'c>(
     hide_all_but_kernels(module);
     // Code for registers of 32 bits, and for local and private addresses of that size.
     module.extend_layout(c"-n8:16:32-p:64:64:64:32-p3:64:64:64:32");
+    if settings.has_large_buffers {
+        // An address space that is not listed would follow the private one.
+        module.extend_layout(c"-p1:64:64-p2:64:64-p4:64:64");
+    }
     answer_queries(module, settings);
     let tidy = format!("function(lower-expect,lower-constant-intrinsics,{TIDY}),globaldce");
     module.run_passes(&tidy, None).map_err(Failure::compiler)?;

@@ -80,6 +80,8 @@ struct Settings {
     has_native_math: bool,
     has_exact_division: bool,
     has_fast_fma: bool,
+    /// Whether a buffer can reach 2 GiB, so that an offset into it needs 64 bits.
+    has_large_buffers: bool,
     relaxed_math: bool,
     /// Whether `float` division and square roots go through `double` to be correctly rounded.
     widen_division: bool,
@@ -162,6 +164,7 @@ impl<'a> Frontend<'a> {
             has_native_math: is_gpu,
             has_exact_division: !is_gpu,
             has_fast_fma: self.target.isa != Isa::Cpu(CpuTarget::Sse2),
+            has_large_buffers: !is_gpu,
             relaxed_math: options.iter().all(|unit| unit.relaxed_math),
             widen_division: is_gpu && options.iter().any(|unit| unit.exact_division),
         };
