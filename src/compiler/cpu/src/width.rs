@@ -41,8 +41,9 @@ pub fn best(func: &Function, plan: &Plan) -> Vectorised {
         lanes /= 2;
         let narrower = at(lanes);
         let saves_gathers = narrower.profile.cost() < 0.8 * best.profile.cost();
-        // Each lane that crosses rows is one more stream for the caches to keep apart.
-        if saves_gathers || narrower.profile.crosses_rows && narrower.profile.is_mostly_by_lane() {
+        // Where single accesses dominate, more lanes only add streams for the caches to keep apart.
+        let is_streaming = narrower.profile.crosses_rows || lanes >= 16 && plan.is_fused;
+        if saves_gathers || is_streaming && narrower.profile.is_mostly_by_lane() {
             best = narrower;
         }
     }
