@@ -90,13 +90,19 @@ fn cpu_code(kernel: &cruller_binary::Kernel) -> Result<&CpuCode> {
     }
 }
 
+struct Specialisation {
+    known: Known,
+    /// `None` records that the compiler failed, so that it is asked only once.
+    variant: Option<Variant>,
+}
+
 /// A kernel of a [`Program`].
 pub struct CpuKernel {
     program: Arc<Program>,
     index: usize,
     general: Variant,
-    /// Filled in order. `None` records that the compiler failed, so that it is asked only once.
-    variants: [OnceLock<Box<(Known, Option<Variant>)>>; MAX_VARIANTS],
+    /// Filled in order.
+    variants: [OnceLock<Box<Specialisation>>; MAX_VARIANTS],
     general_nanos: AtomicU64,
 }
 
@@ -132,8 +138,8 @@ impl CpuKernel {
         }
         let known = self.known(launch);
         let mut made = self.variants.iter().map_while(OnceLock::get);
-        if let Some(found) = made.find(|entry| entry.0 == known) {
-            return found.1.as_ref();
+        if let Some(found) = made.find(|entry| entry.known == known) {
+            return found.variant.as_ref();
         }
         if !compiles || self.variants[MAX_VARIANTS - 1].get().is_some() {
             return None;
@@ -142,10 +148,10 @@ impl CpuKernel {
         let name = &self.metadata().signature.name;
         let variant = self.compile(&known);
         let variant = variant.inspect_err(|error| log::warn!("cannot specialise {name}: {error}"));
-        let mut entry = Box::new((known, variant.ok()));
+        let mut entry = Box::new(Specialisation { known, variant: variant.ok() });
         for slot in &self.variants {
             match slot.set(entry) {
-                Ok(()) => return slot.get()?.1.as_ref(),
+                Ok(()) => return slot.get()?.variant.as_ref(),
                 Err(refused) => entry = refused,
             }
         }
@@ -153,7 +159,7 @@ impl CpuKernel {
     }
 
     fn has_failed_variant(&self) -> bool {
-        self.variants.iter().map_while(OnceLock::get).any(|entry| entry.1.is_none())
+        self.variants.iter().map_while(OnceLock::get).any(|entry| entry.variant.is_none())
     }
 
     fn is_worth_compiling(&self, launch: &Launch) -> bool {

@@ -9,15 +9,11 @@ use crate::plan::Plan;
 /// Runs the pass.
 pub fn run(func: &mut Function, plan: &Plan) -> Result<bool, CompileError> {
     Ok(rewrite(func, |b, inst| match inst.op {
-        Op::LocalId(axis) if plan.is_fused => {
-            let (place, size) = (place(b, plan, axis), b.param(Type::I32, Param::LocalSize(axis)));
-            b.binary(RemU, place, size).into()
-        }
+        Op::LocalId(axis) if plan.is_fused => group_and_place(b, plan, axis).1.into(),
         Op::LocalId(axis) if plan.is_flat => place(b, plan, axis).into(),
         Op::GroupId(axis) if plan.is_fused => {
-            let (place, size) = (place(b, plan, axis), b.param(Type::I32, Param::LocalSize(axis)));
-            let (first, later) =
-                (b.emit(Type::I32, Op::GroupId(axis)), b.binary(DivU, place, size));
+            let first = b.emit(Type::I32, Op::GroupId(axis));
+            let (later, _) = group_and_place(b, plan, axis);
             b.add(first, later).into()
         }
         Op::GlobalId(axis) if plan.is_flat => {
@@ -39,5 +35,24 @@ fn place(b: &mut Builder, plan: &Plan, axis: Axis) -> Value {
         return b.emit(Type::I32, Op::LocalId(axis));
     };
     let flat = b.emit(Type::I32, Op::LocalId(Axis::X));
-    b.binary_imm(if axis == Axis::X { RemU } else { DivU }, flat, width.into())
+    let (y, x) = divide(b, flat, width);
+    if axis == Axis::X { x } else { y }
+}
+
+/// Which group of a fused tile the work-item is in, and its place in that group.
+fn group_and_place(b: &mut Builder, plan: &Plan, axis: Axis) -> (Value, Value) {
+    let place = place(b, plan, axis);
+    if let Some(size) = plan.known.param(Param::LocalSize(axis)) {
+        return divide(b, place, size as u32);
+    }
+    let size = b.param(Type::I32, Param::LocalSize(axis));
+    (b.binary(DivU, place, size), b.binary(RemU, place, size))
+}
+
+/// The quotient and remainder. A divisor of 1 has to vanish, or the id would not be seen as linear.
+fn divide(b: &mut Builder, number: Value, divisor: u32) -> (Value, Value) {
+    if divisor == 1 {
+        return (number, b.int(Type::I32, 0));
+    }
+    (b.binary_imm(DivU, number, divisor.into()), b.binary_imm(RemU, number, divisor.into()))
 }
