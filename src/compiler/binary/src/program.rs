@@ -31,8 +31,8 @@ pub enum ProgramKind {
 /// A translation unit in a form that needs no file and no particular LLVM.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UnitSource {
-    /// OpenCL C after preprocessing.
-    Preprocessed(Vec<u8>),
+    /// OpenCL C with its included files written in. Macros stay, as `#pragma unroll N` needs them.
+    OpenClC(Vec<u8>),
 }
 
 /// One translation unit of a program.
@@ -40,7 +40,7 @@ pub enum UnitSource {
 pub struct Unit {
     /// Its text.
     pub source: UnitSource,
-    /// The options that still matter once it is preprocessed, one word each.
+    /// Its options without the include paths, one word each.
     pub options: Vec<String>,
 }
 

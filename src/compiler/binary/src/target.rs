@@ -73,6 +73,7 @@ impl From<Isa> for Target {
 }
 
 const COMMON_EXTENSIONS: &[&str] = &[
+    "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
@@ -81,4 +82,5 @@ const COMMON_EXTENSIONS: &[&str] = &[
     "cl_khr_local_int32_extended_atomics",
 ];
 
-const COMMON_FEATURES: &[&str] = &["__opencl_c_fp64", "__opencl_c_images", "__opencl_c_int64"];
+const COMMON_FEATURES: &[&str] =
+    &["__opencl_c_3d_image_writes", "__opencl_c_fp64", "__opencl_c_images", "__opencl_c_int64"];

@@ -8,7 +8,7 @@ fn program() -> ProgramBinary {
     ProgramBinary {
         kind: ProgramKind::Executable,
         units: vec![Unit {
-            source: UnitSource::Preprocessed(b"int x;".into()),
+            source: UnitSource::OpenClC(b"int x;".into()),
             options: vec!["-w".into()],
         }],
         executable: Some(Executable {

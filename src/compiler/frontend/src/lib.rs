@@ -118,7 +118,7 @@ impl<'a> Frontend<'a> {
         let mut program = Module::new(&context);
         let mut unit_options = Vec::new();
         for unit in units {
-            let UnitSource::Preprocessed(text) = &unit.source;
+            let UnitSource::OpenClC(text) = &unit.source;
             // Its warnings were given when it was first compiled.
             let words = unit.options.iter().map(String::as_str).chain(["-w"]).map(Vec::from);
             let options = Options::from_words(words.collect(), Stage::Compile)?;
@@ -146,7 +146,7 @@ impl<'a> Frontend<'a> {
         self.includes = clang.files.into_includes();
         let module = module.ok_or(Failure::program(""))?;
         let text = text.ok_or_else(|| Failure::compiler("cannot gather the included files"))?;
-        let source = UnitSource::Preprocessed(text);
+        let source = UnitSource::OpenClC(text);
         Ok((Unit { source, options: options.lasting.clone() }, module))
     }
 
