@@ -8,13 +8,20 @@ test_env = cargo_env + {
 test_defaults = {'depends': [driver, libocl], 'timeout': 1200}
 on_skl = [cruller, 'sim', '--gpu', 'skl', '--']
 
+cargo_test = ['test', cargo_args, '--no-fail-fast']
+utests = cargo_test + ['-p', 'cruller-utests']
+
+# Cargo itself stays outside the simulator, and starts each test program inside it.
+runner = 'target."cfg(unix)".runner=[\'@0@\']'.format('\', \''.join(on_skl))
+utests_on_skl = utests + ['--config', runner]
+
 # Runs a command that need not exist yet when Meson is configured.
 run = find_program('env')
 
 test(
   'crates',
   cargo,
-  args: ['test', cargo_args, '--no-fail-fast', '--workspace', '--exclude', 'cruller-utests'],
+  args: cargo_test + ['--workspace', '--exclude', 'cruller-utests'],
   env: test_env,
   is_parallel: false,
   kwargs: test_defaults,
@@ -44,20 +51,14 @@ endforeach
 benchmark = [files('../benchmarks/run'), '--size', 'small', '--check-only']
 
 foreach suite, device : {
-  'cpu': {'prefix': [], 'only': 'compiler'},
-  'skl': {'prefix': on_skl, 'only': 'winsys'},
+  'cpu': {'prefix': [], 'utests': utests, 'only': 'compiler'},
+  'skl': {'prefix': on_skl, 'utests': utests_on_skl, 'only': 'winsys'},
 }
   env = test_env + {'CRULLER_DEVICES': suite == 'cpu' ? 'cpu' : 'gpu'}
-
-  # Cargo itself stays outside the simulator, and starts each test program inside it.
-  runner = 'target."cfg(unix)".runner=[\'env\''
-  foreach word : device['prefix']
-    runner += ', \'@0@\''.format(word)
-  endforeach
   test(
     'utests',
     cargo,
-    args: ['test', cargo_args, '--no-fail-fast', '-p', 'cruller-utests', '--config', runner + ']'],
+    args: device['utests'],
     env: env,
     suite: suite,
     is_parallel: false,
@@ -99,11 +100,24 @@ foreach name, variant : {
   test(
     'utests-' + name,
     cargo,
-    args: ['test', cargo_args, '--no-fail-fast', '-p', 'cruller-utests', programs],
+    args: utests + programs,
     is_parallel: false,
     kwargs: options,
   )
   test('benchmark-' + name, run, args: [benchmark, icd], kwargs: options)
+endforeach
+
+# The Gen back end's rarer paths, which few kernels would take unasked.
+foreach name, words : {'simd8': 'simd8,verify', 'spill': 'spill,no-opt_offsets,verify'}
+  test(
+    'utests-' + name,
+    cargo,
+    args: utests_on_skl + ['--test', 'differential'],
+    env: test_env + {'CRULLER_DEVICES': 'gpu', 'CRULLER_DEBUG': words},
+    suite: 'skl-variants',
+    is_parallel: false,
+    kwargs: test_defaults,
+  )
 endforeach
 
 test(
