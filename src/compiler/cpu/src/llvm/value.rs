@@ -164,7 +164,7 @@ impl Val {
 impl Display for Val {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         if !f.alternate() {
-            return write!(f, "{} {self:#}", self.ty);
+            write!(f, "{} ", self.ty)?;
         }
         match self.repr {
             Repr::Register(number) => write!(f, "%v{number}"),

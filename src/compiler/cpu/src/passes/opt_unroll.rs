@@ -67,7 +67,7 @@ impl<'a> Body<'a> {
             return None;
         };
         let is_plain =
-            |stmt| matches!(stmt, &Stmt::Inst(ref inst) if !matches!(inst.op, Op::Barrier(_)));
+            |stmt: &Stmt| matches!(stmt, Stmt::Inst(inst) if !matches!(inst.op, Op::Barrier(_)));
         let is_simple = insts.iter().all(is_plain) && test.then.stmts.is_empty();
         (is_simple && again.label == repeat.label && shapes.is_uniform(test.cond)).then_some(Self {
             repeat,
