@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cruller_binary::cpu_code::{CpuCode, Tiling};
+use cruller_binary::cpu_code::{CpuCode, NARROW, Tiling};
 use cruller_core::driver::NdRange;
 
 /// Enough for threads to finish together when the work is uneven.
@@ -115,10 +115,11 @@ fn swap([x, y, z]: [usize; 3]) -> [usize; 3] {
 }
 
 /// The groups along each axis of a tile of about `items` work-items and at most about `width`
-/// along X. Where it can, it leaves no lane idle.
+/// along X. Where it can, it leaves no lane idle. It always spans a narrow range.
 fn fused_shape(range: &NdRange, lanes: usize, width: usize, items: usize) -> [usize; 3] {
     let ([local_x, local_y, local_z], groups) = (range.local, range.groups());
-    let x = width.min(items / (local_y * local_z)).max(lanes).div_ceil(local_x);
+    let x =
+        width.min(items / (local_y * local_z)).max(lanes.max(NARROW as usize)).div_ceil(local_x);
     let whole_chunks = (lanes >> local_x.trailing_zeros()).max(1);
     let x = if x * 2 > whole_chunks { x.next_multiple_of(whole_chunks) } else { x };
     let x = x.min(groups[0]);
@@ -184,6 +185,13 @@ mod tests {
     fn small_groups_are_fused_into_whole_chunks() {
         let tiles = tiles([600_000, 1, 1], [3, 1, 1], &code(Tiling::Rows, false)).unwrap();
         assert!(tiles.iter().all(|tile| tile.size[0] % 16 == 0));
+    }
+
+    #[test]
+    fn tiles_span_a_narrow_range_even_for_one_lane() {
+        let code = CpuCode { lanes: 1, ..code(Tiling::Rows, true) };
+        let tiles = tiles([3, 50, 1], [1, 1, 1], &code).unwrap();
+        assert!(tiles.iter().all(|tile| tile.size[0] == 3));
     }
 
     #[test]
