@@ -2,34 +2,13 @@
 
 use libc::c_int;
 
-/// Whether the processor has the extensions that [`vectorised`] code is compiled for.
+/// Whether the processor has the extensions that the quick copies of the code use.
 pub fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("fma")
         && is_x86_feature_detected!("f16c")
         && is_x86_feature_detected!("bmi2")
 }
-
-/// Boxes a closure, compiled for AVX2 and FMA if the processor has them.
-///
-/// The closure and what it calls must be `#[inline(always)]`: only inlined code gets the wider
-/// instructions.
-macro_rules! vectorised {
-    ($function:ident($($arg:ident: $type:ty),*) -> $ret:ty) => {{
-        type Boxed = Box<dyn Fn($($type),*) -> $ret + Send + Sync>;
-        #[target_feature(enable = "avx2,fma,f16c,bmi2")]
-        fn wide(function: impl Fn($($type),*) -> $ret + Send + Sync + 'static) -> Boxed {
-            Box::new(move |$($arg: $type),*| function($($arg),*))
-        }
-        if $crate::host::has_avx2() {
-            // SAFETY: the processor has the features.
-            unsafe { wide($function) }
-        } else {
-            Box::new($function) as Boxed
-        }
-    }};
-}
-pub(crate) use vectorised;
 
 /// A rounding direction, in the order of the field in `cr0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +51,9 @@ pub fn isolate_thread() {
     }
 }
 
-/// Calls `function`, compiled as [`vectorised`] would compile it.
+/// Calls `function`, compiled for AVX2 and FMA if the processor has them.
+///
+/// It and what it calls must be `#[inline(always)]`: only inlined code gets those instructions.
 #[inline(always)]
 pub fn with_vectors<R>(function: impl FnOnce() -> R) -> R {
     #[target_feature(enable = "avx2,fma,f16c,bmi2")]

@@ -370,7 +370,8 @@ impl Lowering<'_> {
         use AluOp::*;
         let (op, ty) = (self.alu.op, self.integer_type());
         let first = self.alu.sources[0].ty();
-        let count_mask = if first.bytes() == 8 || self.alu.dst.ty.bytes() == 8 { 63 } else { 31 };
+        let count_mask: u8 =
+            if first.bytes() == 8 || self.alu.dst.ty.bytes() == 8 { 63 } else { 31 };
         match op {
             Bfrev | Bfe | Bfi1 | Bfi2 | Lzd | Fbh | Fbl | Cbit | Addc | Subb => return self.bits(),
             Add if self.alu.saturate && self.alu.sources.iter().any(|s| s.ty().bytes() == 8) => {
@@ -399,13 +400,13 @@ impl Lowering<'_> {
             }
             (Avg, [x, y]) => b.map([x, y], ty, |[x, y]: [i64; 2]| x.wrapping_add(y + 1) >> 1),
             (Asr, [x, y]) => with_integer!(ty, T => {
-                b.map([x, y], ty, move |[x, y]: [T; 2]| x.wrapping_shr(y as u32 & count_mask))
+                b.map([x, y], ty, move |[x, y]: [T; 2]| x >> (y & count_mask as T))
             }),
             (Shr, [x, y]) => with_type!(ty.bytes(), { 4 => u32, _ => u64 }, T => {
                 let is_acc = matches!(self.alu.sources[0], Src::Reg(s) if is_accumulator(s.place));
                 let width = if count_mask == 63 || is_acc { T::MAX } else { u32::MAX as T };
                 b.map([x, y], ty, move |[x, y]: [T; 2]| {
-                    (x & width).wrapping_shr(y as u32 & count_mask)
+                    (x & width) >> (y & count_mask as T)
                 })
             }),
             _ => with_wrapping!(ty, T => match (op, &v[..]) {
@@ -416,7 +417,7 @@ impl Lowering<'_> {
                 (Add, [x, y]) => b.map([x, y], ty, |[x, y]: [T; 2]| x.wrapping_add(y)),
                 (Mul, [x, y]) => b.map([x, y], ty, |[x, y]: [T; 2]| x.wrapping_mul(y)),
                 (Shl, [x, y]) => b.map([x, y], ty, move |[x, y]: [T; 2]| {
-                    x.wrapping_shl(y as u32 & count_mask)
+                    x << (y & count_mask as T)
                 }),
                 (Mac, [sum, x, y]) => b.map([sum, x, y], ty, |[sum, x, y]: [T; 3]| {
                     x.wrapping_mul(y).wrapping_add(sum)

@@ -29,6 +29,10 @@ fn nearly_rounded(exact: f64) -> f32 {
     (exact * (1.0 - 1.0 / (1u32 << 27) as f64)) as f32
 }
 
+fn inverse_root(value: impl Into<f64>) -> f64 {
+    1.0 / value.into().sqrt()
+}
+
 /// Drops the low `bits` bits of the significand.
 #[inline(always)]
 fn truncated(value: f32, bits: u32) -> f32 {
@@ -135,7 +139,7 @@ fn seed(b: &mut Builder, v: &[Value], flag: FlagBits) -> Value {
             let refined = move |x| ordinary(x) && x > 0.0;
             b.test([&v[0], &v[0]], flag, move |x, _| !refined(x));
             b.map([&v[0]], ty, move |[x]: [T; 1]| {
-                if refined(x) { guess((1.0 / f64::from(x).sqrt()) as T) } else { x.sqrt() }
+                if refined(x) { guess(inverse_root(x) as T) } else { x.sqrt() }
             })
         }
     })

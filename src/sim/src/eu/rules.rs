@@ -91,7 +91,7 @@ impl Check<'_> {
 
     fn channel_group(&mut self) {
         self.forbid(
-            usize::from(self.inst.channel_offset) % self.channels != 0,
+            !self.inst.no_mask && usize::from(self.inst.channel_offset) % self.channels != 0,
             "the channel offset must be a multiple of the execution size (IVB 5.2.3)",
         );
     }
@@ -195,17 +195,12 @@ impl Check<'_> {
         let aligned = grf_offset(dst.place).is_none_or(|offset| offset % 16 == 0);
         self.forbid(
             imm.is_vector() && (step != imm.ty().bytes() && self.channels * step > 16 || !aligned),
-            "a vector immediate needs a 16-byte aligned destination with its own stride (IVB 3.3.4)",
+            "a vector immediate needs an oword-aligned destination with its stride (IVB 3.3.4)",
         );
     }
 
     fn destination_layout(&mut self, dst: &Dst, sources: &[Src], is_raw_move: bool) {
         let any = |test: fn(Type) -> bool| sources.iter().any(|src| test(src.ty()));
-        let narrow = |ty: Type| ty.bytes() == 1 || ty == Type::HF;
-        self.forbid(
-            dst.ty.bytes() == 8 && any(narrow) || narrow(dst.ty) && any(|ty| ty.bytes() == 8),
-            "nothing converts directly between 64-bit types and bytes or halves (Mesa)",
-        );
         self.forbid(
             any(Type::is_float) && any(|ty| !ty.is_float()),
             "sources must be all integers or all floats (IVB 3.3.8)",
@@ -251,6 +246,12 @@ impl Check<'_> {
         let Alu { op, dst, sources, saturate, cond_mod, acc_write } = alu;
         let types = || sources.iter().map(Src::ty);
         let modified = sources.iter().any(has_modifier);
+        let narrow = |ty: Type| ty.bytes() == 1 || ty == Type::HF;
+        let too_far = |a: Type, b| a.bytes() == 8 && narrow(b);
+        self.forbid(
+            *op == Mov && types().any(|ty| too_far(ty, dst.ty) || too_far(dst.ty, ty)),
+            "no move converts directly between 64-bit types and bytes or halves (Mesa)",
+        );
         let integer_only = op.is_logic() || matches!(op, Shl | Shr | Asr | Avg | Mach | Lzd);
         self.forbid(
             integer_only && (types().any(Type::is_float) || dst.ty.is_float()),

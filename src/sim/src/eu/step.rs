@@ -11,12 +11,14 @@ use cruller_hw::eu::Type;
 use super::registers::{
     ChannelGroup, FlagBits, FlagTest, Registers, TEMPORARY_BYTES, first_lanes, temporary,
 };
-use crate::host::vectorised;
+use crate::host::has_avx2;
+
+/// Takes the mask of channels and the offset of the result.
+type Code = Box<dyn Fn(&mut Registers, u32, usize) + Send + Sync>;
 
 /// One operation on the registers.
 pub struct Step {
-    /// Takes the mask of channels and the offset of the result.
-    code: Box<dyn Fn(&mut Registers, u32, usize) + Send + Sync>,
+    code: Code,
     out: usize,
     /// The channels of its instruction.
     pub channels: ChannelGroup,
@@ -172,8 +174,16 @@ impl Builder {
     }
 
     /// Adds a step that runs for exactly the enabled channels and makes no value.
+    ///
+    /// Only code that is inlined into `code` gets AVX2 instructions.
     pub fn effect(&mut self, code: impl Fn(&mut Registers, u32, usize) + Send + Sync + 'static) {
-        let code = vectorised!(code(registers: &mut Registers, mask: u32, out: usize) -> ());
+        #[target_feature(enable = "avx2,fma,f16c,bmi2")]
+        fn wide(code: impl Fn(&mut Registers, u32, usize) + Send + Sync + 'static) -> Code {
+            // A closure has the features of the function that it is written in.
+            Box::new(move |registers, mask, out| code(registers, mask, out))
+        }
+        // SAFETY: the processor has the features.
+        let code = if has_avx2() { unsafe { wide(code) } } else { Box::new(code) };
         self.steps.push(Step { code, out: 0, channels: ChannelGroup::default(), always: 0 });
     }
 

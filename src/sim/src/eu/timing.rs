@@ -140,7 +140,7 @@ impl Cost {
     }
 }
 
-/// Finds the waits for arithmetic once, by issuing a kernel's instructions in the order of the code.
+/// Finds the waits for arithmetic once, by issuing instructions in the order of the code.
 pub struct Pipeline {
     ready: [u32; 256],
     clock: u32,

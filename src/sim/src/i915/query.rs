@@ -65,9 +65,9 @@ impl Client {
             46 => (1 << device.slices) - 1,
             47 => (1 << (device.subslices / device.slices)) - 1,
             51 => device.platform.timestamp_hz,
-            // GEM, EXECBUF2, BSD, BLT, RELAXED_FENCING, COHERENT_RINGS, RELAXED_DELTA, WAIT_TIMEOUT,
-            // VEBOX, EXEC_NO_RELOC, EXEC_HANDLE_LUT, MMAP_VERSION, EXEC_SOFTPIN, EXEC_ASYNC,
-            // EXEC_BATCH_FIRST, CONTEXT_ISOLATION, MMAP_GTT_COHERENT and USERPTR_PROBE.
+            // GEM, EXECBUF2, BSD, BLT, RELAXED_FENCING, COHERENT_RINGS, RELAXED_DELTA,
+            // WAIT_TIMEOUT, VEBOX, EXEC_NO_RELOC, EXEC_HANDLE_LUT, MMAP_VERSION, EXEC_SOFTPIN,
+            // EXEC_ASYNC, EXEC_BATCH_FIRST, CONTEXT_ISOLATION, MMAP_GTT_COHERENT, USERPTR_PROBE.
             5 | 9..=13 | 15 | 19 | 22 | 25 | 26 | 30 | 37 | 43 | 48 | 50 | 52 | 56 => 1,
             1..=56 => 0,
             _ => return Err(INVALID),

@@ -116,7 +116,8 @@ replace!([ioctl] (fd: c_int, request: c_ulong, argument: *mut c_void) -> c_int, 
 });
 
 replace!(
-    [mmap, mmap64] (at: *mut c_void, size: usize, access: c_int, flags: c_int, fd: c_int, offset: i64)
+    [mmap, mmap64]
+    (at: *mut c_void, size: usize, access: c_int, flags: c_int, fd: c_int, offset: i64)
         -> *mut c_void,
     |next| {
         let fixed = (flags & libc::MAP_FIXED != 0).then_some(at);

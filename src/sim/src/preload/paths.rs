@@ -58,7 +58,7 @@ pub fn memory_file(name: &CStr, flags: c_int) -> std::io::Result<File> {
 
 fn open_node(node: Node, flags: c_int) -> c_int {
     let file = match node {
-        Node::RenderNode => node::open(flags),
+        Node::Device => node::open(flags),
         Node::File(text) if flags & libc::O_ACCMODE == libc::O_RDONLY => {
             memory_file(c"sysfs", flags).and_then(|mut file| {
                 file.write_all(text.as_bytes())?;
@@ -81,9 +81,9 @@ replace!([openat, openat64] (at: c_int, path: *const c_char, flags: c_int, mode:
     |next| with(path, true, |node| open_node(node, flags))
         .unwrap_or_else(|| next(at, path, flags, mode))
 );
-replace!([__openat_2, __openat64_2] (at: c_int, path: *const c_char, flags: c_int) -> c_int, |next| {
-    with(path, true, |node| open_node(node, flags)).unwrap_or_else(|| next(at, path, flags))
-});
+replace!([__openat_2, __openat64_2] (at: c_int, path: *const c_char, flags: c_int) -> c_int,
+    |next| with(path, true, |node| open_node(node, flags)).unwrap_or_else(|| next(at, path, flags))
+);
 replace!([fopen, fopen64] (path: *const c_char, mode: *const c_char) -> *mut libc::FILE, |next| {
     match with(path, true, |node| open_node(node, libc::O_RDONLY | libc::O_CLOEXEC)) {
         None => next(path, mode),
@@ -105,12 +105,12 @@ fn status_of(node: &Node) -> libc::stat {
     status.st_nlink = 1;
     status.st_blksize = 4096;
     status.st_mode = match node {
-        Node::RenderNode => libc::S_IFCHR | 0o666,
+        Node::Device => libc::S_IFCHR | 0o666,
         Node::Directory => libc::S_IFDIR | 0o755,
         Node::File(_) => libc::S_IFREG | 0o444,
         Node::Link(_) => libc::S_IFLNK | 0o777,
     };
-    if *node == Node::RenderNode {
+    if *node == Node::Device {
         status.st_rdev = libc::makedev(DEVICE_NUMBER.0, DEVICE_NUMBER.1);
     }
     status
@@ -133,7 +133,7 @@ unsafe fn answer_stat(
             0
         };
         with(path, follow, fill).unwrap_or_else(|| match next() {
-            0 if node::is_stand_in((*out).st_size as u64, (*out).st_mode) => fill(Node::RenderNode),
+            0 if node::is_stand_in((*out).st_size as u64, (*out).st_mode) => fill(Node::Device),
             result => result,
         })
     }
@@ -178,7 +178,7 @@ replace!(
         with(path, flags & libc::AT_SYMLINK_NOFOLLOW == 0, fill).unwrap_or_else(|| {
             match next(at, path, flags, mask, out) {
                 0 if node::is_stand_in((*out).stx_size, (*out).stx_mode.into()) => {
-                    fill(Node::RenderNode)
+                    fill(Node::Device)
                 }
                 result => result,
             }
@@ -202,7 +202,8 @@ unsafe fn read_link(path: *const c_char, out: *mut c_char, size: usize) -> Optio
 
 replace!([readlink] (path: *const c_char, out: *mut c_char, size: usize) -> isize,
     |next| read_link(path, out, size).unwrap_or_else(|| next(path, out, size)));
-replace!([__readlink_chk] (path: *const c_char, out: *mut c_char, size: usize, room: usize) -> isize,
+replace!([__readlink_chk]
+    (path: *const c_char, out: *mut c_char, size: usize, room: usize) -> isize,
     |next| read_link(path, out, size.min(room)).unwrap_or_else(|| next(path, out, size, room)));
 replace!([readlinkat] (at: c_int, path: *const c_char, out: *mut c_char, size: usize) -> isize,
     |next| read_link(path, out, size).unwrap_or_else(|| next(at, path, out, size)));

@@ -20,7 +20,8 @@ const OWNED: [&str; 5] = [
 /// What a path names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Node {
-    RenderNode,
+    /// The render node.
+    Device,
     Directory,
     File(String),
     /// A symbolic link, with its relative target.
@@ -59,7 +60,7 @@ impl Tree {
         let uevent = format!("DRIVER=i915\nPCI_ID=8086:{pci_id:04X}\nPCI_SLOT_NAME=0000:00:02.0");
         Self(vec![
             ("/dev/dri".into(), Node::Directory),
-            ("/dev/dri/renderD128".into(), Node::RenderNode),
+            ("/dev/dri/renderD128".into(), Node::Device),
             ("/dev/dri/by-path".into(), Node::Directory),
             ("/dev/dri/by-path/pci-0000:00:02.0-render".into(), link(1, "renderD128")),
             ("/sys/class/drm".into(), Node::Directory),
@@ -135,7 +136,7 @@ mod tests {
         );
         assert_eq!(
             tree.find("/dev/dri/by-path/pci-0000:00:02.0-render", true),
-            Found::Node("/dev/dri/renderD128".into(), Node::RenderNode)
+            Found::Node("/dev/dri/renderD128".into(), Node::Device)
         );
     }
 

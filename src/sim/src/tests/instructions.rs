@@ -114,7 +114,7 @@ fn illegal_instructions_are_found() {
         (wide(simd8(Mov, dst(30, DF), &[src(20, DF)])), "must not exceed 64 bytes"),
         (simd8(Mov, dst(30, UW), &[src(20, UD)]), "narrower than the execution type"),
         (simd8(Add, dst(30, UB), &[src(20, UB), src(21, UB)]), "packed bytes"),
-        (simd8(Mov, dst(30, Q), &[src(20, B)]), "nothing converts directly"),
+        (simd8(Mov, dst(30, Q), &[src(20, B)]), "no move converts directly"),
         (simd8(Add, dst(30, F), &[src(20, F), src(21, D)]), "all integers or all floats"),
         (simd8(Mul, dst(30, D), &[src(20, W), src(21, D)]), "must be src0"),
         (simd8(Addc, dst(30, UD), &[src(20, UD), src(21, UD)]), "need AccWrEn"),
