@@ -200,6 +200,9 @@ impl Decoder {
             Place::Grf { reg, .. } => Ok(Some(reg)),
             _ => Err(DecodeError::Unsupported("a message outside directly named registers")),
         };
+        // Beignet's fences leave src1 as the null register and put the descriptor in its bits.
+        let names_null = SRC[1].operand.reg.get(self.word) < 0x10;
+        let in_address = SRC[1].operand.file.get(self.word) != fields::FILE_IMM && !names_null;
         let has_function = self.generation >= Generation::Gen9;
         let function = if has_function { gather(&send::FUNCTION, self.word) as u16 } else { 0 };
         Ok(Send {
@@ -208,7 +211,7 @@ impl Decoder {
             payload: register(&SRC[0].operand)?
                 .ok_or(DecodeError::Unsupported("a message with no payload"))?,
             second_payload: None,
-            descriptor: self.descriptor(SRC[1].operand.file.get(self.word) != fields::FILE_IMM),
+            descriptor: self.descriptor(in_address),
             extended: ExtendedDescriptor::Imm { length: 0, function },
             end_of_thread: send::END_OF_THREAD.is_set(self.word),
             conditional,
