@@ -217,6 +217,10 @@ impl Builder {
         self.effect(
             #[inline(always)]
             move |registers, mask, out| {
+                if mask == 0xFFFF {
+                    let (low, high) = (compute(registers, 0), compute(registers, 8));
+                    return registers.set(out, [low, high]);
+                }
                 for_chunks(
                     mask,
                     #[inline(always)]
