@@ -56,8 +56,6 @@ pub enum Param {
     ConstantData,
     /// The device address of the launch's printf buffer.
     PrintfBuffer,
-    /// The device address of the memory that a driver sets aside for private arrays.
-    PrivateMemory,
 }
 
 /// Where a kernel reads one [`Param`].

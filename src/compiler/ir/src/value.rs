@@ -75,6 +75,11 @@ impl Type {
         }
     }
 
+    /// Whether this is a global or constant pointer, which holds a device address.
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::Ptr(Space::Global | Space::Constant))
+    }
+
     /// The integer type of the same size; `Bool` for `Bool`.
     pub fn as_int(self) -> Self {
         match self.bits() {

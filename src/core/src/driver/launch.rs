@@ -72,8 +72,6 @@ pub enum Address<'a> {
     Memory(&'a MemoryRef),
     /// The program's constant data.
     ConstantData,
-    /// The memory for private arrays.
-    PrivateMemory,
 }
 
 /// What goes into a [`Slot`].
@@ -144,7 +142,6 @@ impl Launch {
             Param::NumGroups(axis) => number(range.groups()[axis.index()]),
             Param::ConstantData => Some(ParamValue::Address(Address::ConstantData)),
             Param::PrintfBuffer => memory(self.printf.as_ref()?),
-            Param::PrivateMemory => Some(ParamValue::Address(Address::PrivateMemory)),
         }
     }
 

@@ -87,9 +87,6 @@ fn params(program: &Program, variant: &Variant, launch: &Launch) -> Result<Small
                 .constant_data
                 .as_ref()
                 .map_or(ptr::null_mut(), |data| data.address().as_ptr()),
-            Address::PrivateMemory => {
-                return Err(DriverError::Failed("private arrays have no address".to_owned()));
-            }
         };
         Ok(address.expose_provenance() as u64)
     })?;

@@ -54,7 +54,6 @@ impl<'a> Dispatch<'a> {
         launch.write_params(params, &mut curbe.data, |target, _| match target {
             Address::Memory(part) => address_of(part),
             Address::ConstantData => Ok(kernel.program.address),
-            Address::PrivateMemory => Err(refused("keeps private arrays outside scratch space")),
         })?;
 
         let sampler = |&binding: &Binding<_>| {

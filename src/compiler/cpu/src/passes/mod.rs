@@ -9,7 +9,6 @@ mod opt_combine;
 mod opt_narrow;
 mod opt_pack;
 mod opt_unroll;
-mod roots;
 mod texel;
 
 use cruller_ir::passes::{opt_cse, opt_dce, opt_licm};

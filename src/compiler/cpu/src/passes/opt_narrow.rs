@@ -9,21 +9,20 @@
 
 use std::collections::HashMap;
 
+use crate::defs::MAX_DISPLACEMENT;
+use crate::plan::Plan;
 use cruller_ir::BinaryOp::{Add, And, Mul, Or, Shl, Sub, Xor};
 use cruller_ir::Conversion::{Bitcast, SignExtend, Truncate, ZeroExtend};
+use cruller_ir::analysis::{Root, Roots};
 use cruller_ir::{
     Builder, CompileError, Exit, Function, Label, Op, Region, Stmt, Type, Value, ValueList, Values,
 };
-
-use super::roots::{self, Root, is_global};
-use crate::defs::MAX_DISPLACEMENT;
-use crate::plan::Plan;
 
 /// Runs the pass.
 pub fn run(func: &mut Function, plan: &Plan) -> Result<bool, CompileError> {
     if plan.known.small_memory {
         let mut walk =
-            Walk { roots: roots::find(func), lows: HashMap::new(), twins: HashMap::new() };
+            Walk { roots: Roots::analyse(func), lows: HashMap::new(), twins: HashMap::new() };
         walk.region(&mut func.values, &mut func.body);
     }
     Ok(plan.known.small_memory)
@@ -75,7 +74,7 @@ impl Low {
 }
 
 struct Walk {
-    roots: HashMap<Value, Root>,
+    roots: Roots,
     lows: HashMap<Value, Low>,
     /// The places, among each label's values, of those that have a twin.
     twins: HashMap<Label, Vec<usize>>,
@@ -85,7 +84,7 @@ impl Walk {
     fn low(&self, b: &mut Builder, value: Value) -> Low {
         match (self.lows.get(&value), b.ty(value), b.values.as_const(value)) {
             (Some(&low), ..) => low,
-            (_, ty, _) if is_global(ty) => Low::default(),
+            (_, ty, _) if ty.is_address() => Low::default(),
             (.., Some(bits)) => Low { variable: None, constant: bits as i32 },
             (_, Type::I64, _) => b.convert(Truncate, Type::I32, value).into(),
             _ => b.bitcast(Type::I32, value).into(),
@@ -97,7 +96,7 @@ impl Walk {
     }
 
     fn has_param_root(&self, value: Value) -> bool {
-        matches!(self.roots.get(&value), Some(Root::Param(_)))
+        matches!(self.roots.of(value), Root::Param(_))
     }
 
     /// The twin of `result`, if `op` gives a better one than truncation.
@@ -141,7 +140,7 @@ impl Walk {
         let is_near = u64::from(low.constant.unsigned_abs()) <= MAX_DISPLACEMENT;
         let displacement = if is_near { low.constant } else { 0 };
         let offset = Low { constant: low.constant - displacement, ..low }.value(b);
-        let root = self.roots.get(&ptr).map(|&root| match root {
+        let root = ty.is_address().then(|| match self.roots.of(ptr) {
             Root::Param(param) => b.param(ty, param),
             Root::Opaque(root) => root,
         });

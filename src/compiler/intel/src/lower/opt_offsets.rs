@@ -9,20 +9,17 @@
 
 use cruller_binary::Param;
 use cruller_ir::Type::{I32, I64};
+use cruller_ir::analysis::{Root, Roots};
 use cruller_ir::{
-    BinaryOp, Builder, Conversion, Exit, Function, Inst, Label, MemoryAccess, Op, Region, Space,
-    Stmt, Type, Value, ValueList, Values,
+    BinaryOp, Builder, Conversion, Exit, Function, Inst, Label, MemoryAccess, Op, Region, Stmt,
+    Type, Value, ValueList, Values,
 };
 use rustc_hash::FxHashMap;
 
 /// Runs the pass.
 pub fn run(func: &mut Function) -> bool {
-    let mut origins = Origins::new(&func.values);
-    while std::mem::take(&mut origins.changed) {
-        origins.region(&func.body);
-    }
     let mut walk = Walk {
-        origins: origins.found,
+        roots: Roots::analyse(func),
         lows: FxHashMap::default(),
         followed: FxHashMap::default(),
         changed: false,
@@ -31,88 +28,8 @@ pub fn run(func: &mut Function) -> bool {
     walk.changed
 }
 
-/// What a pointer to global memory points into.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
-    /// The buffer that a parameter gives.
-    Buffer(Param),
-    Unknown,
-}
-
-/// Follows pointers from the parameters. A value has no origin until one reaches it.
-struct Origins<'a> {
-    values: &'a Values,
-    found: Vec<Option<Origin>>,
-    /// The values that a jump to each label defines.
-    takes: FxHashMap<Label, &'a [Value]>,
-    changed: bool,
-}
-
-impl<'a> Origins<'a> {
-    fn new(values: &'a Values) -> Self {
-        Self {
-            values,
-            found: vec![None; values.count()],
-            takes: FxHashMap::default(),
-            changed: true,
-        }
-    }
-
-    fn add(&mut self, value: Value, origin: Origin) {
-        if matches!(self.values.ty(value), Type::Ptr(Space::Global | Space::Constant)) {
-            let known = &mut self.found[value.index()];
-            let merged =
-                if known.is_none_or(|old| old == origin) { origin } else { Origin::Unknown };
-            self.changed |= known.replace(merged) != Some(merged);
-        }
-    }
-
-    fn flow(&mut self, to: Value, from: Value) {
-        match self.found[from.index()] {
-            Some(origin) => self.add(to, origin),
-            None if self.values.as_const(from).is_some() => self.add(to, Origin::Unknown),
-            None => {}
-        }
-    }
-
-    fn pass(&mut self, label: Label, args: &[Value]) {
-        self.takes[&label].iter().zip(args).for_each(|(&to, &from)| self.flow(to, from));
-    }
-
-    fn region(&mut self, region: &'a Region) {
-        for stmt in &region.stmts {
-            match stmt {
-                Stmt::Inst(Inst { results, op }) => match *op {
-                    Op::Param(param @ (Param::Buffer { .. } | Param::ConstantData)) => {
-                        self.add(results[0], Origin::Buffer(param));
-                    }
-                    Op::PtrAdd(ptr, _) => self.flow(results[0], ptr),
-                    Op::Select(_, a, b) => {
-                        [a, b].into_iter().for_each(|it| self.flow(results[0], it))
-                    }
-                    _ => results.iter().for_each(|&result| self.add(result, Origin::Unknown)),
-                },
-                Stmt::Block(block) => {
-                    self.takes.insert(block.label, &block.results);
-                    self.region(&block.body);
-                }
-                Stmt::If(branch) => self.region(&branch.then),
-            }
-        }
-        match &region.exit {
-            Exit::Jump(jump) => self.pass(jump.label, &jump.args),
-            Exit::Loop(repeat) => {
-                self.takes.insert(repeat.label, &repeat.params);
-                self.pass(repeat.label, &repeat.inits);
-                self.region(&repeat.body);
-            }
-            Exit::Return => {}
-        }
-    }
-}
-
 struct Walk {
-    origins: Vec<Option<Origin>>,
+    roots: Roots,
     /// The offset of each pointer into a known buffer, and the low half of some 64-bit integers.
     lows: FxHashMap<Value, Value>,
     /// For each label, the places among its arguments of those whose offsets go along with them.
@@ -122,9 +39,9 @@ struct Walk {
 
 impl Walk {
     fn buffer(&self, ptr: Value) -> Option<Param> {
-        match self.origins.get(ptr.index())? {
-            Some(Origin::Buffer(param)) => Some(*param),
-            Some(Origin::Unknown) | None => None,
+        match self.roots.of(ptr) {
+            Root::Param(param @ (Param::Buffer { .. } | Param::ConstantData)) => Some(param),
+            _ => None,
         }
     }
 
@@ -132,9 +49,7 @@ impl Walk {
         match (self.lows.get(&value), b.values.as_const(value)) {
             (Some(&low), _) => low,
             (None, Some(bits)) => b.values.constant(I32, bits),
-            (None, None) if b.ty(value) == I64 => b.resize_unsigned(I32, value),
-            // A pointer that no origin reaches is in code that no work-item does.
-            (None, None) => b.int(I32, 0),
+            (None, None) => b.resize_unsigned(I32, value),
         }
     }
 

@@ -2,8 +2,10 @@
 
 mod divergence;
 mod escapes;
+mod roots;
 mod shape;
 mod stride;
 
 pub use escapes::Escapes;
+pub use roots::{Root, Roots};
 pub use shape::{Lanes, Shape, Shapes};

@@ -346,7 +346,6 @@ impl<'a> Parser<'a> {
             "num_groups" => self.bracketed(Self::word).map(Param::NumGroups),
             "constant_data" => Ok(Param::ConstantData),
             "printf_buffer" => Ok(Param::PrintfBuffer),
-            "private_memory" => Ok(Param::PrivateMemory),
             _ => {
                 self.position -= 1;
                 self.expected("a launch value")

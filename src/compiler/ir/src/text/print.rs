@@ -68,7 +68,6 @@ fn param(param: Param) -> String {
         Param::NumGroups(axis) => format!("num_groups({})", axis.word()),
         Param::ConstantData => "constant_data".into(),
         Param::PrintfBuffer => "printf_buffer".into(),
-        Param::PrivateMemory => "private_memory".into(),
     }
 }
 

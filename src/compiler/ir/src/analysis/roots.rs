@@ -1,55 +1,57 @@
 //! What each global pointer is an offset from.
 
-use std::collections::HashMap;
-
 use cruller_binary::Param;
-use cruller_ir::{Exit, Function, Label, Op, Region, Space, Stmt, Type, Value, Values};
+use rustc_hash::FxHashMap;
+
+use crate::{Exit, Function, Label, Op, Region, Stmt, Value, Values};
 
 /// The start of a pointer's arithmetic.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Root {
+    /// An address that the runtime fills.
     Param(Param),
     /// A pointer whose origin is not known.
     Opaque(Value),
 }
 
-pub fn is_global(ty: Type) -> bool {
-    matches!(ty, Type::Ptr(Space::Global | Space::Constant))
-}
+/// The roots of a function's global and constant pointers.
+pub struct Roots(FxHashMap<Value, Root>);
 
-/// The roots of the pointers that have another than themselves. It starts from the guess that a
-/// pointer in a loop keeps its first root.
-pub fn find(func: &Function) -> HashMap<Value, Root> {
-    let (roots, takes) = Default::default();
-    let mut walk = Walk { values: &func.values, roots, takes, changed: true };
-    while std::mem::take(&mut walk.changed) {
-        walk.region(&func.body);
+impl Roots {
+    /// Analyses `func`, starting from the guess that a pointer in a loop keeps its first root.
+    pub fn analyse(func: &Function) -> Self {
+        let (roots, takes) = (Self(FxHashMap::default()), FxHashMap::default());
+        let mut walk = Walk { values: &func.values, roots, takes, changed: true };
+        while std::mem::take(&mut walk.changed) {
+            walk.region(&func.body);
+        }
+        walk.roots
     }
-    walk.roots
+
+    /// The root of `ptr`. Any other value is its own.
+    pub fn of(&self, ptr: Value) -> Root {
+        self.0.get(&ptr).copied().unwrap_or(Root::Opaque(ptr))
+    }
 }
 
 struct Walk<'a> {
     values: &'a Values,
-    roots: HashMap<Value, Root>,
+    roots: Roots,
     /// The values that a jump to each label defines.
-    takes: HashMap<Label, &'a [Value]>,
+    takes: FxHashMap<Label, &'a [Value]>,
     changed: bool,
 }
 
 impl<'a> Walk<'a> {
-    fn of(&self, ptr: Value) -> Root {
-        self.roots.get(&ptr).copied().unwrap_or(Root::Opaque(ptr))
-    }
-
     fn set(&mut self, ptr: Value, root: Root) {
-        self.changed |= self.roots.insert(ptr, root) != Some(root);
+        self.changed |= self.roots.0.insert(ptr, root) != Some(root);
     }
 
     /// Notes that `ptr` may be `source`.
     fn merge(&mut self, ptr: Value, source: Value) {
-        match self.of(source) {
-            _ if !is_global(self.values.ty(ptr)) => {}
-            root @ Root::Param(_) if self.roots.get(&ptr).is_none_or(|&old| old == root) => {
+        match self.roots.of(source) {
+            _ if !self.values.ty(ptr).is_address() => {}
+            root @ Root::Param(_) if self.roots.0.get(&ptr).is_none_or(|&old| old == root) => {
                 self.set(ptr, root);
             }
             _ => self.set(ptr, Root::Opaque(ptr)),
@@ -64,9 +66,9 @@ impl<'a> Walk<'a> {
         for stmt in &region.stmts {
             match stmt {
                 Stmt::Inst(inst) => match (&inst.op, &inst.results[..]) {
-                    (_, &[result]) if !is_global(self.values.ty(result)) => {}
+                    (_, &[result]) if !self.values.ty(result).is_address() => {}
                     (&Op::Param(param), &[ptr]) => self.set(ptr, Root::Param(param)),
-                    (&Op::PtrAdd(base, _), &[ptr]) => self.set(ptr, self.of(base)),
+                    (&Op::PtrAdd(base, _), &[ptr]) => self.set(ptr, self.roots.of(base)),
                     (&Op::Select(_, a, b), &[ptr]) => {
                         self.merge(ptr, a);
                         self.merge(ptr, b);
