@@ -92,7 +92,7 @@ foreach name, variant : {
   'general': {'CRULLER_CPU_SPECIALISE': 'never'},
   'specialised': {},
   'sse2': {'CRULLER_CPU_LEVEL': 'sse2'},
-  'wide': {'CRULLER_CPU_LEVEL': 'avx2', 'CRULLER_DEBUG': 'cpu-wide'},
+  'wide': {'CRULLER_CPU_LEVEL': 'avx2', 'CRULLER_DEBUG': 'cpu-wide,verify'},
 }
   env = test_env + {'CRULLER_DEVICES': 'cpu', 'CRULLER_CPU_SPECIALISE': 'always'} + variant
   programs = name == 'specialised' ? ['--test', 'cpu', '--test', 'language'] : ['--test', 'cpu']
