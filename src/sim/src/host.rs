@@ -1,13 +1,30 @@
 //! What the simulator asks of the host processor: vector code and rounding modes.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+use std::sync::LazyLock;
+
 use libc::c_int;
 
 /// Whether the processor has the extensions that the quick copies of the code use.
+#[inline(always)]
 pub fn has_avx2() -> bool {
-    is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("f16c")
-        && is_x86_feature_detected!("bmi2")
+    static HAS: LazyLock<bool> = LazyLock::new(|| {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("popcnt")
+    });
+    *HAS
+}
+
+/// Starts to fetch the memory that a stream of accesses near `address` will reach soon. The
+/// interpreter runs too many instructions between them for the processor to overlap the misses.
+#[inline(always)]
+pub fn prefetch_ahead(address: *const u8) {
+    // SAFETY: a prefetch is only a hint, for any address.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.wrapping_add(512).cast()) };
 }
 
 /// A rounding direction, in the order of the field in `cr0`.
@@ -56,7 +73,7 @@ pub fn isolate_thread() {
 /// It and what it calls must be `#[inline(always)]`: only inlined code gets those instructions.
 #[inline(always)]
 pub fn with_vectors<R>(function: impl FnOnce() -> R) -> R {
-    #[target_feature(enable = "avx2,fma,f16c,bmi2")]
+    #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,popcnt")]
     fn wide<R>(function: impl FnOnce() -> R) -> R {
         function()
     }

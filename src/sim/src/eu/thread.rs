@@ -10,6 +10,7 @@ use super::program::{Action, Operation};
 use super::registers::{ADDRESS, CONTROL, GRF_BYTES, NOTIFICATION, Registers};
 use super::timing::{Counters, Scoreboard};
 use crate::dispatch::Dispatch;
+use crate::host::with_vectors;
 use crate::report::{Fault, Trace};
 use crate::shared::{GroupMemory, Ports, Request, Scratch};
 
@@ -61,7 +62,7 @@ impl Thread {
         self.registers.reset(kernel.written, poisoned);
         self.registers.active = dispatch_mask;
         self.channels.reset();
-        self.scoreboard = Scoreboard::new();
+        self.scoreboard.reset();
         (self.next, self.counters) = (0, Counters::default());
     }
 
@@ -71,7 +72,10 @@ impl Thread {
         let outcome = if dispatch.kernel.is_traced {
             self.execute::<true>(&dispatch.kernel, ports, group)
         } else {
-            self.execute::<false>(&dispatch.kernel, ports, group)
+            with_vectors(
+                #[inline(always)]
+                || self.execute::<false>(&dispatch.kernel, ports, group),
+            )
         };
         self.counters.waiting = self.registers.clock - self.counters.cycles;
         outcome.map_err(|fault| fault.at(dispatch.kernel.describe(self.next)))
@@ -94,6 +98,7 @@ impl Thread {
         dispatch.kernel.program(FloatMode::new(control, dispatch.descriptor.denorms_set_by_kernel))
     }
 
+    #[inline(always)]
     fn execute<const TRACED: bool>(
         &mut self,
         kernel: &Kernel,

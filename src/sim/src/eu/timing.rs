@@ -122,22 +122,45 @@ pub struct Cost {
     pub cycles: u32,
     /// `cycles`, and the waits for the results of arithmetic.
     pub duration: u32,
-    /// The general registers that are read, each with the cycles until it first is.
-    reads: Vec<(u8, u32)>,
+    /// A bit for each general register that is read.
+    reads: u128,
+    /// For each of those from the lowest, the cycles until it first is.
+    delays: Vec<u32>,
 }
 
 impl Cost {
     /// Adds the cost of the instructions that follow.
     pub fn extend(&mut self, next: &Self) {
-        for &(reg, delay) in &next.reads {
-            if self.reads.iter().all(|read| read.0 != reg) {
-                self.reads.push((reg, self.duration + delay));
-            }
+        for (reg, delay) in registers(next.reads).zip(&next.delays) {
+            self.read(reg, self.duration + delay);
         }
         self.instructions += next.instructions;
         self.cycles += next.cycles;
         self.duration += next.duration;
     }
+
+    fn read(&mut self, reg: usize, delay: u32) {
+        if self.reads & 1 << reg == 0 {
+            self.delays.insert(self.place(reg), delay);
+            self.reads |= 1 << reg;
+        }
+    }
+
+    /// Where `delays` has `reg`.
+    #[inline(always)]
+    fn place(&self, reg: usize) -> usize {
+        (self.reads & ((1 << reg) - 1)).count_ones() as usize
+    }
+}
+
+/// The registers whose bits are set, from the lowest.
+#[inline(always)]
+fn registers(mut set: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(lowest)
+    })
 }
 
 /// Finds the waits for arithmetic once, by issuing instructions in the order of the code.
@@ -162,44 +185,50 @@ impl Pipeline {
         for at in writes {
             self.ready[usize::from(at)] = self.clock + u32::from(latency);
         }
-        let mut reads: Vec<_> =
-            reads.into_iter().filter(|&at| at < FLAGS).map(|at| (at, wait)).collect();
-        reads.dedup();
-        Cost { instructions: 1, cycles: issue.into(), duration: wait + u32::from(issue), reads }
+        let (cycles, duration) = (issue.into(), wait + u32::from(issue));
+        let mut cost = Cost { instructions: 1, cycles, duration, ..Cost::default() };
+        reads.into_iter().filter(|&at| at < FLAGS).for_each(|at| cost.read(at.into(), wait));
+        cost
     }
 }
 
 /// When the responses to a thread's messages arrive.
 pub struct Scoreboard {
     ready: [u64; Grf::COUNT],
-    /// When the last of them does.
-    horizon: u64,
+    /// A bit for each register whose response no instruction has waited for yet.
+    awaited: u128,
 }
 
 impl Scoreboard {
     /// No response is awaited.
     pub fn new() -> Self {
-        Self { ready: [0; _], horizon: 0 }
+        Self { ready: [0; _], awaited: 0 }
+    }
+
+    /// Forgets the responses, for a new thread.
+    pub fn reset(&mut self) {
+        self.awaited = 0;
     }
 
     /// The time at which instructions that could start at `clock` have been issued.
     #[inline(always)]
-    pub fn issue(&self, cost: &Cost, mut clock: u64) -> u64 {
-        if clock < self.horizon {
-            for &(reg, delay) in &cost.reads {
-                clock = clock
-                    .max(self.ready[usize::from(reg) % Grf::COUNT].saturating_sub(delay.into()));
+    pub fn issue(&mut self, cost: &Cost, mut clock: u64) -> u64 {
+        for reg in registers(self.awaited & cost.reads) {
+            let ready = self.ready[reg % Grf::COUNT];
+            if ready > clock {
+                clock = clock.max(ready.saturating_sub(cost.delays[cost.place(reg)].into()));
             }
         }
+        self.awaited &= !cost.reads;
         clock + u64::from(cost.duration)
     }
 
     /// Awaits a response in the `response` registers at `time`.
     #[inline(always)]
     pub fn expect(&mut self, response: Range<usize>, time: u64) {
+        self.awaited |= u128::from((1u64 << response.len()) - 1) << (response.start % Grf::COUNT);
         for reg in response {
             self.ready[reg % Grf::COUNT] = time;
-            self.horizon = self.horizon.max(time);
         }
     }
 }

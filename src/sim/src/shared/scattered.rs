@@ -9,7 +9,7 @@ use super::request::{Scattered, address_registers, is_a64, registers_for};
 use super::window::{Bounds, Window};
 use crate::eu::registers::{first_lanes, lanes};
 use crate::eu::timing::MessageCost;
-use crate::host::with_vectors;
+use crate::host::{prefetch_ahead, with_vectors};
 use crate::report::Fault;
 
 /// What the bytes of a dword hold that a shorter read does not define.
@@ -83,16 +83,24 @@ impl Call<'_, '_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn scattered(&mut self, form: &Scattered) -> Result<MessageCost, Fault> {
+        let is_untyped = matches!(self.request.message, Message::Untyped { .. });
+        let window = self.window(form.space, form.direction, is_untyped)?;
+        let lines = match is_untyped && self.move_run(form, &window).is_some() {
+            true => 0,
+            false => self.move_each(form, window),
+        };
+        let registers = (self.request.operand_count + self.request.response.len()) as u32;
+        Ok(MessageCost { issue: lines.max(registers), latency: window.latency() })
+    }
+
+    /// Moves each channel's elements, and returns the cache lines touched.
+    #[inline(never)]
+    fn move_each(&mut self, form: &Scattered, window: Window) -> u32 {
         with_vectors(
             #[inline(always)]
             || {
-                let is_untyped = matches!(self.request.message, Message::Untyped { .. });
-                let window = self.window(form.space, form.direction, is_untyped)?;
-                let registers = (self.request.operand_count + self.request.response.len()) as u32;
-                if is_untyped && self.move_run(form, &window).is_some() {
-                    return Ok(MessageCost { issue: registers, latency: window.latency() });
-                }
                 let addresses =
                     self.addresses((form.space, form.simd), &window, form.scale, form.alignment);
                 self.prepare_scratch(form.space, &window, &addresses, form.extent());
@@ -102,27 +110,32 @@ impl Call<'_, '_> {
                     4 => self.move_elements::<u32>(form, &window, &addresses),
                     _ => self.move_elements::<u64>(form, &window, &addresses),
                 }
-                let issue = lines_touched(&addresses, self.mask).max(registers);
-                Ok(MessageCost { issue, latency: window.latency() })
+                lines_touched(&addresses, self.mask)
             },
         )
     }
 
-    /// A short cut for the commonest untyped message, in which sixteen channels each take the
-    /// dword after their neighbour's. It does nothing for any other.
+    /// A short cut for the commonest untyped messages: sixteen channels each take the dword after
+    /// their neighbour's, or all read the same dwords. It does nothing for any other.
     #[inline(always)]
     fn move_run(&mut self, form: &Scattered, window: &Window) -> Option<()> {
-        let is_plain = form.selected == 1 && form.simd == Simd::Simd16 && self.mask == 0xFFFF;
+        let is_plain = form.simd == Simd::Simd16 && self.mask == 0xFFFF;
         (is_plain && window.bounds != Bounds::Stateless).then_some(())?;
         let offsets: [[u32; 8]; 2] =
             [0, 1].map(|half| self.registers.get(self.request.operand(half)));
+        let step = if offsets[0][0] == offsets[0][1] { 0 } else { 4 };
         let (first, mut gaps) = (offsets[0][0], 0);
         for (lane, offset) in (0..).zip(offsets.as_flattened()) {
-            gaps |= offset ^ (first & !3).wrapping_add(4 * lane);
+            gaps |= offset ^ (first & !3).wrapping_add(step * lane);
         }
         (gaps == 0).then_some(())?;
-        let host =
-            self.locate(window, u64::from(first) & window.address_mask, 64)?.cast::<[u32; 8]>();
+        let first = u64::from(first) & window.address_mask;
+        if step == 0 {
+            return self.broadcast(form, window, first);
+        }
+        (form.selected == 1).then_some(())?;
+        let host = self.locate(window, first, 64)?.cast::<[u32; 8]>();
+        prefetch_ahead(host.cast());
         for half in 0..2 {
             // SAFETY: the dwords are in an object that allows the access, or in SLM.
             unsafe {
@@ -132,6 +145,19 @@ impl Call<'_, '_> {
                 } else if let Some(offset) = self.request.result(half) {
                     self.registers.set(offset, host.add(half).read_unaligned());
                 }
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn broadcast(&mut self, form: &Scattered, window: &Window, offset: u64) -> Option<()> {
+        (form.direction == Direction::Read).then_some(())?;
+        let host = self.locate(window, offset, form.extent())?.cast::<u32>();
+        for (position, element) in lanes(form.selected.into()).enumerate() {
+            if let Some(start) = self.request.result(2 * position) {
+                // SAFETY: the dword is in an object that allows the access, or in SLM.
+                self.registers.set(start, [unsafe { host.add(element).read_unaligned() }; 16]);
             }
         }
         Some(())
@@ -159,7 +185,11 @@ impl Call<'_, '_> {
         let Some(origin) = self.common_origin(form, window, addresses) else {
             return self.move_elements_anywhere::<T>(form, window, addresses);
         };
-
+        let first = addresses[self.mask.trailing_zeros() as usize % 16];
+        prefetch_ahead(origin.wrapping_add(first as usize));
+        if form.direction == Direction::Read && size_of::<T>() <= 4 && self.mask != 0 {
+            return self.gather::<T>(form, origin, addresses, first);
+        }
         self.each_element::<T>(
             form,
             addresses,
@@ -175,6 +205,44 @@ impl Call<'_, '_> {
                 }
             },
         );
+    }
+
+    /// Reads elements of up to a dword, and writes the response in whole registers: the next
+    /// instruction's wide loads would stall on narrow stores. Disabled channels read at `enabled`.
+    #[inline(always)]
+    fn gather<T: Pod>(
+        &mut self,
+        form: &Scattered,
+        origin: *mut u8,
+        addresses: &Lanes<u64>,
+        enabled: u64,
+    ) {
+        let (mask, halves) = (self.mask, registers_for(form.simd, 4));
+        let mut offsets = *addresses;
+        for (lane, offset) in offsets.iter_mut().enumerate() {
+            *offset = if mask & 1 << lane != 0 { *offset } else { enabled };
+        }
+        let undefined = UNDEFINED & (u64::MAX << (8 * size_of::<T>().min(4))) as u32;
+        for (position, element) in lanes(form.selected.into()).enumerate() {
+            let Some(start) = self.request.result(position * halves) else { continue };
+            let origin = origin.wrapping_add(element * size_of::<T>());
+            for (half, offsets) in offsets.as_chunks::<8>().0.iter().take(halves).enumerate() {
+                let mut dwords = [0u32; 8];
+                for lane in 0..8 {
+                    let host = origin.wrapping_add(offsets[lane] as usize);
+                    // SAFETY: the element is in an object that allows the access, or in SLM.
+                    dwords[lane] = undefined
+                        | unsafe {
+                            match size_of::<T>() {
+                                1 => host.read().into(),
+                                2 => host.cast::<u16>().read_unaligned().into(),
+                                _ => host.cast::<u32>().read_unaligned(),
+                            }
+                        };
+                }
+                self.registers.set_masked(start + 32 * half, dwords, (mask >> (8 * half)) as u8);
+            }
+        }
     }
 
     #[inline(never)]
