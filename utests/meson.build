@@ -129,4 +129,5 @@ test(
   kwargs: test_defaults,
 )
 
+test('sim-command', files('sim.sh'), env: test_env, suite: 'skl', kwargs: test_defaults)
 test('install', files('install.sh'), args: meson.project_source_root(), env: test_env, kwargs: test_defaults)

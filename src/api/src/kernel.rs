@@ -68,7 +68,7 @@ impl Kernel {
                 self.image_argument(handle()?.ok_or(ClError::InvalidArgValue)?, declared)
             }
             ArgKind::Sampler => {
-                let sampler = Handle::<Sampler>::get(handle()?.ok_or(ClError::InvalidArgValue)?)?;
+                let sampler = Handle::<Sampler>::get(handle()?.ok_or(ClError::InvalidSampler)?)?;
                 require(sampler.context == self.program.context, ClError::InvalidSampler)?;
                 Ok(Argument::Sampler(sampler.state))
             }

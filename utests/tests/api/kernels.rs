@@ -17,7 +17,7 @@ fn bad_arguments() {
     let kernel = cl.build(EVERY_KIND, "").kernel("k");
     let buffer = cl.zeros::<i32>(1);
     let row = cl.image(Shape::D1(1), (sys::CL_RGBA, sys::CL_FLOAT), &[0f32; 4]);
-    let cases: [(u32, &dyn Arg, i32); 10] = [
+    let cases: [(u32, &dyn Arg, i32); 11] = [
         (5, &0, sys::CL_INVALID_ARG_INDEX),
         (0, &0, sys::CL_INVALID_ARG_SIZE),
         (0, &12345usize, sys::CL_INVALID_MEM_OBJECT),
@@ -28,6 +28,7 @@ fn bad_arguments() {
         (2, &Local(4), sys::CL_INVALID_ARG_VALUE),
         (3, &row, sys::CL_INVALID_MEM_OBJECT),
         (4, &buffer, sys::CL_INVALID_SAMPLER),
+        (4, &Local(size_of::<sys::cl_sampler>()), sys::CL_INVALID_SAMPLER),
     ];
     for (index, value, error) in cases {
         assert_eq!(value.set(&kernel, index), error, "argument {index}");
