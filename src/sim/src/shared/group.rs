@@ -1,0 +1,70 @@
+//! What a group and its threads have to themselves: SLM, a barrier and scratch space.
+
+use super::Call;
+use crate::eu::timing::MessageCost;
+use crate::poison;
+use crate::report::Fault;
+
+/// The bits of r0.2 that hold a barrier's id on Gen9 (Broxton PRM vol. 6, "Message Gateway").
+const BARRIER_ID: u32 = 0x8F00_0000;
+
+const BARRIER_CYCLES: u32 = 20;
+
+/// What the threads of a group share.
+pub struct GroupMemory {
+    /// Qwords, so that atomics are aligned.
+    pub(super) slm: Box<[u64]>,
+    /// The id of its barrier, in its place in r0.2.
+    pub barrier_id: u32,
+    /// The threads that have signalled the barrier.
+    pub arrived: usize,
+}
+
+impl GroupMemory {
+    /// A group's memory, with `slm_bytes` of SLM.
+    pub fn new(slm_bytes: usize) -> Self {
+        Self { slm: vec![0; slm_bytes / 8].into(), barrier_id: 0, arrived: 0 }
+    }
+
+    /// Prepares for group `number`. Even the first has the barrier id's high bit set.
+    pub fn reset(&mut self, number: u64, poisoned: bool) {
+        let id = !number as u32;
+        (self.barrier_id, self.arrived) = ((id & 0xF) << 24 | id >> 4 << 31, 0);
+        if poisoned {
+            poison::fill(bytemuck::cast_slice_mut(&mut self.slm));
+        }
+    }
+}
+
+/// A thread's scratch space.
+pub struct Scratch {
+    /// Its offset from the general state base.
+    pub(super) offset: u64,
+    /// The bytes from its start that have been poisoned for this thread.
+    pub(super) poisoned: u64,
+}
+
+impl Scratch {
+    /// The space at `offset`, for a thread that has not used it yet.
+    pub fn new(offset: u64) -> Self {
+        Self { offset, poisoned: 0 }
+    }
+}
+
+impl Call<'_, '_> {
+    pub(super) fn barrier(&mut self) -> Result<MessageCost, Fault> {
+        const COUNT_ENABLE: u32 = 1 << 15;
+        let control: u32 = self.registers.get(self.request.payloads[0].start * 32 + 8);
+        if !self.ports.dispatch.descriptor.barrier_enable {
+            return Err(Fault::hang("the interface descriptor does not enable a barrier"));
+        }
+        if control & BARRIER_ID != self.group.barrier_id {
+            return Err(Fault::hang("the barrier's id is not bits 31 and 27:24 of r0.2"));
+        }
+        if control & COUNT_ENABLE != 0 {
+            return Err(Fault::unsupported("a barrier message that sets the thread count"));
+        }
+        self.group.arrived += 1;
+        Ok(MessageCost { issue: BARRIER_CYCLES, latency: 0 })
+    }
+}
