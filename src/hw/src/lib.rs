@@ -15,6 +15,7 @@ pub mod message;
 pub mod reg;
 pub mod state;
 pub mod tiling;
+pub mod workaround;
 
 pub use device::{Device, Generation, Platform};
 pub use layout::{Layout, ReservedValue};

@@ -1,0 +1,3 @@
+//! Workarounds in the compiler's arithmetic and conversions.
+
+workarounds! {}

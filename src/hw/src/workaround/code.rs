@@ -1,0 +1,3 @@
+//! Workarounds in the compiler's control flow, messages and register allocation.
+
+workarounds! {}
