@@ -6,19 +6,25 @@ use crate::{Binding, SamplerState};
 
 /// EU code, and the state that it expects.
 ///
-/// A thread starts with the r0 header in register 0. The block of [`Kernel::params`] follows as
-/// cross-thread CURBE data, padded to whole registers. Then comes the per-thread data: one register
-/// for each `true` in `local_ids`, holding that axis's local id of each lane as 16-bit numbers.
-/// Work-items fill the lanes of a group's threads in order, with X counting fastest.
+/// A thread starts with the r0 header in register 0. The block of [`Kernel::params`] follows,
+/// padded to whole registers. Then comes one register for each `true` in `local_ids`, holding that
+/// axis's local id of each lane as 16-bit numbers. Work-items fill the lanes of a group's threads
+/// in order, with X counting fastest. The registers are the same on every part: where the CURBE has
+/// no cross-thread data, each thread's share of it starts with a copy of the parameters.
 ///
-/// The code takes its group id from r0 as it is, and sets its own floating-point mode.
+/// The code takes its group id from r0 as it is, and sets its own floating-point mode. On Haswell
+/// it also sets its own offset into local memory.
 ///
-/// It reaches a buffer through a [`Surface`] where it can, and otherwise by A64 messages. Local
-/// memory has an index that the hardware reserves, so it takes no place in the binding table.
+/// It reaches a buffer through that buffer's [`Surface`] where it can. Any other pointer is a GPU
+/// address, for A64 messages or, on a part whose addresses have at most 32 bits, for
+/// [`Surface::AddressSpace`]. No buffer may lie at address 0. An address among the parameters takes
+/// 4 or 8 bytes, and a relocation patches the first 4. Local memory has an index that the hardware
+/// reserves, so it takes no place in the binding table.
 ///
-/// Spilled registers and private arrays share the thread's scratch space. The code reaches spills
-/// with scratch block messages, and arrays with stateless A32 messages at the offset in r0.5. Both
-/// count from the General State Base Address, whose bound has to cover the scratch buffer.
+/// The code reaches spilled registers with scratch block messages. Private arrays are in
+/// [`Surface::Private`] if there is one. Otherwise they follow the spills in the thread's scratch
+/// space, and take stateless A32 messages at the offset in r0.5. Both kinds of message count from
+/// the General State Base Address, whose bound has to cover the scratch buffer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GenCode {
     /// The instructions.
@@ -27,7 +33,8 @@ pub struct GenCode {
     pub simd: u32,
     /// The axes whose local ids the thread reads.
     pub local_ids: [bool; 3],
-    /// The bytes of scratch space that one thread uses: at most 2 MiB, and not rounded up.
+    /// The bytes of scratch space that one thread uses, not rounded up: at most 12 KiB on Ivy
+    /// Bridge and Bay Trail, and 2 MiB elsewhere.
     pub scratch_bytes: u32,
     /// Whether it sends barrier messages.
     pub uses_barrier: bool,
@@ -51,4 +58,16 @@ pub enum Surface {
     Buffer(u32),
     /// The program's constant data, as a raw buffer.
     ConstantData,
+    /// A raw buffer of 2 GiB that starts at GPU address 0, with no relocation. All memory that the
+    /// kernel is given has to lie within it.
+    AddressSpace,
+    /// A raw buffer with room for every thread that may run: as many times `thread_bytes` as the
+    /// device has scratch slots. A thread finds its share by the number in bits 8:0 of r0.5. The
+    /// contents need not be kept between launches.
+    Private {
+        /// A multiple of 64, and at most 2 MiB.
+        thread_bytes: u32,
+    },
+    /// The 1D array image argument with this index, for the sampler, as a 2D array of height 1.
+    SampledRows(u32),
 }

@@ -125,6 +125,9 @@ fn surface_state(launch: &Launch, kernel: &Kernel, entry: Surface) -> Result<Sur
         Surface::ConstantData => {
             Ok(surface::raw_buffer(kernel.program.address, kernel.constant_bytes()))
         }
+        Surface::AddressSpace | Surface::Private { .. } | Surface::SampledRows(_) => {
+            Err(refused("was compiled for another GPU"))
+        }
     }
 }
 
