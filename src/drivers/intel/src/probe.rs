@@ -9,7 +9,8 @@ use cruller_winsys::{self as winsys, DeviceInfo, Node};
 use crate::device::Gpu;
 
 /// The platforms on which the tests have run.
-const SUPPORTED: [&Platform; 3] = [&device::SKL, &device::KBL, &device::CFL];
+const SUPPORTED: [&Platform; 5] =
+    [&device::SKL, &device::BXT, &device::KBL, &device::GLK, &device::CFL];
 const KERNEL_DRIVER: &str = "i915";
 
 /// Looks at every render node. One that sysfs shows to be someone else's is never opened.
