@@ -1,5 +1,6 @@
 //! Finds the fastest form of a kernel for which there are registers.
 
+use cruller_hw::device::Platform;
 use cruller_ir::{CompileError, Function, debug};
 
 use crate::alloc::{self, Allocation, Packing};
@@ -9,27 +10,36 @@ use crate::{
 };
 
 /// Selects instructions for a lowered `func`, and allocates their registers.
-pub fn fit(func: &Function, options: Options) -> Result<(Selected, Allocation), CompileError> {
+pub fn fit(
+    func: &Function,
+    platform: &'static Platform,
+    options: Options,
+) -> Result<(Selected, Allocation), CompileError> {
     let widest_bytes = 16 * u64::from(func.private_bytes) + u64::from(crate::emit::MAX_SPILL_BYTES);
     let widths: &[u8] =
         if options.simd8 || widest_bytes > MAX_SCRATCH_BYTES { &[8] } else { &[16, 8] };
     let (mut simd, mut budget) = (widths[0], 0);
     if !options.spill {
         for (&simd, thrifty) in widths.iter().flat_map(|simd| [(simd, false), (simd, true)]) {
-            if let Some(fitted) = without_spills(select_and_tidy(func, simd, thrifty)?) {
+            if let Some(fitted) = without_spills(select_and_tidy(func, platform, simd, thrifty)?) {
                 return Ok(fitted);
             }
         }
         (simd, budget) = (8, alloc::REGISTERS);
     }
-    let mut selected = select_and_tidy(func, simd, true)?;
+    let mut selected = select_and_tidy(func, platform, simd, true)?;
     let allocation = alloc::with_spills(&mut selected.program, budget)?;
     Ok((selected, allocation))
 }
 
 /// Machine IR that is ready for allocation.
-pub fn select_and_tidy(func: &Function, simd: u8, thrifty: bool) -> Result<Selected, CompileError> {
-    let mut selected = select(func, simd, thrifty)?;
+pub fn select_and_tidy(
+    func: &Function,
+    platform: &'static Platform,
+    simd: u8,
+    thrifty: bool,
+) -> Result<Selected, CompileError> {
+    let mut selected = select(func, platform, simd, thrifty)?;
     let program = &mut selected.program;
     opt_dead::run(program);
     opt_branches::run(program);

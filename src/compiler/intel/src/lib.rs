@@ -52,9 +52,11 @@ pub fn compile_with(
     pci_id: u16,
     options: Options,
 ) -> Result<Kernel, CompileError> {
-    let generation = supported_device(pci_id)?.generation();
-    lower::run(&mut func)?;
-    let (selected, allocation) = fit::fit(&func, options)?;
+    let Device { platform, .. } = Device::from_pci_id(pci_id).ok_or_else(|| {
+        CompileError::Unsupported(format!("no code can be made for the GPU with id {pci_id:#06x}"))
+    })?;
+    lower::run(&mut func, platform)?;
+    let (selected, allocation) = fit::fit(&func, platform, options)?;
     if debug::flag("print-mir") {
         debug::report(&selected.program);
     }
@@ -76,7 +78,7 @@ pub fn compile_with(
             MAX_SCRATCH_BYTES / u64::from(program.simd)
         )));
     }
-    let instructions = eu::assemble(generation, &emit::emit(&program, &allocation, generation)?)
+    let instructions = eu::assemble(platform.generation, &emit::emit(&program, &allocation)?)
         .map_err(|error| CompileError::Internal(error.to_string()))?;
     let code = GenCode {
         instructions,
@@ -89,18 +91,4 @@ pub fn compile_with(
     };
     let Function { signature, private_bytes, .. } = func;
     Ok(Kernel { signature, params, private_bytes, code: Code::Gen(code) })
-}
-
-/// The device, if it has everything that the code may use.
-fn supported_device(pci_id: u16) -> Result<Device, CompileError> {
-    let has_features = |device: &Device| {
-        let platform = device.platform;
-        platform.has_int64
-            && platform.has_dword_multiply
-            && platform.has_split_send
-            && !platform.has_restricted_64bit_regions
-    };
-    Device::from_pci_id(pci_id).filter(has_features).ok_or_else(|| {
-        CompileError::Unsupported(format!("no code can be made for the GPU with id {pci_id:#06x}"))
-    })
 }

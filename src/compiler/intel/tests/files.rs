@@ -30,7 +30,7 @@ fn files() {
         }
         for word in words {
             let pass = PASSES.iter().find(|pass| pass.name == *word).ok_or("no such pass")?;
-            run_pipeline(&mut func, &(), &[*pass])?;
+            run_pipeline(&mut func, &SKL, std::slice::from_ref(pass))?;
         }
         optimise(&mut func)?;
         Ok(func.to_string())

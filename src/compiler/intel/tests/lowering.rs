@@ -25,7 +25,7 @@ impl Lowered {
         let out = b.param(Type::Ptr(Space::Global), Param::Buffer { arg: 2 });
         b.store(out, &[result]);
         func.body = b.finish(Exit::Return);
-        run_pipeline(&mut func, &(), PASSES).unwrap();
+        run_pipeline(&mut func, &cruller_hw::device::SKL, PASSES).unwrap();
         func.body.for_each_inst(&mut |inst| assert_ne!(inst.results[..], [result], "not lowered"));
         Self(func)
     }

@@ -147,7 +147,9 @@ mod tests {
     #[test]
     fn a_scalar_may_not_overwrite_what_waiting_lanes_hold() {
         let func = cruller_ir::parse(KERNEL).unwrap();
-        let mut program = crate::fit::select_and_tidy(&func, 16, false).unwrap().program;
+        let mut program = crate::fit::select_and_tidy(&func, &cruller_hw::device::SKL, 16, false)
+            .unwrap()
+            .program;
         let mut allocation = without_spills(&mut program, Packing::Tight).unwrap();
         assert_eq!(check(&program, &allocation), Ok(()));
 

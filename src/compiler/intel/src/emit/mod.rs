@@ -3,7 +3,6 @@
 mod alu;
 mod branch;
 
-use cruller_hw::Generation;
 use cruller_hw::eu::{
     self, AluOp, Arf, Descriptor, Dst, ExecSize, ExtendedDescriptor, Flag, Grf, Imm, Op, Place,
     RegSrc, Region, Sources, ThreadControl, Type,
@@ -30,13 +29,9 @@ pub const MAX_SPILL_BYTES: u32 = 4096 * GRF_BYTES;
 const R0: Grf = Grf(0);
 
 /// The instructions of a whole kernel. Jump distances count every instruction at its full size.
-pub fn emit(
-    program: &Program,
-    allocation: &Allocation,
-    generation: Generation,
-) -> Result<Vec<eu::Inst>, CompileError> {
+pub fn emit(program: &Program, allocation: &Allocation) -> Result<Vec<eu::Inst>, CompileError> {
     let flow = Flow::new(program);
-    let mut emitter = Emitter { program, allocation, generation, insts: Vec::new() };
+    let mut emitter = Emitter { program, allocation, insts: Vec::new() };
     let mut branches = branch::Branches::new(program, &flow);
     let needs_zero_flag = branches.needs_zero_flag();
     emitter.prologue(needs_zero_flag);
@@ -71,7 +66,6 @@ fn mov(dst: Dst, src: impl Into<eu::Src>) -> Op {
 struct Emitter<'a> {
     program: &'a Program,
     allocation: &'a Allocation,
-    generation: Generation,
     insts: Vec<eu::Inst>,
 }
 
@@ -157,7 +151,7 @@ impl Emitter<'_> {
         let (message_length, response_length) = (length(first), length(response));
         let (sfid, descriptor) =
             MessageDescriptor { message_length, response_length, header, message }
-                .encode(self.generation)
+                .encode(self.program.platform.generation)
                 .map_err(|error| CompileError::Internal(error.to_string()))?;
         let send = eu::Send {
             sfid,

@@ -8,11 +8,12 @@ mod lower_sampling;
 mod opt_merge;
 mod opt_offsets;
 
+use cruller_hw::device::Platform;
 use cruller_ir::passes::opt_divide;
 use cruller_ir::{CompileError, Function, Pass, optimise, pass, run_pipeline};
 
 /// The passes, in order.
-pub const PASSES: &[Pass] = &[
+pub const PASSES: &[Pass<Platform>] = &[
     pass!(lower_ids),
     // Division by a constant becomes a high product, which may need lowering in its turn.
     pass!(opt_divide),
@@ -25,7 +26,7 @@ pub const PASSES: &[Pass] = &[
 ];
 
 /// Lowers `func`, and tidies up.
-pub fn run(func: &mut Function) -> Result<(), CompileError> {
-    run_pipeline(func, &(), PASSES)?;
+pub fn run(func: &mut Function, platform: &Platform) -> Result<(), CompileError> {
+    run_pipeline(func, platform, PASSES)?;
     optimise(func)
 }

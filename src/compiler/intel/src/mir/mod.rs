@@ -9,6 +9,7 @@ mod print;
 
 use std::ops::{Index, IndexMut};
 
+use cruller_hw::device::Platform;
 use cruller_hw::eu::{AluOp, CondMod, Grf, Imm, MathFn, Predicate, Type};
 use cruller_hw::message::Message;
 use smallvec::SmallVec;
@@ -21,6 +22,8 @@ pub const GRF_BYTES: u32 = Grf::BYTES as u32;
 /// A kernel.
 #[derive(Clone, Debug)]
 pub struct Program {
+    /// The GPUs that it is for.
+    pub platform: &'static Platform,
     /// The work-items in a thread.
     pub simd: u8,
     /// The instructions. The thread ends after the last.

@@ -23,6 +23,7 @@ mod uses;
 
 use cruller_binary::gen_code::Surface;
 use cruller_binary::{Binding, ParamTable, SamplerState};
+use cruller_hw::device::Platform;
 use cruller_hw::eu::{self, AluOp};
 use cruller_ir::analysis::{self, Shapes};
 use cruller_ir::{CompileError, Function, Op, Type, Value};
@@ -54,15 +55,21 @@ pub struct Selected {
 
 /// Selects instructions for threads of `simd` work-items. `thrifty` code repeats some work in loops
 /// so as not to hold the results in registers.
-pub fn select(func: &Function, simd: u8, thrifty: bool) -> Result<Selected, CompileError> {
+pub fn select(
+    func: &Function,
+    platform: &'static Platform,
+    simd: u8,
+    thrifty: bool,
+) -> Result<Selected, CompileError> {
     let mut vars = Vars::default();
     let mut selector = Selector {
         func,
+        platform,
         thrifty,
         shapes: Shapes::analyse(func, &analysis::Lanes::ANY),
         uses: Uses::new(func),
         payload: Payload::new(func, &mut vars)?,
-        program: Program { simd, insts: Vec::new(), vars, labels: 0 },
+        program: Program { platform, simd, insts: Vec::new(), vars, labels: 0 },
         defs: vec![None; func.values.count()],
         regs: vec![None; func.values.count()],
         destinations: FxHashMap::default(),
@@ -95,6 +102,7 @@ struct Def<'a> {
 
 struct Selector<'a> {
     func: &'a Function,
+    platform: &'static Platform,
     thrifty: bool,
     shapes: Shapes,
     uses: Uses,
