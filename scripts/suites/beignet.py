@@ -27,6 +27,8 @@ class Beignet(Suite):
         self.variables = {
             "LD_LIBRARY_PATH": str(self.program.parent),
             "OCL_KERNEL_PATH": str(find(directory, "beignet/test_kernels")),
+            # Beignet then hides a device that fails its start-up test of SLM.
+            "OCL_IGNORE_SELF_TEST": "0",
         }
 
     def tests(self, ask: Ask) -> list[Test]:

@@ -64,6 +64,8 @@ def parse() -> argparse.Namespace:
         help="tests at a time (default: one for each core)")
     add("--out", type=absolute, metavar="DIR",
         help="where results and output are kept (default: under conformance in the build)")
+    add("--cache", type=absolute, metavar="DIR",
+        help="where the driver keeps compiled programs (default: with the results)")
     add("--retry", nargs="*", type=Status, choices=list(Status), metavar="STATUS",
         help="run again the tests that failed, or that ended with these statuses")
     add("--known", type=absolute, default=HERE / "known.toml", metavar="FILE",
@@ -79,6 +81,9 @@ def runner_for(args: argparse.Namespace, suite: Suite, icd: Path, cache: Path) -
     variables = environment(icd, cache) | {"CRULLER_DEVICES": "gpu" if args.gpu else "cpu"}
     # With a display, Beignet would ask the X server for the machine's own GPU.
     variables.pop("DISPLAY", None)
+    # NEO keeps compiled programs only if this directory exists. Compiling is most of its run.
+    cache.mkdir(parents=True, exist_ok=True)
+    variables["cl_cache_dir"] = str(cache)
     prefix = []
     if args.gpu:
         mode = ["--lenient"] if args.lenient else []
@@ -103,7 +108,7 @@ def run(args: argparse.Namespace) -> bool:
     device, mode = args.gpu or "cpu", "lenient" if args.lenient else "strict"
     known = Known(args.known, args.suite, icd.stem, device)
     out = args.out or args.build / "conformance" / f"{args.suite}-{icd.stem}-{device}-{mode}"
-    runner = runner_for(args, suite, icd, out / "cache")
+    runner = runner_for(args, suite, icd, args.cache or out / "cache")
     tests = [test for test in suite.tests(runner.ask) if args.match.search(test.name)][::args.every]
     if not tests:
         raise SetUpError("no test is selected")

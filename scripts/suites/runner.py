@@ -67,10 +67,11 @@ class Runner:
         with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
             paths = [Path(scratch, name) for name in ("stdout", "stderr")]
             with paths[0].open("wb") as output, paths[1].open("wb") as errors:
+                # Not a session: Linux schedules each of those apart, which would undo `nice`.
                 process = await asyncio.create_subprocess_exec(
                     *self.prefix, *command, cwd=scratch, env=self.variables | {"TMPDIR": scratch},
                     stdin=asyncio.subprocess.DEVNULL, stdout=output, stderr=errors,
-                    start_new_session=True)
+                    process_group=0)
             try:
                 status = await asyncio.wait_for(process.wait(), self.timeout)
             except TimeoutError:
