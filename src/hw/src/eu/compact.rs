@@ -1,8 +1,9 @@
-//! The 8-byte form of Gen8 and Gen9 instructions, in which indices into fixed tables stand for
-//! the commonest values of groups of fields.
+//! The 8-byte form of instructions, in which indices into fixed tables stand for the commonest
+//! values of groups of fields (Ivy Bridge PRM vol. 4 part 3, section 5.3).
 
-use super::AluOp;
-use super::fields::{self, DST, FILE_IMM, IMM32, OPCODE, SRC, ternary};
+use super::DecodeError;
+use super::fields::{self, FILE_IMM, Fields, GEN8, IMM32, OPCODE, is_ternary, ternary};
+use crate::Generation;
 use crate::bits::{Field, bit, bits, gather, scatter, sign_extend};
 
 /// A field of the compact form, and the fields of the full form that it stands for.
@@ -21,39 +22,60 @@ const fn index(compact: Field, full: &'static [Field], table: &'static [u64]) ->
     Part { compact, full, table: Some(table) }
 }
 
-const COMMON: &[Part] = &[
-    copy(OPCODE, &[OPCODE]),
-    copy(bit(7), &[fields::BREAKPOINT]),
-    index(bits(12, 8), &[bits(33, 31), bits(23, 12), bits(10, 9), bit(34), bit(8)], &CONTROLS),
-    index(bits(17, 13), &[bits(63, 61), bits(94, 89), bits(46, 35)], &DATA_TYPES),
-    index(bits(22, 18), &[bits(100, 96), bits(68, 64), bits(52, 48)], &OFFSETS),
-    copy(bit(23), &[fields::ACC_WRITE]),
-    copy(bits(27, 24), &[fields::FUNCTION]),
-    index(bits(34, 30), &[bits(88, 77)], &REGIONS),
-    copy(bits(47, 40), &[DST.reg]),
-    copy(bits(55, 48), &[SRC[0].operand.reg]),
-];
+/// The parts that every one- and two-source instruction has, given the two that Gen8 changed.
+const fn common(controls: Part, data_types: Part) -> [Part; 10] {
+    [
+        copy(OPCODE, &[OPCODE]),
+        copy(bit(7), &[fields::BREAKPOINT]),
+        controls,
+        data_types,
+        index(bits(22, 18), const { &[bits(100, 96), bits(68, 64), bits(52, 48)] }, &OFFSETS),
+        copy(bit(23), &[fields::ACC_WRITE]),
+        copy(bits(27, 24), &[fields::FUNCTION]),
+        index(bits(34, 30), const { &[bits(88, 77)] }, &REGIONS),
+        copy(bits(47, 40), &[GEN8.dst.reg]),
+        copy(bits(55, 48), &[GEN8.src[0].operand.reg]),
+    ]
+}
 
-const SRC1: &[Part] =
-    &[index(bits(39, 35), &[bits(120, 109)], &REGIONS), copy(bits(63, 56), &[SRC[1].operand.reg])];
+const GEN7_COMMON: &[Part] = &common(
+    index(bits(12, 8), &[bits(90, 89), bit(31), bits(23, 8)], &CONTROLS),
+    index(bits(17, 13), &[bits(63, 61), bits(46, 32)], &GEN7_DATA_TYPES),
+);
+
+const GEN8_COMMON: &[Part] = &common(
+    index(bits(12, 8), &[bits(33, 31), bits(23, 12), bits(10, 9), bit(34), bit(8)], &CONTROLS),
+    index(bits(17, 13), &[bits(63, 61), bits(94, 89), bits(46, 35)], &GEN8_DATA_TYPES),
+);
+
+const SRC1: &[Part] = &[
+    index(bits(39, 35), &[bits(120, 109)], &REGIONS),
+    copy(bits(63, 56), &[GEN8.src[1].operand.reg]),
+];
 
 /// A 13-bit signed immediate takes the place of [`SRC1`].
 const IMMEDIATE: [Field; 2] = [bits(39, 35), bits(63, 56)];
 
+/// From Gen8 on.
 const TERNARY: &[Part] = &[
     copy(OPCODE, &[OPCODE]),
     index(bits(9, 8), &[bits(34, 32), bits(28, 8)], &[0x80_6001, 0x6001, 0x8001, 0x8021]),
     index(
         bits(11, 10),
-        &[ternary::SRC[2].swizzle, ternary::SRC[1].swizzle, ternary::SRC[0].swizzle, bits(55, 37)],
+        &[
+            ternary::GEN8.src[2].swizzle,
+            ternary::GEN8.src[1].swizzle,
+            ternary::GEN8.src[0].swizzle,
+            bits(55, 37),
+        ],
         &[0x727_2720_F000, 0x727_2720_F002, 0x727_2720_F008, 0x727_2720_F020],
     ),
     copy(bits(18, 12), &[bits(62, 56)]),
-    copy(bit(28), &[ternary::SRC[0].replicate]),
+    copy(bit(28), &[ternary::GEN8.src[0].replicate]),
     copy(bit(30), &[fields::BREAKPOINT]),
     copy(bit(31), &[fields::SATURATE]),
-    copy(bit(32), &[ternary::SRC[1].replicate]),
-    copy(bit(33), &[ternary::SRC[2].replicate]),
+    copy(bit(32), &[ternary::GEN8.src[1].replicate]),
+    copy(bit(33), &[ternary::GEN8.src[2].replicate]),
     copy(bits(42, 34), &[bits(117, 115), bits(96, 94), bits(75, 73)]),
     copy(bits(63, 43), &[bits(124, 118), bits(103, 97), bits(82, 76)]),
 ];
@@ -65,7 +87,14 @@ const CONTROLS: [u64; 32] = [
     0x28000, 0x28100,
 ];
 
-const DATA_TYPES: [u64; 32] = [
+const GEN7_DATA_TYPES: [u64; 32] = [
+    0x08001, 0x08020, 0x08021, 0x08061, 0x080BD, 0x082FD, 0x083A1, 0x083A5, 0x083BD, 0x08421,
+    0x08C20, 0x08C21, 0x094A5, 0x09CA4, 0x09CA5, 0x0F3BD, 0x0F79D, 0x0F7BC, 0x0F7BD, 0x0FFBC,
+    0x0020C, 0x0803D, 0x080A5, 0x08420, 0x094A4, 0x09C84, 0x0A509, 0x0DFBD, 0x0FFBD, 0x0BDAC,
+    0x0A528, 0x0AD28,
+];
+
+const GEN8_DATA_TYPES: [u64; 32] = [
     0x40001, 0x40040, 0x40041, 0x400C1, 0x4015D, 0x405DD, 0x40741, 0x40745, 0x4075D, 0x41041,
     0x43040, 0x43041, 0x45145, 0x47144, 0x47145, 0x5C75D, 0x5D71D, 0x5D75C, 0x5D75D, 0x5F75C,
     0x0040C, 0x4005D, 0x40145, 0x41040, 0x45144, 0x47104, 0x49209, 0x5775D, 0x5F75D, 0x4F34C,
@@ -85,39 +114,43 @@ const REGIONS: [u64; 32] = [
 ];
 
 /// The full instruction that a compact one stands for.
-pub fn expand(compact: u64) -> u128 {
+pub fn expand(generation: Generation, compact: u64) -> Result<u128, DecodeError> {
     if is_ternary(compact.into()) {
-        return expand_parts(TERNARY, compact);
+        let reserved = DecodeError::Reserved("compact opcode", OPCODE.get(compact));
+        return (generation >= Generation::Gen8)
+            .then(|| expand_parts(TERNARY, compact))
+            .ok_or(reserved);
     }
-    let full = expand_parts(COMMON, compact);
-    if has_immediate(full) {
+    let full = expand_parts(common_parts(generation), compact);
+    Ok(if has_immediate(generation, full) {
         let value = sign_extend(gather(&IMMEDIATE, compact.into()), 13);
         without_immediate(full) | IMM32.place(value as u32)
     } else {
         full | expand_parts(SRC1, compact)
-    }
+    })
 }
 
 /// The compact form of an instruction, if it has one.
-pub fn compact(full: u128) -> Option<u64> {
+pub fn compact(generation: Generation, full: u128) -> Option<u64> {
+    let common = common_parts(generation);
     let parts = if is_ternary(full) {
         compact_parts(TERNARY, full)?
-    } else if has_immediate(full) {
-        compact_parts(COMMON, without_immediate(full))? | scatter(&IMMEDIATE, IMM32.get_wide(full))
+    } else if has_immediate(generation, full) {
+        compact_parts(common, without_immediate(full))? | scatter(&IMMEDIATE, IMM32.get_wide(full))
     } else {
-        compact_parts(COMMON, full)? | compact_parts(SRC1, full)?
+        compact_parts(common, full)? | compact_parts(SRC1, full)?
     };
     let compact = (parts | fields::COMPACT.place(true)) as u64;
     // Bits that no part covers, and immediates that are too large, show up here.
-    (expand(compact) == full).then_some(compact)
+    (expand(generation, compact) == Ok(full)).then_some(compact)
 }
 
-fn is_ternary(word: u128) -> bool {
-    AluOp::from_code(OPCODE.get(word)).is_some_and(|op| op.sources() == 3)
+fn common_parts(generation: Generation) -> &'static [Part] {
+    if generation < Generation::Gen8 { GEN7_COMMON } else { GEN8_COMMON }
 }
 
-fn has_immediate(full: u128) -> bool {
-    SRC.iter().any(|src| src.operand.file.get(full) == FILE_IMM)
+fn has_immediate(generation: Generation, full: u128) -> bool {
+    Fields::of(generation).src.iter().any(|src| src.operand.file.get(full) == FILE_IMM)
 }
 
 fn without_immediate(full: u128) -> u128 {

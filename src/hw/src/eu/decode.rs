@@ -1,6 +1,6 @@
 //! From machine code to instructions.
 
-use super::fields::{self, DST, OperandFields, SRC, SrcFields, imm, opcode, send, ternary};
+use super::fields::{self, Fields, OperandFields, SrcFields, imm, opcode, send, ternary};
 use super::{
     Alu, AluOp, Arf, Branch, BranchOp, CondMod, Condition, Descriptor, Dst, DstRegion, ExecSize,
     ExtendedDescriptor, Flag, Grf, Hints, Imm, Inst, MacroAcc, MathFn, Op, Place, Predicate,
@@ -28,17 +28,14 @@ type Result<T> = std::result::Result<T, DecodeError>;
 
 /// The instruction at the start of `code`, and its size in bytes.
 pub fn decode(generation: Generation, code: &[u8]) -> Result<(Inst, usize)> {
-    if generation < Generation::Gen8 {
-        return Err(DecodeError::Unsupported("the Gen7 encoding"));
-    }
     let first = u64::from_le_bytes(*code.first_chunk().ok_or(DecodeError::Truncated)?);
     let (word, size) = if fields::COMPACT.is_set(first) {
-        (compact::expand(first), Inst::COMPACT_BYTES)
+        (compact::expand(generation, first)?, Inst::COMPACT_BYTES)
     } else {
         (u128::from_le_bytes(*code.first_chunk().ok_or(DecodeError::Truncated)?), Inst::BYTES)
     };
-    let inst = Decoder { generation, word, size }.inst()?;
-    Ok((scalar_ternary::narrow(&inst).unwrap_or(inst), size))
+    let inst = Decoder { generation, fields: Fields::of(generation), word, size }.inst()?;
+    Ok((scalar_ternary::narrow(generation, &inst).unwrap_or(inst), size))
 }
 
 /// How an instruction's operands spend their region bits.
@@ -51,6 +48,7 @@ enum Mode {
 
 struct Decoder {
     generation: Generation,
+    fields: &'static Fields,
     word: u128,
     size: usize,
 }
@@ -61,12 +59,12 @@ impl Decoder {
         Ok(Inst {
             op: self.op()?,
             exec_size: self.code(fields::EXEC_SIZE, "execution size", ExecSize::from_code)?,
-            channel_offset: fields::CHANNEL_GROUP.get_byte(word) * 4,
-            no_mask: fields::NO_MASK.is_set(word),
+            channel_offset: gather(&self.fields.channel_group, word) as u8 * 4,
+            no_mask: self.fields.no_mask.is_set(word),
             predicate: self.predicate()?,
             hints: Hints {
-                no_dependency_clear: fields::NO_DD_CLEAR.is_set(word),
-                no_dependency_check: fields::NO_DD_CHECK.is_set(word),
+                no_dependency_clear: self.fields.no_dd_clear.is_set(word),
+                no_dependency_check: self.fields.no_dd_check.is_set(word),
                 thread: self.optional_code(
                     fields::THREAD_CONTROL,
                     "thread control",
@@ -102,7 +100,7 @@ impl Decoder {
     }
 
     fn flag(&self) -> Flag {
-        Flag::ALL[fields::FLAG.get(self.word) as usize]
+        Flag::ALL[self.fields.flag_in(self.word).get(self.word) as usize]
     }
 
     fn mode(&self) -> Mode {
@@ -124,24 +122,30 @@ impl Decoder {
         if let Some(op) = AluOp::from_code(code).filter(|op| op.exists_on(self.generation)) {
             return self.alu(op).map(Op::Alu);
         }
-        if let Some(op) = BranchOp::from_code(code) {
+        if let Some(op) = BranchOp::from_code(code).filter(|op| op.exists_on(self.generation)) {
             return self.branch(op).map(Op::Branch);
         }
         Ok(match code {
+            opcode::DIM if self.generation == Generation::Gen75 => Op::Alu(self.dim()?),
             opcode::MATH => self.math()?,
             opcode::SEND | opcode::SENDC => Op::Send(self.send(code == opcode::SENDC)?),
             opcode::SENDS | opcode::SENDSC if self.generation >= Generation::Gen9 => {
                 Op::Send(self.split_send(code == opcode::SENDSC)?)
             }
             opcode::JMPI => Op::Jump(self.target(self.size as i32)?),
+            opcode::CALLA if self.generation == Generation::Gen7 => {
+                return Err(DecodeError::Reserved("opcode", code));
+            }
             opcode::CALL | opcode::CALLA => Op::Call {
-                link: self.place(&DST, Mode::Align1)?,
+                link: self.place(&self.fields.dst, Mode::Align1)?,
                 target: self.target(0)?,
                 absolute: code == opcode::CALLA,
             },
-            opcode::RET => Op::Return { link: self.place(&SRC[0].operand, Mode::Align1)? },
+            opcode::RET => {
+                Op::Return { link: self.place(&self.fields.src[0].operand, Mode::Align1)? }
+            }
             opcode::WAIT => {
-                Op::Wait { notification: SRC[0].operand.offset.get_byte(self.word) / 4 }
+                Op::Wait { notification: self.fields.src[0].operand.offset.get_byte(self.word) / 4 }
             }
             opcode::NOP => Op::Nop,
             _ => return Err(DecodeError::Reserved("opcode", code)),
@@ -164,8 +168,17 @@ impl Decoder {
         })
     }
 
+    fn dim(&self) -> Result<Alu> {
+        if self.predicate()?.is_some() || fields::FUNCTION.is_set(self.word) {
+            return Err(DecodeError::Unsupported("a dim that uses a flag"));
+        }
+        let value = Imm::DF(fields::IMM64.get_wide(self.word));
+        Ok(Alu { sources: Sources::One([value.into()]), ..self.alu(AluOp::Mov)? })
+    }
+
     fn math(&self) -> Result<Op> {
-        let function = self.code(fields::FUNCTION, "math function", MathFn::from_code)?;
+        let meaning = |code| MathFn::from_code(code).filter(|it| it.exists_on(self.generation));
+        let function = self.code(fields::FUNCTION, "math function", meaning)?;
         let mode = if function.is_macro() { Mode::Macro } else { self.mode() };
         let (dst, sources) = self.operands(function.sources(), mode)?;
         let saturate = fields::SATURATE.is_set(self.word);
@@ -175,21 +188,33 @@ impl Decoder {
 
     fn branch(&self, op: BranchOp) -> Result<Branch> {
         let may_use_register = matches!(op, BranchOp::Brd | BranchOp::Brc);
-        if may_use_register && SRC[0].operand.file.get(self.word) == fields::FILE_GRF {
+        if may_use_register && self.fields.src[0].operand.file.get(self.word) == fields::FILE_GRF {
             return Err(DecodeError::Unsupported("a divergent branch through a register"));
         }
+        let is_gen8 = self.generation >= Generation::Gen8;
+        let distance = |field| self.distance(field, fields::branch_unit(self.generation));
+        let uip = if op == BranchOp::Else && !is_gen8 { self.fields.jip } else { self.fields.uip };
         Ok(Branch {
             op,
-            jip: fields::JIP.get(self.word) as i32,
-            uip: op.has_uip().then(|| fields::UIP.get(self.word) as i32),
-            branch_control: op.has_branch_control() && fields::ACC_WRITE.is_set(self.word),
+            jip: distance(self.fields.jip),
+            uip: op.has_uip().then(|| distance(uip)),
+            branch_control: is_gen8
+                && op.has_branch_control()
+                && fields::ACC_WRITE.is_set(self.word),
         })
+    }
+
+    /// The bytes that `field` stands for, when it counts steps of `unit`.
+    fn distance(&self, field: Field, unit: i32) -> i32 {
+        sign_extend(field.get_wide(self.word), field.width()) as i32 * unit
     }
 
     /// `origin` is where the encoded distance counts from.
     fn target(&self, origin: i32) -> Result<Target> {
-        Ok(match self.src(&SRC[1], Mode::Align1)? {
-            Src::Imm(_) => Target::Offset((fields::JIP.get(self.word) as i32).wrapping_add(origin)),
+        let (field, unit) =
+            (fields::jump_distance(self.generation), fields::jump_unit(self.generation));
+        Ok(match self.src(&self.fields.src[1], Mode::Align1)? {
+            Src::Imm(_) => Target::Offset(self.distance(field, unit).wrapping_add(origin)),
             Src::Reg(src) => Target::Reg(src),
         })
     }
@@ -201,14 +226,15 @@ impl Decoder {
             _ => Err(DecodeError::Unsupported("a message outside directly named registers")),
         };
         // Beignet's fences leave src1 as the null register and put the descriptor in its bits.
-        let names_null = SRC[1].operand.reg.get(self.word) < 0x10;
-        let in_address = SRC[1].operand.file.get(self.word) != fields::FILE_IMM && !names_null;
+        let names_null = self.fields.src[1].operand.reg.get(self.word) < 0x10;
+        let in_address =
+            self.fields.src[1].operand.file.get(self.word) != fields::FILE_IMM && !names_null;
         let has_function = self.generation >= Generation::Gen9;
         let function = if has_function { gather(&send::FUNCTION, self.word) as u16 } else { 0 };
         Ok(Send {
             sfid: self.code(fields::FUNCTION, "shared function", Sfid::from_code)?,
-            dst: register(&DST)?,
-            payload: register(&SRC[0].operand)?
+            dst: register(&self.fields.dst)?,
+            payload: register(&self.fields.src[0].operand)?
                 .ok_or(DecodeError::Unsupported("a message with no payload"))?,
             second_payload: None,
             descriptor: self.descriptor(in_address),
@@ -220,14 +246,15 @@ impl Decoder {
 
     fn split_send(&self, conditional: bool) -> Result<Send> {
         let word = self.word;
-        if DST.indirect.is_set(word) || SRC[0].operand.indirect.is_set(word) {
+        if self.fields.dst.indirect.is_set(word) || self.fields.src[0].operand.indirect.is_set(word)
+        {
             return Err(DecodeError::Unsupported("a message outside directly named registers"));
         }
         let register = |is_grf: Field, reg| is_grf.is_set(word).then(|| self.grf(reg)).transpose();
         Ok(Send {
             sfid: self.code(fields::FUNCTION, "shared function", Sfid::from_code)?,
-            dst: register(send::SPLIT_DST_IS_GRF, DST.reg)?,
-            payload: self.grf(SRC[0].operand.reg)?,
+            dst: register(send::SPLIT_DST_IS_GRF, self.fields.dst.reg)?,
+            payload: self.grf(self.fields.src[0].operand.reg)?,
             second_payload: register(send::SPLIT_SECOND_IS_GRF, send::SPLIT_SECOND_REG)?,
             descriptor: self.descriptor(send::SPLIT_DESCRIPTOR_IN_ADDRESS.is_set(word)),
             extended: if send::SPLIT_EXTENDED_IN_ADDRESS.is_set(word) {
@@ -253,22 +280,26 @@ impl Decoder {
 
     fn operands(&self, count: usize, mode: Mode) -> Result<(Dst, Sources)> {
         let region = match mode {
-            Mode::Align1 => DstRegion::Stride(stride(DST.horizontal.get(self.word))),
-            Mode::Align16 => DstRegion::Mask(DST.channels.get_byte(self.word)),
-            Mode::Macro => DstRegion::Macro(self.macro_acc(DST.channels)?),
+            Mode::Align1 => DstRegion::Stride(stride(self.fields.dst.horizontal.get(self.word))),
+            Mode::Align16 => DstRegion::Mask(self.fields.dst.channels.get_byte(self.word)),
+            Mode::Macro => DstRegion::Macro(self.macro_acc(self.fields.dst.channels)?),
         };
-        let dst =
-            Dst { place: self.place(&DST, mode)?, ty: self.ty(DST.ty, &fields::TYPES)?, region };
-        let src0 = self.src(&SRC[0], mode)?;
+        let dst = Dst {
+            place: self.place(&self.fields.dst, mode)?,
+            ty: self.ty(self.fields.dst.ty, self.fields.dst.types)?,
+            region,
+        };
+        let src0 = self.src(&self.fields.src[0], mode)?;
         if count == 1 {
             return Ok((dst, Sources::One([src0])));
         }
-        let src1 = self.src(&SRC[1], mode)?;
+        let src1 = self.src(&self.fields.src[1], mode)?;
         match (src0, src1) {
             (Src::Imm(_), _) => Err(DecodeError::Reserved("src0 register file", fields::FILE_IMM)),
-            _ if src1.is_wide_immediate() => {
-                Err(DecodeError::Reserved("src1 immediate type", SRC[1].operand.ty.get(self.word)))
-            }
+            _ if src1.is_wide_immediate() => Err(DecodeError::Reserved(
+                "src1 immediate type",
+                self.fields.src[1].operand.ty.get(self.word),
+            )),
             _ => Ok((dst, Sources::Two([src0, src1]))),
         }
     }
@@ -313,7 +344,7 @@ impl Decoder {
         }
         Ok(Src::Reg(RegSrc {
             place: self.place(&fields.operand, mode)?,
-            ty: self.ty(fields.operand.ty, &fields::TYPES)?,
+            ty: self.ty(fields.operand.ty, fields.operand.types)?,
             region: self.region(fields, mode)?,
             negate: fields.negate.is_set(word),
             abs: fields.abs.is_set(word),
@@ -373,17 +404,23 @@ impl Decoder {
             mask => DstRegion::Mask(mask),
         };
         let place = self.grf(ternary::DST_REG)?.at(ternary::DST_DWORD.get(self.word) as usize * 4);
-        let dst = Dst { place, ty: self.ty(ternary::DST_TYPE, &ternary::TYPES)?, region };
+        let dst = Dst {
+            place,
+            ty: self.ty(self.fields.ternary.dst_type, self.fields.ternary.types)?,
+            region,
+        };
         let src = |index| self.ternary_src(index, is_macro).map(Src::Reg);
         Ok((dst, Sources::Three([src(0)?, src(1)?, src(2)?])))
     }
 
     fn ternary_src(&self, index: usize, is_macro: bool) -> Result<RegSrc> {
-        let (word, fields) = (self.word, &ternary::SRC[index]);
-        let ty = match self.ty(ternary::SRC_TYPE, &ternary::TYPES)? {
-            Type::F | Type::HF if index > 0 && ternary::IS_HALF[index - 1].is_set(word) => Type::HF,
-            Type::HF if index > 0 => Type::F,
-            ty => ty,
+        let (word, shared) = (self.word, &self.fields.ternary);
+        let fields = &shared.src[index];
+        let is_half = index.checked_sub(1).and_then(|index| shared.is_half.get(index));
+        let ty = match (self.ty(shared.src_type, shared.types)?, is_half) {
+            (Type::F | Type::HF, Some(is_half)) if is_half.is_set(word) => Type::HF,
+            (Type::HF, Some(_)) => Type::F,
+            (ty, _) => ty,
         };
         let region = match Swizzle::from_code(fields.swizzle.get_byte(word)) {
             _ if is_macro => Region::Macro(self.macro_acc(fields.swizzle)?),

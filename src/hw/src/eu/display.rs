@@ -5,27 +5,30 @@
 use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::{
-    Arf, Descriptor, Dst, DstRegion, ExtendedDescriptor, Grf, Imm, Inst, MacroAcc, Op, Place,
-    Predicate, PredicateControl, RegSrc, Region, Send, Src, Target, Type,
+    Arf, BranchOp, Descriptor, Dst, DstRegion, ExtendedDescriptor, Grf, Imm, Inst, MacroAcc, Op,
+    Place, Predicate, PredicateControl, RegSrc, Region, Send, Src, Target, Type,
 };
+use crate::Generation;
 
 const CHANNELS: [char; 4] = ['x', 'y', 'z', 'w'];
 
 impl Display for Inst {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Line { inst: self, offset: None }.fmt(f)
+        Line { inst: self, generation: Generation::Gen9, offset: None }.fmt(f)
     }
 }
 
 impl Inst {
-    /// The text of the instruction at `offset`, with labels in place of jump distances.
-    pub fn with_labels(&self, offset: usize) -> impl Display {
-        Line { inst: self, offset: Some(offset) }
+    /// The text of the instruction at `offset` of a kernel for `generation`, with labels in place
+    /// of jump distances.
+    pub fn listed(&self, generation: Generation, offset: usize) -> impl Display {
+        Line { inst: self, generation, offset: Some(offset) }
     }
 }
 
 struct Line<'a> {
     inst: &'a Inst,
+    generation: Generation,
     offset: Option<usize>,
 }
 
@@ -55,8 +58,15 @@ impl Display for Line<'_> {
 }
 
 impl Line<'_> {
+    fn is_gen7(&self) -> bool {
+        self.generation < Generation::Gen8
+    }
+
     fn mnemonic(&self) -> String {
         match self.inst.op {
+            Op::Alu(alu) if self.is_gen7() && alu.sources[0].is_wide_immediate() => {
+                "dim".to_owned()
+            }
             Op::Alu(alu) => alu.op.to_string(),
             Op::Math { function, .. } => format!("math.{function}"),
             Op::Send(send) => {
@@ -77,7 +87,7 @@ impl Line<'_> {
         match self.inst.op {
             Op::Alu(alu) => {
                 let flag = alu.cond_mod.map(|test| format!("({}){}", test.condition, test.flag));
-                let negation = if alu.op.is_logic() { '~' } else { '-' };
+                let negation = if alu.op.is_logic() && !self.is_gen7() { '~' } else { '-' };
                 arithmetic(flag, &alu.dst, alu.saturate, &alu.sources, negation)
             }
             Op::Math { dst, sources, saturate, early_out, .. } => {
@@ -86,7 +96,8 @@ impl Line<'_> {
             }
             Op::Send(send) => message(&send),
             Op::Branch(branch) => {
-                let distances = [Some(branch.jip), branch.uip].into_iter().flatten();
+                let uip = branch.uip.filter(|_| !(self.is_gen7() && branch.op == BranchOp::Else));
+                let distances = [Some(branch.jip), uip].into_iter().flatten();
                 distances.map(|distance| self.target(Target::Offset(distance))).collect()
             }
             Op::Jump(target) => vec![self.target(target)],

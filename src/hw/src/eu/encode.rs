@@ -1,14 +1,14 @@
 //! From instructions to machine code. It refuses what the encoding cannot hold, and leaves the
 //! hardware's rules on regions and types to the caller.
 
-use super::fields::{self, DST, OperandFields, SRC, SrcFields, imm, opcode, send, ternary};
+use super::fields::{self, Fields, OperandFields, SrcFields, imm, opcode, send, ternary};
 use super::{
     Alu, AluOp, Arf, Branch, BranchOp, Descriptor, Dst, DstRegion, ExecSize, ExtendedDescriptor,
     Flag, Grf, Imm, Inst, MacroAcc, Op, Place, Predicate, PredicateControl, RegSrc, Region, Send,
-    Src, Swizzle, Target, Type, scalar_ternary,
+    Sources, Src, Swizzle, Target, Type, scalar_ternary,
 };
 use crate::Generation;
-use crate::bits::{Field, scatter};
+use crate::bits::{Field, scatter, sign_extend};
 
 /// What an instruction has that no encoding holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,10 +20,9 @@ type Bits = Result<u128, EncodeError>;
 
 /// The full form of an instruction.
 pub fn encode(generation: Generation, inst: &Inst) -> Result<[u8; Inst::BYTES], EncodeError> {
-    require(generation >= Generation::Gen8, "Gen7 instructions")?;
-    let inst = &scalar_ternary::widen(inst).unwrap_or(*inst);
+    let inst = &scalar_ternary::widen(generation, inst).unwrap_or(*inst);
     let op = operation(generation, inst)?;
-    Ok((op | controls(inst, fields::ALIGN16.is_set(op))?).to_le_bytes())
+    Ok((op | controls(Fields::of(generation), inst, op)?).to_le_bytes())
 }
 
 fn require(condition: bool, what: &'static str) -> Result<(), EncodeError> {
@@ -34,8 +33,10 @@ fn checked(field: Field, value: impl Into<u64>, what: &'static str) -> Bits {
     field.try_place(value).ok_or(EncodeError(what))
 }
 
-fn controls(inst: &Inst, align16: bool) -> Bits {
-    require(inst.channel_offset.is_multiple_of(4), "this channel offset")?;
+/// `op` is the rest of the instruction.
+fn controls(layout: &Fields, inst: &Inst, op: u128) -> Bits {
+    let offset = inst.channel_offset;
+    require(offset.is_multiple_of(4) && offset < 32, "this channel offset")?;
     let written = match inst.op {
         Op::Alu(alu) => alu.cond_mod.map(|cond_mod| cond_mod.flag),
         Op::Math { early_out, .. } => early_out,
@@ -44,13 +45,13 @@ fn controls(inst: &Inst, align16: bool) -> Bits {
     let read = inst.predicate.map(|predicate| predicate.flag);
     require(read.zip(written).is_none_or(|(a, b)| a == b), "two different flags")?;
     let hints = inst.hints;
-    Ok(checked(fields::CHANNEL_GROUP, inst.channel_offset / 4, "this channel offset")?
-        | inst.predicate.map_or(Ok(0), |test| predicate(test, align16))?
-        | fields::FLAG.place(read.or(written).map_or(0, Flag::code))
+    Ok(scatter(&layout.channel_group, (offset / 4).into())
+        | inst.predicate.map_or(Ok(0), |test| predicate(test, fields::ALIGN16.is_set(op)))?
+        | layout.flag_in(op).place(read.or(written).map_or(0, Flag::code))
         | fields::EXEC_SIZE.place(inst.exec_size.code())
-        | fields::NO_MASK.place(inst.no_mask)
-        | fields::NO_DD_CLEAR.place(hints.no_dependency_clear)
-        | fields::NO_DD_CHECK.place(hints.no_dependency_check)
+        | layout.no_mask.place(inst.no_mask)
+        | layout.no_dd_clear.place(hints.no_dependency_clear)
+        | layout.no_dd_check.place(hints.no_dependency_check)
         | fields::THREAD_CONTROL.place(hints.thread.map_or(0, |control| control.code()))
         | fields::BREAKPOINT.place(hints.breakpoint))
 }
@@ -66,58 +67,91 @@ fn predicate(predicate: Predicate, align16: bool) -> Bits {
 }
 
 fn operation(generation: Generation, inst: &Inst) -> Bits {
+    let layout = Fields::of(generation);
     let link_region = Region::new(2, 2, 1);
     let (code, operands) = match inst.op {
+        Op::Alu(alu @ Alu { sources: Sources::One([Src::Imm(Imm::DF(value))]), .. })
+            if generation == Generation::Gen75 =>
+        {
+            (opcode::DIM, dim_operands(inst, &alu, value)?)
+        }
         Op::Alu(alu) => (alu.op.code(), alu_operands(generation, &alu, inst.exec_size)?),
         Op::Math { function, dst, sources, saturate, early_out } => {
             require(sources.len() == function.sources(), "this number of sources")?;
+            require(function.exists_on(generation), "this function on this generation")?;
             require(early_out.is_some() == function.is_macro(), "this early-out flag")?;
             let modifiers =
                 fields::FUNCTION.place(function.code()) | fields::SATURATE.place(saturate);
-            (opcode::MATH, modifiers | operands(&dst, &sources, function.is_macro())?)
+            (opcode::MATH, modifiers | operands(layout, &dst, &sources, function.is_macro())?)
         }
         Op::Send(send) => message(generation, &send)?,
-        Op::Branch(branch) => (branch.op.code(), branch_operands(&branch)?),
+        Op::Branch(branch) => (branch.op.code(), branch_operands(generation, &branch)?),
         Op::Jump(target) => {
             let ip = RegSrc::new(Arf::Ip, Type::UD, Region::SCALAR);
-            let sources = [ip.into(), distance(target, Inst::BYTES as i32)];
-            (opcode::JMPI, operands(&Dst::new(Arf::Ip, Type::UD, 1), &sources, false)?)
+            let sources = [ip.into(), jump(generation, target, Inst::BYTES as i32)?];
+            (opcode::JMPI, operands(layout, &Dst::new(Arf::Ip, Type::UD, 1), &sources, false)?)
         }
         Op::Call { link, target, absolute } => {
-            let sources =
-                [RegSrc::new(Place::Null, Type::UD, link_region).into(), distance(target, 0)];
+            let sources = [
+                RegSrc::new(Place::Null, Type::UD, link_region).into(),
+                jump(generation, target, 0)?,
+            ];
+            require(!absolute || generation > Generation::Gen7, "calla before Haswell")?;
             let code = if absolute { opcode::CALLA } else { opcode::CALL };
-            (code, operands(&Dst::new(link, Type::D, 1), &sources, false)?)
+            (code, operands(layout, &Dst::new(link, Type::D, 1), &sources, false)?)
         }
         Op::Return { link } => {
             let link = RegSrc::new(link, Type::D, link_region);
-            (opcode::RET, operands(&Dst::new(Place::Null, Type::UD, 1), &[link.into()], false)?)
+            (
+                opcode::RET,
+                operands(layout, &Dst::new(Place::Null, Type::UD, 1), &[link.into()], false)?,
+            )
         }
         Op::Wait { notification } => {
             let n0 = Place::Arf { reg: Arf::Notification, offset: notification.saturating_mul(4) };
             let src = RegSrc::new(n0, Type::UD, Region::SCALAR);
-            (opcode::WAIT, operands(&Dst::new(n0, Type::UD, 1), &[src.into()], false)?)
+            (opcode::WAIT, operands(layout, &Dst::new(n0, Type::UD, 1), &[src.into()], false)?)
         }
         Op::Nop => (opcode::NOP, 0),
     };
     Ok(fields::OPCODE.place(code) | operands)
 }
 
+/// A distance of `bytes`, as steps of `unit` that fit `field`.
+fn distance(field: Field, unit: i32, bytes: i32) -> Result<u32, EncodeError> {
+    require(bytes % unit == 0, "a jump into the middle of an instruction")?;
+    let steps = i64::from(bytes / unit);
+    require(sign_extend(steps as u64, field.width()) == steps, "a jump this far")?;
+    Ok((steps as u64 & field.max()) as u32)
+}
+
 /// `origin` is where the encoded distance counts from.
-fn distance(target: Target, origin: i32) -> Src {
-    match target {
-        Target::Offset(offset) => Imm::D(offset.wrapping_sub(origin)).into(),
+fn jump(generation: Generation, target: Target, origin: i32) -> Result<Src, EncodeError> {
+    let (field, unit) = (fields::jump_distance(generation), fields::jump_unit(generation));
+    Ok(match target {
+        Target::Offset(to) => Imm::D(distance(field, unit, to.wrapping_sub(origin))? as i32).into(),
         Target::Reg(src) => src.into(),
-    }
+    })
+}
+
+/// Haswell's move of a 64-bit immediate, which is typed as a float and covers the flag's number.
+fn dim_operands(inst: &Inst, alu: &Alu, value: u64) -> Bits {
+    let is_plain = alu.op == AluOp::Mov && alu.cond_mod.is_none() && inst.predicate.is_none();
+    require(is_plain && alu.dst.ty == Type::DF, "this use of a 64-bit immediate")?;
+    let as_float = Alu { sources: Sources::One([Imm::F(0).into()]), ..*alu };
+    Ok(alu_operands(Generation::Gen75, &as_float, inst.exec_size)?
+        | fields::GEN7.src[1].operand.ty.place(imm::F)
+        | fields::IMM64.place(value))
 }
 
 fn alu_operands(generation: Generation, alu: &Alu, exec_size: ExecSize) -> Bits {
     require(alu.op.exists_on(generation), "this opcode on this generation")?;
     require(alu.sources.len() == alu.op.sources(), "this number of sources")?;
+    let layout = Fields::of(generation);
     let operands = if alu.op.sources() == 3 {
-        ternary_operands(alu, exec_size)?
+        ternary_operands(&layout.ternary, alu, exec_size)?
     } else {
-        operands(&alu.dst, &alu.sources, false)?
+        operands(layout, &alu.dst, &alu.sources, false)?
     };
     Ok(operands
         | fields::FUNCTION.place(alu.cond_mod.map_or(0, |cond_mod| cond_mod.condition.code()))
@@ -125,22 +159,42 @@ fn alu_operands(generation: Generation, alu: &Alu, exec_size: ExecSize) -> Bits 
         | fields::ACC_WRITE.place(alu.acc_write))
 }
 
-fn branch_operands(branch: &Branch) -> Bits {
+fn branch_operands(generation: Generation, branch: &Branch) -> Bits {
+    let (layout, is_gen8) = (Fields::of(generation), generation >= Generation::Gen8);
+    require(branch.op.exists_on(generation), "this opcode on this generation")?;
     require(branch.uip.is_some() == branch.op.has_uip(), "this number of branch targets")?;
-    require(!branch.branch_control || branch.op.has_branch_control(), "this branch control")?;
-    let names_ip = matches!(branch.op, BranchOp::Brd | BranchOp::Brc);
+    let has_control = is_gen8 && branch.op.has_branch_control();
+    require(!branch.branch_control || has_control, "this branch control")?;
+    let lacks_uip = branch.op == BranchOp::Else && !is_gen8;
+    require(!lacks_uip || branch.uip == Some(branch.jip), "an else with two targets")?;
+
+    let is_divergent = matches!(branch.op, BranchOp::Brd | BranchOp::Brc);
+    let names_ip = is_divergent && generation > Generation::Gen7;
     let dst =
         if names_ip { Dst::new(Arf::Ip, Type::D, 1) } else { Dst::new(Place::Null, Type::UD, 1) };
-    // A UIP overlaps the type and file of src1, so the immediate then counts as src0.
-    let holder = if names_ip || branch.uip.is_some() { &SRC[0] } else { &SRC[1] };
-    Ok(destination(&dst)?
-        | immediate(&holder.operand, Imm::D(branch.jip))
-        | fields::UIP.place(branch.uip.unwrap_or(0) as u32)
+    let null = RegSrc::new(Place::Null, Type::UD, Region::new(8, 8, 1));
+    let operands = match generation {
+        // The manual asks for a word in src1. This is what Beignet sends.
+        _ if !is_gen8 && !names_ip => {
+            operands(layout, &dst, &[null.into(), Imm::D(0).into()], false)
+        }
+        Generation::Gen75 => operands(layout, &dst, &[Imm::W(0).into()], false),
+        // A UIP overlaps the type and file of src1, so the immediate then counts as src0.
+        _ if names_ip || branch.uip.is_some() => operands(layout, &dst, &[Imm::D(0).into()], false),
+        _ => Ok(destination(&layout.dst, &dst)? | immediate(&layout.src[1].operand, Imm::D(0))?),
+    };
+    let place = |field: Field, bytes| {
+        distance(field, fields::branch_unit(generation), bytes).map(|steps| field.place(steps))
+    };
+    Ok(operands?
+        | place(layout.jip, branch.jip)?
+        | place(layout.uip, branch.uip.filter(|_| !lacks_uip).unwrap_or(0))?
         | fields::ACC_WRITE.place(branch.branch_control))
 }
 
 /// The opcode and operands of a `send` or `sends`.
 fn message(generation: Generation, send: &Send) -> Result<(u32, u128), EncodeError> {
+    let layout = Fields::of(generation);
     let (descriptor, in_address) = match send.descriptor {
         Descriptor::Imm(value) => (checked(send::DESCRIPTOR, value, "this descriptor")?, false),
         Descriptor::Address => (0, true),
@@ -149,8 +203,8 @@ fn message(generation: Generation, send: &Send) -> Result<(u32, u128), EncodeErr
     let common = descriptor
         | fields::FUNCTION.place(send.sfid.code())
         | send::END_OF_THREAD.place(send.end_of_thread)
-        | place(&DST, dst)?
-        | type_bits(DST.ty, &fields::TYPES, Type::UW)?;
+        | place(&layout.dst, dst)?
+        | type_bits(layout.dst.ty, layout.dst.types, Type::UW)?;
     let is_gen9 = generation >= Generation::Gen9;
 
     if let (None, ExtendedDescriptor::Imm { length, function }) =
@@ -159,12 +213,12 @@ fn message(generation: Generation, send: &Send) -> Result<(u32, u128), EncodeErr
         require(length == 0, "the length of a payload that is not there")?;
         require(is_gen9 || function == 0, "an extended function before Gen9")?;
         let src1 = if in_address {
-            place(&SRC[1].operand, Arf::Address.into())?
+            place(&layout.src[1].operand, Arf::Address.into())?
         } else {
-            SRC[1].operand.file.place(fields::FILE_IMM)
+            layout.src[1].operand.file.place(fields::FILE_IMM)
         };
-        let operands = DST.horizontal.place(1u8)
-            | place(&SRC[0].operand, send.payload.into())?
+        let operands = layout.dst.horizontal.place(1u8)
+            | place(&layout.src[0].operand, send.payload.into())?
             | scatter(&send::FUNCTION, function.into())
             | src1;
         let code = if send.conditional { opcode::SENDC } else { opcode::SEND };
@@ -182,7 +236,7 @@ fn message(generation: Generation, send: &Send) -> Result<(u32, u128), EncodeErr
                 | send::SPLIT_EXTENDED_IN_ADDRESS.place(true)
         }
     };
-    let operands = grf(SRC[0].operand.reg, send.payload)?
+    let operands = grf(layout.src[0].operand.reg, send.payload)?
         | send.second_payload.map_or(Ok(0), |reg| grf(send::SPLIT_SECOND_REG, reg))?
         | send::SPLIT_SECOND_IS_GRF.place(send.second_payload.is_some())
         | send::SPLIT_DESCRIPTOR_IN_ADDRESS.place(in_address);
@@ -190,36 +244,36 @@ fn message(generation: Generation, send: &Send) -> Result<(u32, u128), EncodeErr
     Ok((code, common | operands | extended))
 }
 
-fn operands(dst: &Dst, sources: &[Src], is_macro: bool) -> Bits {
+fn operands(layout: &Fields, dst: &Dst, sources: &[Src], is_macro: bool) -> Bits {
     require(matches!(dst.region, DstRegion::Macro(_)) == is_macro, "this destination region")?;
-    let mut word = destination(dst)?;
-    for (index, (src, fields)) in sources.iter().zip(&SRC).enumerate() {
+    let mut word = destination(&layout.dst, dst)?;
+    for (index, (src, fields)) in sources.iter().zip(&layout.src).enumerate() {
         word |= match src {
             Src::Reg(src) => source(fields, src, dst.region)?,
             Src::Imm(imm) => {
                 require(index + 1 == sources.len(), "an immediate before the last source")?;
                 require(index == 0 || !src.is_wide_immediate(), "a 64-bit immediate in src1")?;
-                immediate(&fields.operand, *imm)
+                immediate(&fields.operand, *imm)?
             }
         };
     }
     Ok(word)
 }
 
-fn destination(dst: &Dst) -> Bits {
+fn destination(fields: &OperandFields, dst: &Dst) -> Bits {
     let align16 = |channels: u8| -> Bits {
         require_row_aligned(dst.place)?;
-        Ok(checked(DST.channels, channels, "this write mask")?
-            | DST.horizontal.place(matches!(dst.region, DstRegion::Mask(_)))
+        Ok(checked(fields.channels, channels, "this write mask")?
+            | fields.horizontal.place(matches!(dst.region, DstRegion::Mask(_)))
             | fields::ALIGN16.place(true))
     };
     let region = match dst.region {
         DstRegion::Stride(0) => return Err(EncodeError("a destination stride of 0")),
-        DstRegion::Stride(elements) => stride(DST.horizontal, elements, 4)?,
+        DstRegion::Stride(elements) => stride(fields.horizontal, elements, 4)?,
         DstRegion::Mask(mask) => align16(mask)?,
         DstRegion::Macro(acc) => align16(macro_acc(acc)?)?,
     };
-    Ok(region | place(&DST, dst.place)? | type_bits(DST.ty, &fields::TYPES, dst.ty)?)
+    Ok(region | place(fields, dst.place)? | type_bits(fields.ty, fields.types, dst.ty)?)
 }
 
 fn source(fields: &SrcFields, src: &RegSrc, dst: DstRegion) -> Bits {
@@ -248,12 +302,12 @@ fn source(fields: &SrcFields, src: &RegSrc, dst: DstRegion) -> Bits {
     };
     Ok(region
         | place(&fields.operand, src.place)?
-        | type_bits(fields.operand.ty, &fields::TYPES, src.ty)?
+        | type_bits(fields.operand.ty, fields.operand.types, src.ty)?
         | fields.negate.place(src.negate)
         | fields.abs.place(src.abs))
 }
 
-fn immediate(fields: &OperandFields, value: Imm) -> u128 {
+fn immediate(fields: &OperandFields, value: Imm) -> Bits {
     let narrow = |bits: u32| fields::IMM32.place(bits);
     // The hardware may read a word from either half.
     let word = |bits: u16| narrow(u32::from(bits) * 0x1_0001);
@@ -271,7 +325,7 @@ fn immediate(fields: &OperandFields, value: Imm) -> u128 {
         Imm::Q(value) => (imm::Q, fields::IMM64.place(value as u64)),
         Imm::DF(bits) => (imm::DF, fields::IMM64.place(bits)),
     };
-    fields.file.place(fields::FILE_IMM) | fields.ty.place(ty) | bits
+    Ok(fields.file.place(fields::FILE_IMM) | checked(fields.ty, ty, "this immediate")? | bits)
 }
 
 fn place(fields: &OperandFields, place: Place) -> Bits {
@@ -323,7 +377,7 @@ fn macro_acc(acc: Option<MacroAcc>) -> Result<u8, EncodeError> {
     Ok(acc.map_or(fields::NO_MACRO_ACC, |acc| acc.0))
 }
 
-fn ternary_operands(alu: &Alu, exec_size: ExecSize) -> Bits {
+fn ternary_operands(layout: &ternary::Fields, alu: &Alu, exec_size: ExecSize) -> Bits {
     let is_macro = alu.op == AluOp::Madm;
     let Place::Grf { reg, offset } = alu.dst.place else {
         return Err(EncodeError("a three-source destination outside the general registers"));
@@ -341,15 +395,15 @@ fn ternary_operands(alu: &Alu, exec_size: ExecSize) -> Bits {
         | grf(ternary::DST_REG, reg)?
         | ternary::DST_DWORD.place(offset / 4)
         | checked(ternary::DST_MASK, mask, "this write mask")?
-        | type_bits(ternary::DST_TYPE, &ternary::TYPES, alu.dst.ty)?
-        | type_bits(ternary::SRC_TYPE, &ternary::TYPES, first)?;
-    let may_mix = |ty| matches!(ty, Type::F | Type::HF);
-    for (src, is_half) in alu.sources[1..].iter().zip(ternary::IS_HALF) {
-        let mixes = may_mix(first) && may_mix(src.ty());
-        require(src.ty() == first || mixes, "three sources of these different types")?;
+        | type_bits(layout.dst_type, layout.types, alu.dst.ty)?
+        | type_bits(layout.src_type, layout.types, first)?;
+    let may_mix = |ty| matches!(ty, Type::F | Type::HF) && !layout.is_half.is_empty();
+    let agrees = |src: &Src| src.ty() == first || may_mix(first) && may_mix(src.ty());
+    require(alu.sources.iter().all(agrees), "three sources of these different types")?;
+    for (src, is_half) in alu.sources[1..].iter().zip(layout.is_half) {
         word |= is_half.place(src.ty() == Type::HF);
     }
-    for (src, fields) in alu.sources.iter().zip(&ternary::SRC) {
+    for (src, fields) in alu.sources.iter().zip(&layout.src) {
         word |= ternary_source(fields, src, exec_size, is_macro)?;
     }
     Ok(word)

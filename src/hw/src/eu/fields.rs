@@ -1,14 +1,12 @@
-//! Where the parts of a full Gen8 or Gen9 instruction are, and the numbers that they hold.
+//! Where the parts of a full instruction are, and the numbers that they hold. The constants hold
+//! for every generation; [`Fields`] has what Gen8 moved.
 
-use super::{Arf, Type};
+use super::{AluOp, Arf, Type};
+use crate::Generation;
 use crate::bits::{Field, bit, bits};
 
 pub const OPCODE: Field = bits(6, 0);
 pub const ALIGN16: Field = bit(8);
-pub const NO_DD_CLEAR: Field = bit(9);
-pub const NO_DD_CHECK: Field = bit(10);
-/// Quarter and nibble control, which together count groups of four channels.
-pub const CHANNEL_GROUP: Field = bits(13, 11);
 pub const THREAD_CONTROL: Field = bits(15, 14);
 pub const PREDICATE_CONTROL: Field = bits(19, 16);
 pub const PREDICATE_INVERT: Field = bit(20);
@@ -20,15 +18,13 @@ pub const ACC_WRITE: Field = bit(28);
 pub const COMPACT: Field = bit(29);
 pub const BREAKPOINT: Field = bit(30);
 pub const SATURATE: Field = bit(31);
-pub const FLAG: Field = bits(33, 32);
-pub const NO_MASK: Field = bit(34);
 pub const IMM32: Field = bits(127, 96);
 pub const IMM64: Field = bits(127, 64);
-pub const JIP: Field = IMM32;
-pub const UIP: Field = bits(95, 64);
 
 /// The opcodes that have no enumeration of their own.
 pub mod opcode {
+    /// Haswell only. Gen8 gives the number to `smov`.
+    pub const DIM: u32 = 0x0A;
     pub const JMPI: u32 = 0x20;
     pub const CALLA: u32 = 0x2B;
     pub const CALL: u32 = 0x2C;
@@ -52,10 +48,42 @@ pub const NO_MACRO_ACC: u8 = 8;
 /// What the codes of Align16's own predicate controls exceed their field's value by.
 pub const ALIGN16_PREDICATE: u32 = 16;
 
+/// The fields that differ between generations.
+pub struct Fields {
+    pub no_dd_clear: Field,
+    pub no_dd_check: Field,
+    /// Quarter and nibble control, which together count groups of four channels.
+    pub channel_group: [Field; 2],
+    pub flag: Field,
+    pub no_mask: Field,
+    pub jip: Field,
+    pub uip: Field,
+    pub dst: OperandFields,
+    pub src: [SrcFields; 2],
+    pub ternary: ternary::Fields,
+}
+
+impl Fields {
+    pub fn of(generation: Generation) -> &'static Self {
+        if generation < Generation::Gen8 { &GEN7 } else { &GEN8 }
+    }
+
+    /// Where the instruction in `word` names its flag.
+    pub fn flag_in(&self, word: u128) -> Field {
+        if is_ternary(word) { self.ternary.flag } else { self.flag }
+    }
+}
+
+pub fn is_ternary(word: u128) -> bool {
+    AluOp::from_code(OPCODE.get(word)).is_some_and(|op| op.sources() == 3)
+}
+
 /// What all operands of one- and two-source instructions have.
 pub struct OperandFields {
     pub file: Field,
     pub ty: Field,
+    /// The types of register operands, by their numbers.
+    pub types: &'static [Type],
     pub indirect: Field,
     pub reg: Field,
     pub offset: Field,
@@ -75,26 +103,62 @@ pub struct SrcFields {
     pub swizzle: [Field; 2],
 }
 
-pub const DST: OperandFields = OperandFields {
-    file: bits(36, 35),
-    ty: bits(40, 37),
-    indirect: bit(63),
-    reg: bits(60, 53),
-    offset: bits(52, 48),
-    address_word: bits(60, 57),
-    address_offset: [bit(47), bits(56, 48)],
-    channels: bits(51, 48),
-    horizontal: bits(62, 61),
+pub const GEN7: Fields = Fields {
+    no_dd_clear: bit(10),
+    no_dd_check: bit(11),
+    channel_group: [bits(13, 12), bit(47)],
+    flag: bits(90, 89),
+    no_mask: bit(9),
+    jip: bits(111, 96),
+    uip: bits(127, 112),
+    dst: OperandFields {
+        file: bits(33, 32),
+        ty: bits(36, 34),
+        types: GEN7_TYPES,
+        address_word: bits(60, 58),
+        address_offset: [bit(57), bits(56, 48)],
+        ..GEN8.dst
+    },
+    src: [gen7_source(64, bits(38, 37), bits(41, 39)), gen7_source(96, bits(43, 42), bits(46, 44))],
+    ternary: ternary::GEN7,
 };
 
-pub const SRC: [SrcFields; 2] =
-    [source(64, bits(42, 41), bits(46, 43), 95), source(96, bits(90, 89), bits(94, 91), 121)];
+pub const GEN8: Fields = Fields {
+    no_dd_clear: bit(9),
+    no_dd_check: bit(10),
+    channel_group: [bits(13, 12), bit(11)],
+    flag: bits(33, 32),
+    no_mask: bit(34),
+    jip: IMM32,
+    uip: bits(95, 64),
+    dst: OperandFields {
+        file: bits(36, 35),
+        ty: bits(40, 37),
+        types: GEN8_TYPES,
+        indirect: bit(63),
+        reg: bits(60, 53),
+        offset: bits(52, 48),
+        address_word: bits(60, 57),
+        address_offset: [bit(47), bits(56, 48)],
+        channels: bits(51, 48),
+        horizontal: bits(62, 61),
+    },
+    src: [source(64, bits(42, 41), bits(46, 43), 95), source(96, bits(90, 89), bits(94, 91), 121)],
+    ternary: ternary::GEN8,
+};
+
+const GEN8_TYPES: &[Type] = {
+    use Type::*;
+    &[UD, D, UW, W, UB, B, DF, F, UQ, Q, HF]
+};
+const GEN7_TYPES: &[Type] = GEN8_TYPES.split_at(8).0;
 
 const fn source(at: u32, file: Field, ty: Field, address_sign: u32) -> SrcFields {
     SrcFields {
         operand: OperandFields {
             file,
             ty,
+            types: GEN8_TYPES,
             indirect: bit(at + 15),
             reg: bits(at + 12, at + 5),
             offset: bits(at + 4, at),
@@ -111,37 +175,66 @@ const fn source(at: u32, file: Field, ty: Field, address_sign: u32) -> SrcFields
     }
 }
 
+/// Gen7 has half as many address words, and keeps the offset's sign in the bit that this frees.
+const fn gen7_source(at: u32, file: Field, ty: Field) -> SrcFields {
+    let mut fields = source(at, file, ty, at + 9);
+    fields.operand.types = GEN7_TYPES;
+    fields.operand.address_word = bits(at + 12, at + 10);
+    fields
+}
+
 /// The fields of three-source instructions.
 pub mod ternary {
     use super::{Field, Type, bit, bits};
 
-    pub const SRC_TYPE: Field = bits(45, 43);
-    pub const DST_TYPE: Field = bits(48, 46);
     pub const DST_MASK: Field = bits(52, 49);
     pub const DST_DWORD: Field = bits(55, 53);
     pub const DST_REG: Field = bits(63, 56);
-    /// For `src1` and `src2` of a float operation: whether it is a half.
-    pub const IS_HALF: [Field; 2] = [bit(36), bit(35)];
-    /// The types, by their numbers.
-    pub const TYPES: [Type; 5] = [Type::F, Type::D, Type::UD, Type::DF, Type::HF];
+
+    pub struct Fields {
+        pub flag: Field,
+        pub src_type: Field,
+        pub dst_type: Field,
+        /// The types, by their numbers.
+        pub types: &'static [Type],
+        /// For `src1` and `src2` of a float operation: whether it is a half.
+        pub is_half: &'static [Field],
+        pub src: [SrcFields; 3],
+    }
 
     pub struct SrcFields {
         pub abs: Field,
         pub negate: Field,
         pub replicate: Field,
         pub swizzle: Field,
-        /// The offset, in 16-bit words.
+        /// The offset, in 16-bit words. On Gen7 the last bit is reserved.
         pub word: [Field; 2],
         pub reg: Field,
     }
 
-    pub const SRC: [SrcFields; 3] = [source(0), source(1), source(2)];
+    pub const GEN7: Fields = Fields {
+        flag: bits(34, 33),
+        src_type: bits(43, 42),
+        dst_type: bits(45, 44),
+        types: &[Type::F, Type::D, Type::UD, Type::DF],
+        is_half: &[],
+        src: [source(0, 36), source(1, 38), source(2, 40)],
+    };
 
-    const fn source(index: u32) -> SrcFields {
+    pub const GEN8: Fields = Fields {
+        flag: bits(33, 32),
+        src_type: bits(45, 43),
+        dst_type: bits(48, 46),
+        types: &[Type::F, Type::D, Type::UD, Type::DF, Type::HF],
+        is_half: &[bit(36), bit(35)],
+        src: [source(0, 37), source(1, 39), source(2, 41)],
+    };
+
+    const fn source(index: u32, modifiers: u32) -> SrcFields {
         let at = 64 + 21 * index;
         SrcFields {
-            abs: bit(37 + 2 * index),
-            negate: bit(38 + 2 * index),
+            abs: bit(modifiers),
+            negate: bit(modifiers + 1),
             replicate: bit(at),
             swizzle: bits(at + 8, at + 1),
             word: [bits(at + 11, at + 9), bit(at + 20)],
@@ -169,11 +262,20 @@ pub mod send {
     pub const SPLIT_FUNCTION: Field = bits(95, 80);
 }
 
-/// The types of register operands, by their numbers.
-pub const TYPES: [Type; 11] = {
-    use Type::*;
-    [UD, D, UW, W, UB, B, DF, F, UQ, Q, HF]
-};
+/// The bytes that one step of the distance of a `jmpi` or `call` stands for.
+pub fn jump_unit(generation: Generation) -> i32 {
+    if generation == Generation::Gen7 { 8 } else { 1 }
+}
+
+/// The bytes that one step of a JIP or UIP stands for.
+pub fn branch_unit(generation: Generation) -> i32 {
+    if generation < Generation::Gen8 { 8 } else { 1 }
+}
+
+/// Where a `jmpi` or `call` holds its distance.
+pub fn jump_distance(generation: Generation) -> Field {
+    if generation == Generation::Gen7 { GEN7.jip } else { IMM32 }
+}
 
 /// The numbers of the types of immediates.
 pub mod imm {

@@ -138,7 +138,8 @@ pub struct Branch {
     pub op: BranchOp,
     /// Where the thread goes when no channel is left to run the next instruction.
     pub jip: i32,
-    /// Where the channels that branch resume; present if [`BranchOp::has_uip`].
+    /// Where the channels that branch resume; present if [`BranchOp::has_uip`]. Before Gen8 an
+    /// `else` has only its JIP, and this must equal it.
     pub uip: Option<i32>,
     /// `BranchCtrl`, of `if`, `else` and `goto`.
     pub branch_control: bool,
@@ -149,7 +150,7 @@ pub struct Branch {
 pub enum Target {
     /// Bytes from the start of this instruction, whatever the encoding counts from.
     Offset(i32),
-    /// A distance in bytes, read from a register.
+    /// A distance read from a register, in steps of [`jump_unit`](super::jump_unit).
     Reg(RegSrc),
 }
 

@@ -16,6 +16,7 @@ mod scalar_ternary;
 
 pub use decode::{DecodeError, decode};
 pub use encode::{EncodeError, encode};
+pub use fields::jump_unit;
 pub use inst::{
     Alu, Branch, CondMod, Condition, Descriptor, ExecSize, ExtendedDescriptor, Flag, Hints, Inst,
     Op, Predicate, PredicateControl, Send, Sfid, Sources, Target, ThreadControl,

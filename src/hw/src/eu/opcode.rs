@@ -122,6 +122,11 @@ impl MathFn {
         }
     }
 
+    /// Whether `generation` has it.
+    pub fn exists_on(self, generation: Generation) -> bool {
+        generation >= Generation::Gen8 || !self.is_macro()
+    }
+
     /// Whether its operands name the macro accumulators.
     pub const fn is_macro(self) -> bool {
         matches!(self, Self::Invm | Self::Rsqrtm)
@@ -146,6 +151,11 @@ codes! {
 }
 
 impl BranchOp {
+    /// Whether `generation` has it.
+    pub fn exists_on(self, generation: Generation) -> bool {
+        generation >= Generation::Gen8 || !matches!(self, Self::Goto | Self::Join)
+    }
+
     /// Whether `BranchCtrl` means anything to it. Intel's compiler also sets the bit on a `while`.
     pub const fn has_branch_control(self) -> bool {
         matches!(self, Self::If | Self::Else | Self::Goto)

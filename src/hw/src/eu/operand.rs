@@ -24,7 +24,7 @@ impl Grf {
 /// A register of the architecture register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arf {
-    /// `a0`: sixteen words, for indirect operands and message descriptors.
+    /// `a0`: sixteen words (eight before Gen8), for indirect operands and message descriptors.
     Address,
     /// `acc0` and `acc1`. Numbers 2 to 9 are the [`MacroAcc`]s.
     Accumulator(u8),
@@ -306,6 +306,7 @@ pub enum Src {
     /// In a register.
     Reg(RegSrc),
     /// In the instruction: only the last source of one or two, and 64 bits only as the sole one.
+    /// Before Gen8 the only such is a double in a plain `mov`, which Haswell encodes as `dim`.
     Imm(Imm),
 }
 

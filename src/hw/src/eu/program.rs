@@ -37,8 +37,11 @@ pub fn assemble(generation: Generation, insts: &[Inst]) -> Result<Vec<u8>, Assem
     let mut starts = Vec::with_capacity(insts.len() + 1);
     for inst in insts {
         starts.push(code.len());
-        let full = encode(inst)?;
-        match may_compact(inst).then(|| compact::compact(u128::from_le_bytes(full))).flatten() {
+        // A jump that is too far as given may be near enough once the code is compacted.
+        let is_jump = distances(&mut { inst.op })[0].is_some();
+        let full = if is_jump { [0; Inst::BYTES] } else { encode(inst)? };
+        let compact = || compact::compact(generation, u128::from_le_bytes(full));
+        match may_compact(inst).then(compact).flatten() {
             Some(compact) => code.extend(compact.to_le_bytes()),
             None => code.extend(full),
         }
@@ -56,7 +59,7 @@ pub fn assemble(generation: Generation, insts: &[Inst]) -> Result<Vec<u8>, Assem
                 .ok_or(stray)?;
             *distance = target.wrapping_sub(starts[index]) as i32;
         }
-        if moved != *inst {
+        if distances(&mut moved.op)[0].is_some() {
             code[starts[index]..][..Inst::BYTES].copy_from_slice(&encode(&moved)?);
         }
     }
@@ -91,7 +94,7 @@ pub fn disassemble(generation: Generation, code: &[u8]) -> Result<String, Disass
     let mut text = String::new();
     for (offset, inst) in &insts {
         text.extend(label(*offset));
-        text += &format!("{}\n", inst.with_labels(*offset));
+        text += &format!("{}\n", inst.listed(generation, *offset));
     }
     text.extend(label(code.len()));
     Ok(text)

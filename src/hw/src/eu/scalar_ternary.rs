@@ -7,15 +7,17 @@
 use super::{
     Alu, DstRegion, ExecSize, Inst, Op, Place, RegSrc, Region, Sources, Src, Swizzle, Type,
 };
+use crate::Generation;
 
 const ROW_BYTES: u8 = 16;
 /// The swizzles that repeat the first and the second double of a row.
 const DOUBLE_SWIZZLES: [Swizzle; 2] = [Swizzle([0, 1, 0, 1]), Swizzle([2, 3, 2, 3])];
 
 /// The masked row that does the work of a one-channel instruction, if `inst` is one that has it.
-pub fn widen(inst: &Inst) -> Option<Inst> {
+pub fn widen(generation: Generation, inst: &Inst) -> Option<Inst> {
     let (mut alu, mut sources) = parts(inst).filter(|_| inst.exec_size == ExecSize::Simd1)?;
-    let (exec_size, mask) = row(alu.dst.ty).filter(|_| alu.dst.region == DstRegion::Stride(1))?;
+    let (exec_size, mask) =
+        row(generation, alu.dst.ty).filter(|_| alu.dst.region == DstRegion::Stride(1))?;
     alu.dst.region = DstRegion::Mask(mask << (align_to_row(&mut alu.dst.place)? / 4));
     for src in &mut sources {
         let Src::Reg(src @ RegSrc { region: Region::Strided { .. }, .. }) = src else {
@@ -32,7 +34,7 @@ pub fn widen(inst: &Inst) -> Option<Inst> {
 }
 
 /// The inverse of [`widen`].
-pub fn narrow(inst: &Inst) -> Option<Inst> {
+pub fn narrow(generation: Generation, inst: &Inst) -> Option<Inst> {
     let (mut alu, mut sources) = parts(inst)?;
     let DstRegion::Mask(mask @ 1..) = alu.dst.region else { return None };
     advance(&mut alu.dst.place, mask.trailing_zeros() as u8 * 4);
@@ -46,7 +48,7 @@ pub fn narrow(inst: &Inst) -> Option<Inst> {
     }
     let op = Op::Alu(Alu { sources: Sources::Three(sources), ..alu });
     let narrowed = Inst { op, exec_size: ExecSize::Simd1, ..*inst };
-    (widen(&narrowed)? == *inst).then_some(narrowed)
+    (widen(generation, &narrowed)? == *inst).then_some(narrowed)
 }
 
 fn parts(inst: &Inst) -> Option<(Alu, [Src; 3])> {
@@ -58,10 +60,11 @@ fn parts(inst: &Inst) -> Option<(Alu, [Src; 3])> {
 }
 
 /// The channels in a row, and the write mask of the first.
-fn row(ty: Type) -> Option<(ExecSize, u8)> {
+fn row(generation: Generation, ty: Type) -> Option<(ExecSize, u8)> {
     match ty.bytes() {
         4 => Some((ExecSize::Simd4, 0b1)),
-        8 => Some((ExecSize::Simd2, 0b11)),
+        // On Ivy Bridge a channel is half a double, so no instruction on doubles has only one.
+        8 if generation > Generation::Gen7 => Some((ExecSize::Simd2, 0b11)),
         _ => None,
     }
 }

@@ -9,13 +9,21 @@ impl MessageDescriptor {
         sfid: Sfid,
         descriptor: u32,
     ) -> Result<Self, UnknownMessage> {
+        let (ty, is_gen7) = (TYPE.get(descriptor), generation == Generation::Gen7);
+        let moved = GEN7_PORTS.iter().find(|entry| is_gen7 && (entry.1, entry.2) == (sfid, ty));
         let message = match sfid {
-            Sfid::DataPort0 if SCRATCH.is_set(descriptor) => Some(scratch(descriptor)),
+            _ if moved.is_some() => {
+                moved.and_then(|entry| data_port_1(generation, entry.0, descriptor))
+            }
+            Sfid::DataPort0 if SCRATCH.is_set(descriptor) => scratch(generation, descriptor),
             Sfid::DataPort0 => data_port_0(descriptor, Space::A32),
-            Sfid::ConstantCache if TYPE.get(descriptor) <= dc0::DWORD_READ => {
+            Sfid::ConstantCache if ty <= dc0::DWORD_READ => {
                 data_port_0(descriptor, Space::Constant)
             }
-            Sfid::DataPort1 => data_port_1(descriptor),
+            Sfid::DataPort1 if !is_gen7 => data_port_1(generation, ty, descriptor),
+            Sfid::RenderCache if is_gen7 && ty == dc0::FENCE => {
+                Some(Message::RenderFence { commit: CONTROL.get(descriptor) >> 5 != 0 })
+            }
             Sfid::Sampler => sample(descriptor),
             Sfid::Gateway if GATEWAY_FUNCTION.get(descriptor) == GATEWAY_BARRIER => {
                 Some(Message::Barrier)
@@ -35,12 +43,29 @@ impl MessageDescriptor {
 }
 
 impl Message {
-    /// The first generation that has the message in this encoding.
+    /// The first generation that has the message.
     fn first_generation(self) -> Generation {
-        match self {
+        let (space, simd) = match self {
             Self::FloatAtomic { .. }
-            | Self::Sample { op: SamplerOp::SampleLz | SamplerOp::LdLz, .. } => Generation::Gen9,
-            _ => Generation::Gen8,
+            | Self::Sample { op: SamplerOp::SampleLz | SamplerOp::LdLz, .. } => {
+                return Generation::Gen9;
+            }
+            Self::SamplerCacheFlush
+            | Self::Fence { flush: 1.., .. }
+            | Self::Sample { half_return: true, .. } => return Generation::Gen8,
+            Self::Untyped { space, simd, .. }
+            | Self::ByteScattered { space, simd, .. }
+            | Self::DwordScattered { space, simd, .. }
+            | Self::QwordScattered { space, simd, .. }
+            | Self::Atomic { space, simd, .. } => (space, simd),
+            Self::OwordBlock { space, .. } => (space, Simd::Simd8),
+            _ => return Generation::Gen7,
+        };
+        match (space, simd) {
+            (Space::A64(_), Simd::Simd16) => Generation::Gen9,
+            (Space::A64(_), _) => Generation::Gen8,
+            _ if space.surface() == Surface::StatelessNonCoherent => Generation::Gen8,
+            _ => Generation::Gen7,
         }
     }
 }
@@ -53,13 +78,13 @@ fn simd(is_simd16: bool) -> Simd {
     if is_simd16 { Simd::Simd16 } else { Simd::Simd8 }
 }
 
-fn scratch(descriptor: u32) -> Message {
-    Message::Scratch {
+fn scratch(generation: Generation, descriptor: u32) -> Option<Message> {
+    Some(Message::Scratch {
         direction: direction(SCRATCH_WRITE.is_set(descriptor)),
         offset: SCRATCH_OFFSET.get(descriptor) as u16,
-        registers: 1 << SCRATCH_SIZE.get(descriptor),
+        registers: scratch_sizes(generation)[SCRATCH_SIZE.get(descriptor) as usize]?,
         dword_mode: SCRATCH_DWORD_MODE.is_set(descriptor),
-    }
+    })
 }
 
 fn data_port_0(descriptor: u32, space: fn(Surface) -> Space) -> Option<Message> {
@@ -84,9 +109,10 @@ fn data_port_0(descriptor: u32, space: fn(Surface) -> Space) -> Option<Message> 
     })
 }
 
-fn data_port_1(descriptor: u32) -> Option<Message> {
+/// `ty` is the number that data port 1 has for the message.
+fn data_port_1(generation: Generation, ty: u32, descriptor: u32) -> Option<Message> {
     use dc1::*;
-    let (ty, control) = (TYPE.get(descriptor), CONTROL.get(descriptor));
+    let control = CONTROL.get(descriptor);
     let surface = Surface::from_code(SURFACE.get_byte(descriptor))?;
     let is_a64 = ty >= A64_SCATTERED_READ && ty != FLOAT_ATOMIC;
     if is_a64 && matches!(surface, Surface::Bound(_) | Surface::Slm) {
@@ -111,8 +137,8 @@ fn data_port_1(descriptor: u32) -> Option<Message> {
             Message::Untyped { direction, space, simd, channels: channels? }
         }
         TYPED_READ | TYPED_WRITE => {
-            let groups = [None, Some(SlotGroup::Low), Some(SlotGroup::High), None];
-            let slots = groups[control as usize >> 4]?;
+            let group = slot_groups(generation).iter().position(|&code| code == control >> 4)?;
+            let slots = [SlotGroup::Low, SlotGroup::High][group];
             Message::Typed { direction, surface, slots, channels: channels? }
         }
         ATOMIC | A64_ATOMIC => {
@@ -149,11 +175,19 @@ fn data_port_1(descriptor: u32) -> Option<Message> {
 }
 
 fn sample(descriptor: u32) -> Option<Message> {
-    let modes = [None, Some(Simd::Simd8), Some(Simd::Simd16), None];
-    let simd = modes[SAMPLER_SIMD.get(descriptor) as usize];
+    let (op, mode) = (SAMPLER_OP.get(descriptor), SAMPLER_SIMD.get(descriptor));
+    if (op, mode) == SAMPLER_FLUSH {
+        return Some(Message::SamplerCacheFlush);
+    }
+    let (op, surface) =
+        (SamplerOp::from_code(op)?, Surface::from_code(SURFACE.get_byte(descriptor))?);
+    if (op, mode) == (SamplerOp::Ld, 0) {
+        return Some(Message::Ld4x2 { surface });
+    }
+    let simd = [None, Some(Simd::Simd8), Some(Simd::Simd16), None][mode as usize];
     Some(Message::Sample {
-        op: SamplerOp::from_code(SAMPLER_OP.get(descriptor))?,
-        surface: Surface::from_code(SURFACE.get_byte(descriptor))?,
+        op,
+        surface,
         sampler: SAMPLER_INDEX.get_byte(descriptor),
         simd: simd.filter(|_| !SAMPLER_HALF_INPUT.is_set(descriptor))?,
         half_return: SAMPLER_HALF_RETURN.is_set(descriptor),

@@ -8,7 +8,7 @@ impl MessageDescriptor {
         let lengths = MESSAGE_LENGTH.place(self.message_length)
             | RESPONSE_LENGTH.place(self.response_length)
             | HEADER.place(self.header);
-        function(self.message)
+        function(generation, self.message)
             .map(|(sfid, function)| (sfid, (lengths | function) as u32))
             // The decoder alone knows which combinations exist, and which values fit.
             .filter(|&(sfid, bits)| Self::decode(generation, sfid, bits) == Ok(*self))
@@ -22,7 +22,14 @@ impl Direction {
     }
 }
 
-fn function(message: Message) -> Option<(Sfid, u128)> {
+fn function(generation: Generation, message: Message) -> Option<(Sfid, u128)> {
+    let port_1 = |surface, ty, control| {
+        if generation > Generation::Gen7 {
+            return data_port(Sfid::DataPort1, surface, ty, control);
+        }
+        let &(_, sfid, ty) = GEN7_PORTS.iter().find(|entry| entry.0 == ty)?;
+        data_port(sfid, surface, ty, control)
+    };
     match message {
         Message::Untyped { direction, space, simd, channels } => {
             let ty = match space {
@@ -30,7 +37,7 @@ fn function(message: Message) -> Option<(Sfid, u128)> {
                 _ => direction.pick(dc1::UNTYPED_READ, dc1::UNTYPED_WRITE),
             };
             let mode = if simd == Simd::Simd16 { 1 } else { 2 };
-            port_1(surface_of(space), ty, mode << 4 | left_out(channels))
+            port_1(space.surface(), ty, mode << 4 | left_out(channels))
         }
         Message::ByteScattered { direction, space: Space::A64(surface), simd, bytes } => {
             a64_scattered(direction, surface, simd, 0, bytes)
@@ -39,7 +46,7 @@ fn function(message: Message) -> Option<(Sfid, u128)> {
             a64_scattered(direction, surface, simd, 1, count)
         }
         Message::QwordScattered { direction, space, simd, count } => {
-            a64_scattered(direction, surface_of(space), simd, 2, count)
+            a64_scattered(direction, space.surface(), simd, 2, count)
         }
         Message::ByteScattered { direction, space, simd, bytes } => {
             let control = bytes.checked_ilog2()? << 2 | u32::from(simd == Simd::Simd16);
@@ -61,17 +68,17 @@ fn function(message: Message) -> Option<(Sfid, u128)> {
             port_1(surface, dc1::A64_ATOMIC, atomic(op.code(), qword, returns))
         }
         Message::Atomic { space, simd, op, returns, .. } => {
-            port_1(surface_of(space), dc1::ATOMIC, atomic(op.code(), simd == Simd::Simd8, returns))
+            port_1(space.surface(), dc1::ATOMIC, atomic(op.code(), simd == Simd::Simd8, returns))
         }
         Message::FloatAtomic { space: Space::A64(surface), op, returns, .. } => {
             port_1(surface, dc1::A64_FLOAT_ATOMIC, atomic(op.code(), false, returns))
         }
         Message::FloatAtomic { space, simd, op, returns } => {
             let control = atomic(op.code(), simd == Simd::Simd8, returns);
-            port_1(surface_of(space), dc1::FLOAT_ATOMIC, control)
+            port_1(space.surface(), dc1::FLOAT_ATOMIC, control)
         }
         Message::Typed { direction, surface, slots, channels } => {
-            let group = if slots == SlotGroup::High { 2 } else { 1 };
+            let group = slot_groups(generation)[usize::from(slots == SlotGroup::High)];
             let ty = direction.pick(dc1::TYPED_READ, dc1::TYPED_WRITE);
             port_1(surface, ty, group << 4 | left_out(channels))
         }
@@ -82,16 +89,28 @@ fn function(message: Message) -> Option<(Sfid, u128)> {
             port_1(surface, direction.pick(dc1::MEDIA_READ, dc1::MEDIA_WRITE), 0)
         }
         Message::Scratch { direction, offset, registers, dword_mode } => {
+            let size = scratch_sizes(generation).iter().position(|&it| it == Some(registers))?;
             let function = SCRATCH.place(true)
                 | SCRATCH_WRITE.place(direction == Direction::Write)
                 | SCRATCH_DWORD_MODE.place(dword_mode)
-                | SCRATCH_SIZE.place(registers.checked_ilog2()?)
+                | SCRATCH_SIZE.place(size as u32)
                 | SCRATCH_OFFSET.place(offset);
             Some((Sfid::DataPort0, function))
         }
         Message::Fence { commit, flush } => {
             let control = u32::from(commit) << 5 | u32::from(flush);
             Some((Sfid::DataPort0, TYPE.place(dc0::FENCE) | CONTROL.place(control)))
+        }
+        Message::RenderFence { commit } => {
+            data_port(Sfid::RenderCache, Surface::Bound(0), dc0::FENCE, u32::from(commit) << 5)
+        }
+        Message::Ld4x2 { surface } => {
+            let function = SURFACE.place(surface.code()?) | SAMPLER_OP.place(SamplerOp::Ld.code());
+            Some((Sfid::Sampler, function))
+        }
+        Message::SamplerCacheFlush => {
+            let (op, mode) = SAMPLER_FLUSH;
+            Some((Sfid::Sampler, SAMPLER_OP.place(op) | SAMPLER_SIMD.place(mode)))
         }
         Message::Sample { op, surface, sampler, simd, half_return } => {
             let function = SURFACE.place(surface.code()?)
@@ -101,14 +120,13 @@ fn function(message: Message) -> Option<(Sfid, u128)> {
                 | SAMPLER_HALF_RETURN.place(half_return);
             Some((Sfid::Sampler, function))
         }
-        Message::Barrier => Some((Sfid::Gateway, GATEWAY_FUNCTION.place(GATEWAY_BARRIER))),
+        Message::Barrier => {
+            // Beignet and Mesa ask for a notification. NEO, from Gen8 on, gets one without.
+            let notify = GATEWAY_NOTIFY.place(generation < Generation::Gen8);
+            Some((Sfid::Gateway, GATEWAY_FUNCTION.place(GATEWAY_BARRIER) | notify))
+        }
         Message::EndOfThread => Some((Sfid::ThreadSpawner, SPAWNER_END_OF_THREAD.into())),
     }
-}
-
-fn surface_of(space: Space) -> Surface {
-    let (Space::A32(surface) | Space::A64(surface) | Space::Constant(surface)) = space;
-    surface
 }
 
 fn left_out(channels: ChannelMask) -> u32 {
@@ -128,17 +146,14 @@ fn a64_scattered(
     count: u8,
 ) -> Option<(Sfid, u128)> {
     let control = u32::from(simd == Simd::Simd16) << 4 | count.checked_ilog2()? << 2 | element;
-    port_1(surface, direction.pick(dc1::A64_SCATTERED_READ, dc1::A64_SCATTERED_WRITE), control)
+    let ty = direction.pick(dc1::A64_SCATTERED_READ, dc1::A64_SCATTERED_WRITE);
+    data_port(Sfid::DataPort1, surface, ty, control)
 }
 
 fn port_0(space: Space, ty: u32, control: u32) -> Option<(Sfid, u128)> {
     let is_constant = matches!(space, Space::Constant(_));
     let sfid = if is_constant { Sfid::ConstantCache } else { Sfid::DataPort0 };
-    data_port(sfid, surface_of(space), ty, control)
-}
-
-fn port_1(surface: Surface, ty: u32, control: u32) -> Option<(Sfid, u128)> {
-    data_port(Sfid::DataPort1, surface, ty, control)
+    data_port(sfid, space.surface(), ty, control)
 }
 
 fn data_port(sfid: Sfid, surface: Surface, ty: u32, control: u32) -> Option<(Sfid, u128)> {

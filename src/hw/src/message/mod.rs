@@ -1,4 +1,7 @@
-//! Descriptors of the messages that `send` passes to the shared functions, on Gen8 and Gen9.
+//! Descriptors of the messages that `send` passes to the shared functions.
+//!
+//! A [`Message`] says what is asked. Which port serves it, and under which number, depends on the
+//! generation: Ivy Bridge has no data port 1, and reaches images through the render cache.
 
 mod decode;
 mod encode;
@@ -48,18 +51,39 @@ pub enum Message {
     TypedAtomic { surface: Surface, slots: SlotGroup, op: AtomicOp, returns: bool },
     /// A rectangle of bytes of a 2D surface, which the header describes.
     MediaBlock { direction: Direction, surface: Surface },
-    /// 1, 2, 4 or 8 `registers` of the thread's scratch space, at an `offset` that counts
-    /// registers too. `dword_mode` makes channel enables apply to dwords, and not to owords.
+    /// 1, 2, 4 or (from Gen8) 8 `registers` of the thread's scratch space, at an `offset` that
+    /// counts registers too. `dword_mode` makes channel enables apply to dwords, and not to owords.
     Scratch { direction: Direction, offset: u16, registers: u8, dword_mode: bool },
     /// Orders the thread's earlier accesses. With `commit` it answers once they are visible.
-    /// `flush` holds the L3 and L1 flush controls, descriptor bits 12:8.
+    /// `flush` holds the L3 and L1 flush controls, descriptor bits 12:8, from Gen8 on.
     Fence { commit: bool, flush: u8 },
+    /// Like [`Self::Fence`], for the render cache, where Ivy Bridge keeps typed accesses.
+    RenderFence { commit: bool },
     /// Reads through the sampler. `sampler` is below 16; `half_return` asks for 16-bit results.
     Sample { op: SamplerOp, surface: Surface, sampler: u8, simd: Simd, half_return: bool },
+    /// The sampler's `ld` in SIMD4x2 mode, which Beignet uses for a uniform constant. Each half of
+    /// the one payload register holds u, v, r and lod, and gets a texel in its half of the response.
+    /// Gen9 reads the same bits as SIMD8D unless the header says otherwise.
+    Ld4x2 { surface: Surface },
+    /// Invalidates the sampler's cache, and answers with one register (from Gen8).
+    SamplerCacheFlush,
     /// Tells the gateway that the thread has reached its group's barrier.
     Barrier,
     /// Gives the thread's resources back to the thread spawner.
     EndOfThread,
+}
+
+impl Message {
+    /// Whether `generation` has it.
+    pub fn exists_on(self, generation: Generation) -> bool {
+        let descriptor = MessageDescriptor {
+            message_length: 1,
+            response_length: 0,
+            header: false,
+            message: self,
+        };
+        descriptor.encode(generation).is_ok()
+    }
 }
 
 /// Which way data moves.
@@ -92,10 +116,18 @@ impl Simd {
 pub enum Space {
     /// 32-bit offsets into a surface. Stateless ones count from the general state base address.
     A32(Surface),
-    /// 64-bit addresses. The surface is one of the stateless ones.
+    /// 64-bit addresses: from Gen8 on, and there SIMD8 only. The surface is a stateless one.
     A64(Surface),
     /// Like [`Self::A32`], through the constant cache: block and dword scattered reads only.
     Constant(Surface),
+}
+
+impl Space {
+    /// The surface that the addresses lie in.
+    pub const fn surface(self) -> Surface {
+        let (Self::A32(surface) | Self::A64(surface) | Self::Constant(surface)) = self;
+        surface
+    }
 }
 
 /// A binding table index.
@@ -103,7 +135,7 @@ pub enum Space {
 pub enum Surface {
     /// An entry of the kernel's binding table, below [`Self::MAX_BOUND`].
     Bound(u8),
-    /// Memory with no surface state, cached without regard to the CPU.
+    /// Memory with no surface state, cached without regard to the CPU (from Gen8).
     StatelessNonCoherent,
     /// The group's shared local memory.
     Slm,
@@ -262,6 +294,8 @@ const CONTROL: Field = bits(13, 8);
 const SAMPLER_INDEX: Field = bits(11, 8);
 const SAMPLER_OP: Field = bits(16, 12);
 const SAMPLER_SIMD: Field = bits(18, 17);
+/// The operation and SIMD mode that together flush the cache.
+const SAMPLER_FLUSH: (u32, u32) = (0x1F, 3);
 const SAMPLER_HALF_INPUT: Field = bit(29);
 const SAMPLER_HALF_RETURN: Field = bit(30);
 const SCRATCH: Field = bit(18);
@@ -271,11 +305,13 @@ const SCRATCH_SIZE: Field = bits(13, 12);
 const SCRATCH_OFFSET: Field = bits(11, 0);
 const GATEWAY_FUNCTION: Field = bits(2, 0);
 const GATEWAY_BARRIER: u32 = 4;
+const GATEWAY_NOTIFY: Field = bits(16, 15);
 const SPAWNER_SPAWNS: Field = bit(0);
 /// Releases a root thread that holds no URB entry.
 const SPAWNER_END_OF_THREAD: u32 = 0x10;
 
-/// The message types of data port 0. The constant cache has the same numbers for its reads.
+/// The message types of data port 0. The constant cache has the same numbers for its reads, and
+/// the render cache for its fence.
 mod dc0 {
     pub const BLOCK_READ: u32 = 0x0;
     pub const UNALIGNED_BLOCK_READ: u32 = 0x1;
@@ -285,6 +321,33 @@ mod dc0 {
     pub const BLOCK_WRITE: u32 = 0x8;
     pub const DWORD_WRITE: u32 = 0xB;
     pub const BYTE_WRITE: u32 = 0xC;
+}
+
+/// The message types that Ivy Bridge has elsewhere than in data port 1, with their numbers there.
+/// Their controls are the same, but for the slot group of typed reads and writes.
+const GEN7_PORTS: [(u32, Sfid, u32); 8] = [
+    (dc1::UNTYPED_READ, Sfid::DataPort0, 0x5),
+    (dc1::ATOMIC, Sfid::DataPort0, 0x6),
+    (dc1::UNTYPED_WRITE, Sfid::DataPort0, 0xD),
+    (dc1::MEDIA_READ, Sfid::RenderCache, 0x4),
+    (dc1::TYPED_READ, Sfid::RenderCache, 0x5),
+    (dc1::TYPED_ATOMIC, Sfid::RenderCache, 0x6),
+    (dc1::MEDIA_WRITE, Sfid::RenderCache, 0xA),
+    (dc1::TYPED_WRITE, Sfid::RenderCache, 0xD),
+];
+
+/// The numbers of the slot groups of typed reads and writes: the low one's, then the high one's.
+fn slot_groups(generation: Generation) -> [u32; 2] {
+    if generation == Generation::Gen7 { [0, 2] } else { [1, 2] }
+}
+
+/// The registers that a scratch message moves, by the number in [`SCRATCH_SIZE`].
+fn scratch_sizes(generation: Generation) -> [Option<u8>; 4] {
+    if generation < Generation::Gen8 {
+        [Some(1), Some(2), None, Some(4)]
+    } else {
+        [1, 2, 4, 8].map(Some)
+    }
 }
 
 /// The message types of data port 1.
