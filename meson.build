@@ -15,6 +15,8 @@ llvm_bindir = run_command(llvm_config, '--bindir', check: true).stdout().strip()
 clang = find_program(llvm_bindir / 'clang')
 llvm_ar = find_program(llvm_bindir / 'llvm-ar')
 cargo = find_program('cargo')
+# Runs a command that need not exist yet when Meson is configured.
+run = find_program('env')
 opencl_dep = dependency('OpenCL')
 
 # The driver's files find one another by lying side by side, here and in the build directory.
@@ -69,6 +71,20 @@ driver = custom_target(
   install_dir: private_dir,
 )
 cruller = meson.current_build_dir() / 'cruller'
+
+# The first-use self-test must need no compiler, so each family of GPUs gets a binary of it.
+gpus = ['ivb', 'byt', 'hsw', 'bdw', 'chv', 'skl', 'bxt', 'kbl', 'glk', 'cfl']
+self_tests = []
+foreach gpu : gpus
+  self_tests += custom_target(
+    input: 'src/core/src/self_test/short.cl',
+    output: 'self-test-@0@.bin'.format(gpu),
+    command: [run, cruller, 'compile', '--gpu', gpu, '--output', '@OUTPUT@', '@INPUT@'],
+    depends: [driver, libocl],
+    install: true,
+    install_dir: private_dir,
+  )
+endforeach
 
 # The link is relative, so that the installed tree can be moved.
 install_symlink(

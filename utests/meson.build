@@ -5,7 +5,7 @@ test_env = cargo_env + {
   'OCL_ICD_VENDORS': icd,
   'XDG_CACHE_HOME': build_dir / 'test-cache',
 }
-test_defaults = {'depends': [driver, libocl], 'timeout': 1200}
+test_defaults = {'depends': [driver, libocl, self_tests], 'timeout': 1200}
 on_skl = [cruller, 'sim', '--gpu', 'skl', '--']
 
 cargo_test = ['test', cargo_args, '--no-fail-fast']
@@ -14,9 +14,6 @@ utests = cargo_test + ['-p', 'cruller-utests']
 # Cargo itself stays outside the simulator, and starts each test program inside it.
 runner = 'target."cfg(unix)".runner=[\'@0@\']'.format('\', \''.join(on_skl))
 utests_on_skl = utests + ['--config', runner]
-
-# Runs a command that need not exist yet when Meson is configured.
-run = find_program('env')
 
 test(
   'crates',

@@ -5,7 +5,7 @@ set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf -- "$work"' EXIT
 cd "$work"
-export CRULLER_DEVICES=gpu
+export CRULLER_DEVICES=gpu CRULLER_SELF_TEST=off
 
 # expect STATUS ARGUMENT...
 expect() {

@@ -3,6 +3,7 @@
 #ifndef CRULLER_CORE_H
 #define CRULLER_CORE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -40,6 +41,8 @@ typedef struct {
   uint64_t global_bytes;
   // The local memory of one group.
   uint64_t local_bytes;
+  // A GPU's part and kernel, for a bug report. Empty for the CPU.
+  const char *hardware;
 } cruller_device_info;
 
 // Why a device is missing. The strings live as long as the process.
@@ -50,6 +53,9 @@ typedef struct {
   const char *remedy;
 } cruller_diagnosis;
 
+// Hears of a check of the self-test. `failure` is null if it passed. The strings last for the call.
+typedef void (*cruller_check_reporter)(void *user, const char *name, const char *failure);
+
 // The platform. Any thread may call any entry at any time.
 typedef struct {
   // The newest version that this table serves.
@@ -58,8 +64,12 @@ typedef struct {
   const cruller_device *(*device)(size_t index);
   // Describes a device that `device` returned.
   cruller_device_info (*describe)(const cruller_device *device);
-  // The diagnosis at `index`. Past the last, its strings are null.
+  // The diagnosis at `index`. Past the last, its strings are null. A self-test may add or
+  // remove one.
   cruller_diagnosis (*diagnosis)(size_t index);
+  // Runs the full self-test on a device that `device` returned, and returns whether it passed.
+  // A GPU is compared with the CPU device, and the verdict replaces that of its first use.
+  bool (*self_test)(const cruller_device *device, cruller_check_reporter report, void *user);
 } cruller_core_table;
 
 #ifdef __cplusplus

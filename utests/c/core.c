@@ -26,6 +26,11 @@ static void compare(cruller_device_info info, cl_device_id device) {
     CHECK(info.global_bytes == memory);
 }
 
+static void count_pass(void *passes, const char *name, const char *failure) {
+    CHECK(name != NULL && failure == NULL);
+    ++*(int *)passes;
+}
+
 int main(void) {
     CHECK(cruller_core_get_table(0) == NULL);
     CHECK(cruller_core_get_table(CRULLER_CORE_TABLE_VERSION + 1) == NULL);
@@ -41,6 +46,8 @@ int main(void) {
         CHECK(table->device(i) != NULL);
         cruller_device_info info = table->describe(table->device(i));
         compare(info, devices[i]);
+        int passes = 0;
+        CHECK(table->self_test(table->device(i), count_pass, &passes) && passes > 0);
         has_gpu |= info.kind == CRULLER_DEVICE_KIND_GPU;
     }
 

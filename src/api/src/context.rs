@@ -60,10 +60,8 @@ unsafe fn create_context(
             unsafe { notify(message.as_ptr(), ptr::null(), 0, user_data.get()) };
         })
     });
-    Handle::create(Context {
-        core: Arc::new(cruller_core::Context::new(devices, reporter)),
-        properties,
-    })
+    let core = Arc::new(cruller_core::Context::new(devices, reporter)?);
+    Handle::create(Context { core, properties })
 }
 
 #[unsafe(no_mangle)]

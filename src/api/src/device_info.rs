@@ -34,9 +34,8 @@ fn device_info(handle: cl_device_id, name: cl_device_info, info: Info) -> Result
         sys::CL_DRIVER_VERSION => info.text(driver_version()),
         // The specification fixes the form, and has no value for a device that has passed none.
         sys::CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => info.text("v0000-01-01-00"),
-        sys::CL_DEVICE_AVAILABLE
-        | sys::CL_DEVICE_COMPILER_AVAILABLE
-        | sys::CL_DEVICE_LINKER_AVAILABLE => info.flag(true),
+        sys::CL_DEVICE_AVAILABLE => info.flag(device.is_available()),
+        sys::CL_DEVICE_COMPILER_AVAILABLE | sys::CL_DEVICE_LINKER_AVAILABLE => info.flag(true),
         sys::CL_DEVICE_REFERENCE_COUNT => info.value::<cl_uint>(1),
         sys::CL_DEVICE_EXTENSIONS => info.text(extensions(caps).collect::<Vec<_>>().join(" ")),
         sys::CL_DEVICE_EXTENSIONS_WITH_VERSION => {

@@ -1,7 +1,7 @@
 //! OpenCL's error codes.
 
 use cruller_core::driver::DriverError;
-use cruller_core::{Failure, LaunchError};
+use cruller_core::{Failure, LaunchError, Unusable};
 use opencl_sys as sys;
 
 /// An error that an entry point returns.
@@ -9,6 +9,7 @@ use opencl_sys as sys;
 #[repr(i32)]
 pub enum ClError {
     DeviceNotFound = sys::CL_DEVICE_NOT_FOUND,
+    DeviceNotAvailable = sys::CL_DEVICE_NOT_AVAILABLE,
     MemObjectAllocationFailure = sys::CL_MEM_OBJECT_ALLOCATION_FAILURE,
     OutOfResources = sys::CL_OUT_OF_RESOURCES,
     OutOfHostMemory = sys::CL_OUT_OF_HOST_MEMORY,
@@ -84,6 +85,15 @@ impl From<Failure> for ClError {
             Failure::OutOfMemory => Self::MemObjectAllocationFailure,
             Failure::Device => Self::OutOfResources,
             Failure::Dependency | Failure::User(_) => Self::ExecStatusErrorForEventsInWaitList,
+        }
+    }
+}
+
+impl From<Unusable> for ClError {
+    fn from(unusable: Unusable) -> Self {
+        match unusable {
+            Unusable::Failed(_) => Self::DeviceNotAvailable,
+            Unusable::Untested(_) => Self::OutOfResources,
         }
     }
 }

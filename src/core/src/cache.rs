@@ -1,4 +1,4 @@
-//! The disk cache of the compiler's answers.
+//! The disk cache of the compiler's answers, and of the self-test's verdicts.
 //!
 //! An entry is a file named by the digest of the compiler's identity and the request. It holds the
 //! digest of the response, then the response. It is renamed into place, so any number of processes
@@ -61,21 +61,38 @@ impl Cache {
         };
         let mut key = blake3::Hasher::new();
         key.update(identity).update(&encode(&placeless));
-        let anywhere = self.path(&key);
-        let here = self.path(key.update(&encode(&directory)));
+        let anywhere = key.clone();
+        let here = key.update(&encode(&directory));
 
         let holds = |response: &Response| includes_hold(response, Path::new(&directory));
-        if let Some(response) = load(&anywhere).or_else(|| load(&here).filter(holds)) {
+        let load = |key| decode::<Response>(&self.fetch(key)?);
+        if let Some(response) = load(&anywhere).or_else(|| load(here).filter(holds)) {
             return response;
         }
         let response = compile();
         if response.result.is_ok() {
-            let path = if response.includes.is_empty() { anywhere } else { here };
-            if let Err(error) = self.store(&path, &response) {
-                log::info!("cannot write {}: {error}", path.display());
-            }
+            let key = if response.includes.is_empty() { &anywhere } else { here };
+            self.keep(key, &encode(&response));
         }
         response
+    }
+
+    /// What was kept under `key`, if it is still there and whole.
+    pub fn fetch(&self, key: &blake3::Hasher) -> Option<Vec<u8>> {
+        let mut file = File::open(self.path(key)).ok()?;
+        let (mut digest, mut body) = ([0; blake3::OUT_LEN], Vec::new());
+        file.read_exact(&mut digest).and_then(|()| file.read_to_end(&mut body)).ok()?;
+        // The time orders eviction. A read-only cache still serves.
+        let _ = file.set_modified(SystemTime::now());
+        (blake3::hash(&body) == digest).then_some(body)
+    }
+
+    /// Keeps `body` under `key`, if it can.
+    pub fn keep(&self, key: &blake3::Hasher, body: &[u8]) {
+        let path = self.path(key);
+        if let Err(error) = self.store(&path, body) {
+            log::info!("cannot write {}: {error}", path.display());
+        }
     }
 
     fn path(&self, key: &blake3::Hasher) -> PathBuf {
@@ -83,32 +100,18 @@ impl Cache {
         self.directory.join(&name[..1]).join(&name[1..])
     }
 
-    fn store(&self, path: &Path, response: &Response) -> io::Result<()> {
-        let body = encode(response);
+    fn store(&self, path: &Path, body: &[u8]) -> io::Result<()> {
         let size = (blake3::OUT_LEN + body.len()) as u64;
         let room = self.shard_bytes.checked_sub(size).ok_or(io::ErrorKind::FileTooLarge)?;
         let shard = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
         DirBuilder::new().recursive(true).mode(0o700).create(shard)?;
         evict(shard, room)?;
         let mut file = tempfile::NamedTempFile::new_in(shard)?;
-        file.write_all(blake3::hash(&body).as_bytes())?;
-        file.write_all(&body)?;
+        file.write_all(blake3::hash(body).as_bytes())?;
+        file.write_all(body)?;
         file.persist(path)?;
         Ok(())
     }
-}
-
-fn load(path: &Path) -> Option<Response> {
-    let mut file = File::open(path).ok()?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).ok()?;
-    let (digest, body) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
-    if blake3::hash(body) != *digest {
-        return None;
-    }
-    // The time orders eviction. A read-only cache still serves.
-    let _ = file.set_modified(SystemTime::now());
-    decode(body)
 }
 
 /// Whether each file that the compiler looked for is still as it was.

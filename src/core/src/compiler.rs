@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use cruller_binary::{Request, Response};
+use cruller_compiler_table::Files;
 
 use crate::cache::Cache;
 
@@ -25,6 +26,14 @@ impl Compiler {
     /// Bytes that differ between any two builds of the compiler.
     pub fn identity(&self) -> &[u8] {
         self.compiler.identity()
+    }
+
+    pub(crate) fn files(&self) -> &Files {
+        self.compiler.files()
+    }
+
+    pub(crate) fn cache(&self) -> Option<&Cache> {
+        self.cache.as_ref()
     }
 
     /// Answers `request` from the cache, or else from the compiler. Blocks; any thread may call it.

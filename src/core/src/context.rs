@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 
-use crate::Device;
+use crate::{Device, Unusable};
 
 /// Tells the application of an error that no call can return.
 pub type Reporter = Box<dyn Fn(&str) + Send + Sync>;
@@ -15,9 +15,16 @@ pub struct Context {
 }
 
 impl Context {
-    /// A context of `devices`, of which there is at least one, and none twice.
-    pub fn new(devices: Vec<&'static Device>, reporter: Option<Reporter>) -> Self {
-        Self { devices, reporter, destructors: Destructors::default() }
+    /// A context of `devices`, of which there is at least one, and none twice. Fails if one of
+    /// them has not passed its self-test.
+    pub fn new(
+        devices: Vec<&'static Device>,
+        reporter: Option<Reporter>,
+    ) -> Result<Self, Unusable> {
+        let context = Self { devices, reporter, destructors: Destructors::default() };
+        let admitted = context.devices.iter().try_for_each(|device| device.admit());
+        admitted.inspect_err(|error| context.report(&error.to_string()))?;
+        Ok(context)
     }
 
     /// Its devices.

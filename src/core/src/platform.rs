@@ -1,9 +1,9 @@
 //! Which devices the process gets.
 
 use std::ffi::CString;
-use std::{panic, ptr};
+use std::panic;
 
-use crate::driver::{self, Caps, DeviceKind, Diagnosis, Probe};
+use crate::driver::{DeviceKind, Diagnosis, Probe};
 
 /// A driver, before it has looked for devices.
 pub struct Driver {
@@ -13,33 +13,14 @@ pub struct Driver {
     pub probe: fn() -> Probe,
 }
 
-/// A device. It lives as long as the process.
-pub struct Device {
-    pub(crate) driver: Box<dyn driver::Device>,
-    pub(crate) name: CString,
-    pub(crate) vendor: CString,
-}
-
-impl Device {
-    pub(crate) fn new(driver: Box<dyn driver::Device>) -> Self {
-        Self { name: c_text(&driver.caps().name), vendor: c_text(&driver.caps().vendor), driver }
-    }
-
-    /// What it can do.
-    pub fn caps(&self) -> &Caps {
-        self.driver.caps()
-    }
-}
-
-impl PartialEq for Device {
-    fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self, other)
-    }
-}
-
 /// `text` for C, which cannot hold a NUL.
 pub(crate) fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+/// The problem and the remedy, for C.
+pub(crate) fn c_diagnosis(diagnosis: &Diagnosis) -> [CString; 2] {
+    [c_text(&diagnosis.problem), c_text(&diagnosis.remedy)]
 }
 
 /// Finds the devices that `choice`, the value of `CRULLER_DEVICES`, lists. Some applications fail

@@ -16,8 +16,10 @@ use clap::Parser;
 enum Command {
     Compile(compile::Args),
     Disasm(disasm::Args),
-    /// List the devices, say why any is missing, and try a kernel on each
+    /// Say why a GPU is missing, test each device, and print a report for a bug tracker
     Doctor,
+    #[command(name = doctor::loader::COMMAND, hide = true)]
+    IcdDrivers,
     Sim(sim::Args),
 }
 
@@ -27,7 +29,8 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(args) => compile::run(args),
         Command::Disasm(args) => disasm::run(&args),
-        Command::Doctor => return doctor::run(),
+        Command::Doctor => doctor::run(),
+        Command::IcdDrivers => doctor::loader::list_drivers(),
         Command::Sim(args) => return sim::run(args),
     };
     match result {

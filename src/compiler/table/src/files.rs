@@ -45,17 +45,30 @@ impl Files {
         self.directory.join("libocl.a")
     }
 
+    /// The self-test's kernels, compiled for a family of GPUs.
+    pub fn self_test(&self, family: &str) -> PathBuf {
+        self.directory.join(format!("self-test-{family}.bin"))
+    }
+
+    /// A digest of `libcl.so`.
+    pub fn driver_identity(&self) -> Vec<u8> {
+        digest(self.directory.join("libcl.so"))
+    }
+
     /// A digest of the compiler library and libocl, wherever they lie. A missing file counts as
     /// empty: such a compiler builds nothing that could be mistaken for another's work.
     pub fn identity(&self) -> [u8; 32] {
         let mut hasher = blake3::Hasher::new();
-        for file in [self.library(), self.libocl()].map(File::open) {
-            let digest = file.ok().and_then(|file| build_id(&file).or_else(|| hash(&file)));
-            let digest = digest.unwrap_or_default();
+        for digest in [self.library(), self.libocl()].map(digest) {
             hasher.update(&digest.len().to_le_bytes()).update(&digest);
         }
         hasher.finalize().into()
     }
+}
+
+fn digest(path: PathBuf) -> Vec<u8> {
+    let file = File::open(path).ok();
+    file.and_then(|file| build_id(&file).or_else(|| hash(&file))).unwrap_or_default()
 }
 
 /// The linker's digest of an ELF file, which saves reading it all and survives `strip`.

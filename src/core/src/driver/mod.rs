@@ -65,10 +65,24 @@ pub struct Diagnosis {
     pub remedy: String,
 }
 
+/// Silicon that has to pass the self-test before it is used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hardware {
+    /// Names the build of the self-test's kernels that it runs.
+    pub family: &'static str,
+    /// The part and the kernel that drives it, for a bug report. A verdict holds while this does.
+    pub description: String,
+}
+
 /// A device. Any number of threads may call it at once.
 pub trait Device: Send + Sync {
     /// What it can do. Never changes.
     fn caps(&self) -> &Caps;
+
+    /// What it is, unless it is the processor that runs the driver.
+    fn hardware(&self) -> Option<Hardware> {
+        None
+    }
 
     /// Makes `size` bytes of memory that no other device will use. `image` is the layout that the
     /// host sees, if it is for an image. The memory starts on a boundary of [`Caps::BASE_ALIGN`].
@@ -83,7 +97,7 @@ pub trait Device: Send + Sync {
     fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>>;
 
     /// Makes a program ready to run, and returns its kernels in the order of
-    /// [`Executable::kernels`]. Its target is [`Caps::target`].
+    /// [`Executable::kernels`]. It was compiled for this device, or for its [`Hardware::family`].
     fn load(
         &self,
         executable: &Arc<Executable>,

@@ -111,7 +111,7 @@ impl Rig {
         let device = Box::leak(Box::new(Device::new(Box::new(Recorder(caps, batches.clone())))));
         let log = reports.clone();
         let reporter = Box::new(move |message: &str| log.lock().push(message.to_owned()));
-        let context = Arc::new(Context::new(vec![device], Some(reporter)));
+        let context = Arc::new(Context::new(vec![device], Some(reporter)).unwrap());
         // SAFETY: no memory is passed.
         let buffer = unsafe { MemObject::buffer(&context, 1, Contents::Undefined) }.unwrap();
         let queue = Queue::new(context, device, QueueMode::default()).unwrap();

@@ -1,0 +1,140 @@
+//! Runs a check's kernel on a device. It calls the driver itself, and so starts no thread.
+
+use std::slice;
+use std::sync::Arc;
+
+use cruller_binary::{ArgKind, ChannelOrder, ChannelType, Executable, ImageDim, ImageFormat};
+
+use super::checks::Check;
+use crate::Compiler;
+use crate::driver::{
+    self, ArgValue, DriverError, HostAccess, ImageLayout, ImageRef, Launch, MemoryRef, NdRange,
+};
+
+/// The work-items in a group, unless the kernel requires another number.
+pub const GROUP: usize = 64;
+/// The texels in a row of an image.
+pub const ROW: usize = 64;
+/// What each word of the output holds before a kernel runs.
+pub const UNWRITTEN: u32 = 0xA5C3_7E19;
+
+/// Why a kernel gave no output.
+pub enum Trouble {
+    /// It was never started, which says nothing of the device's answers.
+    NotStarted(DriverError),
+    /// It did not finish.
+    Unfinished(DriverError),
+}
+
+impl From<DriverError> for Trouble {
+    fn from(error: DriverError) -> Self {
+        Self::NotStarted(error)
+    }
+}
+
+/// The kernels and their memory on one device. Every check uses the same memory with other
+/// contents, so that a cache that keeps old data is found.
+pub struct Bench<'a> {
+    device: &'a dyn driver::Device,
+    kernels: Vec<Arc<dyn driver::Kernel>>,
+    items: usize,
+    /// An input and an output.
+    buffers: [MemoryRef; 2],
+    images: [MemoryRef; 2],
+}
+
+impl<'a> Bench<'a> {
+    /// Gets ready for launches of `items` work-items, a multiple of four rows.
+    pub fn new(
+        device: &'a dyn driver::Device,
+        executable: Executable,
+        items: usize,
+    ) -> driver::Result<Self> {
+        let size = items * size_of::<u32>();
+        let allocate = |image: Option<&ImageLayout>| -> driver::Result<_> {
+            Ok(MemoryRef { memory: device.allocate(size, image)?, offset: 0, size })
+        };
+        let layout = layout(items, ChannelType::Unorm8);
+        Ok(Self {
+            device,
+            kernels: device.load(&Arc::new(executable), Compiler::shared())?,
+            items,
+            buffers: [allocate(None)?, allocate(None)?],
+            images: [allocate(Some(&layout))?, allocate(Some(&layout))?],
+        })
+    }
+
+    /// The words that `check` reads: random, and the same each time.
+    pub fn input(&self, check: &Check) -> Vec<u32> {
+        let mut bytes = vec![0; self.items * size_of::<u32>()];
+        blake3::Hasher::new().update(check.name.as_bytes()).finalize_xof().fill(&mut bytes);
+        bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    }
+
+    /// The words that `check` writes.
+    pub fn run(&self, check: &Check, input: &[u32]) -> Result<Vec<u32>, Trouble> {
+        let kernel = self.kernels.iter().find(|it| it.metadata().signature.name == check.name);
+        let kernel = kernel.ok_or(DriverError::Failed("its kernel is missing".to_owned()))?;
+        let signature = &kernel.metadata().signature;
+        let [(from, source), (to, target)] =
+            [0, 1].map(|index| self.argument(index, signature.args[index].kind, check));
+        self.with_words(from, HostAccess::Write, |words| words.copy_from_slice(input))?;
+        self.with_words(to, HostAccess::Write, |words| words.fill(UNWRITTEN))?;
+
+        let group = signature.required_group_size.map_or(GROUP, |size| size[0] as usize);
+        let launch = Launch {
+            kernel: kernel.clone(),
+            range: NdRange {
+                work_dim: 1,
+                offset: [0; 3],
+                global: [self.items, 1, 1],
+                local: [group, 1, 1],
+            },
+            args: vec![source, target],
+            local_bytes: signature.local_bytes,
+            printf: None,
+        };
+        let mut queue = self.device.create_queue(false)?;
+        queue.launch(&launch)?;
+        if let Some(fence) = queue.flush()? {
+            fence.wait().map_err(|error| match error {
+                DriverError::Failed(_) => Trouble::Unfinished(error),
+                shortage => Trouble::NotStarted(shortage),
+            })?;
+        }
+        Ok(self.with_words(to, HostAccess::Read, |words| words.to_vec())?)
+    }
+
+    fn argument(&self, index: usize, kind: ArgKind, check: &Check) -> (&MemoryRef, ArgValue) {
+        if let ArgKind::Image(_) = kind {
+            let (data, layout) = (&self.images[index], layout(self.items, check.channels));
+            (data, ArgValue::Image(ImageRef { data: data.clone(), layout }))
+        } else {
+            (&self.buffers[index], ArgValue::Buffer(Some(self.buffers[index].clone())))
+        }
+    }
+
+    fn with_words<T>(
+        &self,
+        memory: &MemoryRef,
+        access: HostAccess,
+        body: impl FnOnce(&mut [u32]) -> T,
+    ) -> driver::Result<T> {
+        // SAFETY: the memory is aligned and has that many words, and no kernel is running.
+        memory
+            .access(access, |at| body(unsafe { slice::from_raw_parts_mut(at.cast(), self.items) }))
+    }
+}
+
+fn layout(items: usize, ty: ChannelType) -> ImageLayout {
+    let format = ImageFormat { order: ChannelOrder::Rgba, ty };
+    ImageLayout {
+        dim: ImageDim::D2,
+        format,
+        width: ROW,
+        height: items / ROW,
+        slices: 1,
+        row_pitch: ROW * format.texel_bytes(),
+        slice_pitch: items * format.texel_bytes(),
+    }
+}
