@@ -114,8 +114,33 @@ impl Device {
         self.eus * self.threads_per_eu
     }
 
-    /// How many threads' worth of scratch space the hardware may address. Thread numbers have
-    /// gaps, so this can exceed [`Self::threads`].
+    /// Hardware threads in a subslice, which a group with a barrier or SLM must fit in.
+    pub const fn threads_per_subslice(&self) -> u32 {
+        self.threads() / self.subslices
+    }
+
+    /// The subslices in a slice, the EUs in a subslice and the threads in an EU that the numbering
+    /// of scratch slots leaves room for. Second-hand: Mesa's `brw_alloc_stage_scratch`.
+    const fn scratch_shape(&self) -> [u32; 3] {
+        let (subslices, eus) = (self.subslices / self.slices, self.eus.div_ceil(self.subslices));
+        match self.generation() {
+            Generation::Gen7 => [subslices, eus, self.threads_per_eu],
+            Generation::Gen75 => [subslices, 16, 8],
+            Generation::Gen8 if !self.platform.has_llc => [subslices, 8, 7],
+            Generation::Gen8 => [subslices, eus, 7],
+            Generation::Gen9 if !self.platform.has_llc => [4, eus, self.threads_per_eu],
+            Generation::Gen9 => [4, 8, 7],
+        }
+    }
+
+    /// The number of the scratch space of a hardware thread. The numbers have gaps.
+    pub const fn scratch_slot(&self, slice: u32, subslice: u32, eu: u32, thread: u32) -> u32 {
+        let [subslices, eus, threads] = self.scratch_shape();
+        ((slice * subslices + subslice) * eus + eu) * threads + thread
+    }
+
+    /// How many threads' worth of scratch space to allocate: enough for any
+    /// [`Self::scratch_slot`], however the part is fused.
     pub const fn scratch_slots(&self) -> u32 {
         match self.generation() {
             Generation::Gen7 => self.threads(),
@@ -123,6 +148,12 @@ impl Device {
             Generation::Gen8 => self.subslices * 8 * 7,
             Generation::Gen9 => self.slices * 4 * 8 * 7,
         }
+    }
+
+    /// The most registers that `MEDIA_VFE_STATE` can give the CURBE: the URB's, less 32 for the
+    /// interface descriptors.
+    pub const fn max_curbe_registers(&self) -> u16 {
+        if matches!(self.generation(), Generation::Gen7) && self.gt == 1 { 992 } else { 2016 }
     }
 }
 
@@ -199,6 +230,9 @@ pub const CFL: Platform = Platform::core("cfl", "Coffee Lake", Generation::Gen9,
 #[derive(Clone, Copy)]
 struct Shape(u8, u32, u32, u32, u32);
 
+const HSW_GT1: Shape = Shape(1, 1, 1, 10, 7);
+const HSW_GT2: Shape = Shape(2, 1, 2, 20, 7);
+const HSW_GT3: Shape = Shape(3, 2, 4, 40, 7);
 const GT1: Shape = Shape(1, 1, 2, 12, 7);
 const GT1_5: Shape = Shape(1, 1, 3, 18, 7);
 const GT2: Shape = Shape(2, 1, 3, 24, 7);
@@ -207,23 +241,38 @@ const GT4: Shape = Shape(4, 3, 9, 72, 7);
 const LP_12: Shape = Shape(1, 1, 2, 12, 6);
 const LP_18: Shape = Shape(1, 1, 3, 18, 6);
 
+/// The ids are those of i915's `i915_pciids.h` and of Mesa's `i965_pci_ids.h`. Where the two differ
+/// on a part's size, this follows Mesa.
 #[rustfmt::skip]
 const MODELS: &[(&Platform, Shape, &str, &[u16])] = &[
     (&IVB, Shape(1, 1, 1, 6, 6), "HD Graphics 2500", &[0x0152, 0x0156, 0x015A]),
     (&IVB, Shape(2, 1, 2, 16, 8), "HD Graphics 4000", &[0x0162, 0x0166, 0x016A]),
-    (&BYT, Shape(1, 1, 1, 4, 8), "HD Graphics", &[0x0F30, 0x0F31, 0x0F32, 0x0F33]),
-    (&HSW, Shape(1, 1, 1, 10, 7), "HD Graphics", &[0x0402, 0x0406, 0x040A, 0x0A06, 0x0A0E]),
-    (&HSW, Shape(2, 1, 2, 20, 7), "HD Graphics 4200", &[0x0A1E]),
-    (&HSW, Shape(2, 1, 2, 20, 7), "HD Graphics 4400", &[0x041E, 0x0A16]),
-    (&HSW, Shape(2, 1, 2, 20, 7), "HD Graphics 4600", &[0x0412, 0x0416, 0x041A, 0x0D12]),
-    (&HSW, Shape(3, 2, 4, 40, 7), "HD Graphics 5000", &[0x0A26]),
-    (&HSW, Shape(3, 2, 4, 40, 7), "Iris(R) Graphics 5100", &[0x0A2E]),
-    (&HSW, Shape(3, 2, 4, 40, 7), "Iris(R) Pro Graphics 5200", &[0x0D22, 0x0D26]),
+    (&BYT, Shape(1, 1, 1, 4, 8), "HD Graphics", &[0x0155, 0x0157, 0x0F30, 0x0F31, 0x0F32, 0x0F33]),
+    (&HSW, HSW_GT1, "HD Graphics", &[0x0402, 0x0406, 0x040A, 0x040B, 0x040E]),
+    (&HSW, HSW_GT1, "HD Graphics", &[0x0A02, 0x0A06, 0x0A0A, 0x0A0B, 0x0A0E]),
+    (&HSW, HSW_GT1, "HD Graphics", &[0x0C02, 0x0C06, 0x0C0A, 0x0C0B, 0x0C0E]),
+    (&HSW, HSW_GT1, "HD Graphics", &[0x0D02, 0x0D06, 0x0D0A, 0x0D0B, 0x0D0E]),
+    (&HSW, HSW_GT2, "HD Graphics", &[0x041B, 0x0A12, 0x0A1A, 0x0A1B]),
+    (&HSW, HSW_GT2, "HD Graphics", &[0x0C12, 0x0C16, 0x0C1A, 0x0C1B, 0x0C1E]),
+    (&HSW, HSW_GT2, "HD Graphics", &[0x0D16, 0x0D1A, 0x0D1B, 0x0D1E]),
+    (&HSW, HSW_GT2, "HD Graphics 4200", &[0x0A1E]),
+    (&HSW, HSW_GT2, "HD Graphics 4400", &[0x041E, 0x0A16]),
+    (&HSW, HSW_GT2, "HD Graphics 4600", &[0x0412, 0x0416, 0x041A, 0x0D12]),
+    (&HSW, HSW_GT3, "HD Graphics", &[0x0422, 0x0426, 0x042A, 0x042B, 0x042E]),
+    (&HSW, HSW_GT3, "HD Graphics", &[0x0A22, 0x0A2A, 0x0A2B, 0x0D2A, 0x0D2B, 0x0D2E]),
+    (&HSW, HSW_GT3, "HD Graphics", &[0x0C22, 0x0C26, 0x0C2A, 0x0C2B, 0x0C2E]),
+    (&HSW, HSW_GT3, "HD Graphics 5000", &[0x0A26]),
+    (&HSW, HSW_GT3, "Iris(R) Graphics 5100", &[0x0A2E]),
+    (&HSW, HSW_GT3, "Iris(R) Pro Graphics 5200", &[0x0D22, 0x0D26]),
     (&BDW, GT1, "HD Graphics", &[0x1602, 0x1606, 0x160A, 0x160B, 0x160D, 0x160E]),
+    (&BDW, GT2, "HD Graphics", &[0x161B, 0x161D]),
     (&BDW, GT2, "HD Graphics 5300", &[0x161E]),
     (&BDW, GT2, "HD Graphics 5500", &[0x1616]),
     (&BDW, GT2, "HD Graphics 5600", &[0x1612]),
     (&BDW, GT2, "HD Graphics P5700", &[0x161A]),
+    (&BDW, GT3, "HD Graphics", &[0x162D, 0x162E]),
+    // i915 calls these ids reserved, and gives them the size of a GT3.
+    (&BDW, GT3, "HD Graphics", &[0x1632, 0x1636, 0x163A, 0x163B, 0x163D, 0x163E]),
     (&BDW, GT3, "HD Graphics 6000", &[0x1626]),
     (&BDW, GT3, "Iris(R) Graphics 6100", &[0x162B]),
     (&BDW, GT3, "Iris(R) Pro Graphics 6200", &[0x1622]),
@@ -231,7 +280,7 @@ const MODELS: &[(&Platform, Shape, &str, &[u16])] = &[
     (&CHV, Shape(1, 1, 2, 16, 7), "HD Graphics", &[0x22B0, 0x22B1, 0x22B2, 0x22B3]),
     (&SKL, GT1, "HD Graphics", &[0x190A, 0x190E]),
     (&SKL, GT1, "HD Graphics 510", &[0x1902, 0x1906, 0x190B]),
-    (&SKL, GT1_5, "HD Graphics", &[0x1913, 0x1917]),
+    (&SKL, GT1_5, "HD Graphics", &[0x1913, 0x1915, 0x1917]),
     (&SKL, GT2, "HD Graphics", &[0x191A]),
     (&SKL, GT2, "HD Graphics 515", &[0x191E]),
     (&SKL, GT2, "HD Graphics 520", &[0x1916, 0x1921]),
@@ -242,11 +291,12 @@ const MODELS: &[(&Platform, Shape, &str, &[u16])] = &[
     (&SKL, GT3, "Iris(R) Graphics 550", &[0x1927]),
     (&SKL, GT3, "Iris(R) Graphics 555", &[0x192B]),
     (&SKL, GT3, "Iris(R) Graphics P555", &[0x192D]),
+    (&SKL, GT4, "HD Graphics", &[0x192A]),
     (&SKL, GT4, "Iris(R) Pro Graphics 580", &[0x1932, 0x193B]),
     (&SKL, GT4, "Iris(R) Pro Graphics P580", &[0x193A, 0x193D]),
     (&BXT, LP_12, "HD Graphics 500", &[0x1A85, 0x5A85]),
     (&BXT, LP_18, "HD Graphics 505", &[0x0A84, 0x1A84, 0x5A84]),
-    (&KBL, GT1, "HD Graphics", &[0x5908, 0x590A]),
+    (&KBL, GT1, "HD Graphics", &[0x5908, 0x590A, 0x590E]),
     (&KBL, GT1, "HD Graphics 610", &[0x5902, 0x5906, 0x590B]),
     (&KBL, GT1_5, "HD Graphics", &[0x5913, 0x5915]),
     (&KBL, GT2, "HD Graphics 615", &[0x591E]),
@@ -259,6 +309,7 @@ const MODELS: &[(&Platform, Shape, &str, &[u16])] = &[
     (&KBL, GT3, "HD Graphics", &[0x5923]),
     (&KBL, GT3, "Iris(R) Plus Graphics 640", &[0x5926]),
     (&KBL, GT3, "Iris(R) Plus Graphics 650", &[0x5927]),
+    (&KBL, GT4, "HD Graphics", &[0x593B]),
     (&GLK, LP_12, "UHD Graphics 600", &[0x3185]),
     (&GLK, LP_18, "UHD Graphics 605", &[0x3184]),
     (&CFL, GT1, "UHD Graphics", &[0x3EA4, 0x9B21, 0x9BA0, 0x9BA2, 0x9BA4, 0x9BAA, 0x9BAB, 0x9BAC]),

@@ -46,6 +46,17 @@ impl Tiling {
         let band = y / rows * rows * pitch;
         band + (x / column_width * rows + y % rows) * column_width + x % column_width
     }
+
+    /// Where the byte at `offset` goes on a machine that swizzles: Ivy Bridge or Haswell with two
+    /// equal memory channels. Bit 6 is flipped by bit 9, and in X tiles by bit 10 as well.
+    #[inline]
+    pub const fn swizzle(self, offset: usize) -> usize {
+        match self {
+            Self::Linear => offset,
+            Self::X => offset ^ (offset >> 3 ^ offset >> 4) & 64,
+            Self::Y => offset ^ offset >> 3 & 64,
+        }
+    }
 }
 
 #[cfg(test)]

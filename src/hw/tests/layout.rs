@@ -5,6 +5,7 @@
 
 use std::fmt::Debug;
 
+use cruller_hw::Generation::Gen9;
 use cruller_hw::Layout;
 use cruller_hw::cmd::*;
 use cruller_hw::format::SurfaceFormat;
@@ -14,9 +15,9 @@ use cruller_hw::tiling::Tiling;
 
 #[track_caller]
 fn assert_stored_as<T: Layout + Debug + PartialEq>(structure: T, dwords: &[u32]) {
-    assert_eq!(structure.pack().as_ref(), dwords);
-    assert_eq!(T::decode(dwords), Ok(structure));
-    assert_eq!(T::undeclared_bits(dwords), None);
+    assert_eq!(structure.pack(Gen9), dwords);
+    assert_eq!(T::decode(Gen9, dwords), Ok(structure));
+    assert_eq!(T::undeclared_bits(Gen9, dwords), None);
 }
 
 #[test]
@@ -31,7 +32,7 @@ fn set_up_commands() {
         },
         &[0x6904_1312],
     );
-    let [data] = L3Control {
+    let data = L3Control {
         slm_enable: true,
         urb_allocation: 16,
         all_allocation: 48,
@@ -39,7 +40,7 @@ fn set_up_commands() {
         error_detection_behavior: true,
         ..Default::default()
     }
-    .pack();
+    .pack(Gen9)[0];
     assert_stored_as(
         MiLoadRegisterImm { register: reg::L3CNTLREG, data },
         &[0x1100_0001, 0x7034, 0x6000_0321],
@@ -62,7 +63,7 @@ fn base_addresses() {
         0x6101_0011, 1, 0, 0x0006_0000, 0x337A_A001, 0, 0x3378_8001, 0, 1, 0xFFFF_8001, 0x61,
         0x8001, 0xFFFF_F001, 0x0001_0001, 0xFFFF_F001, 0xFFFF_F001, 0x337A_A001, 0, 0x003B_F000,
     ];
-    let bases = StateBaseAddress::decode(&dwords).unwrap();
+    let bases = StateBaseAddress::decode(Gen9, &dwords).unwrap();
     assert_eq!((bases.surface_state_base, bases.dynamic_state_base), (0x337A_A000, 0x3378_8000));
     assert_eq!((bases.instruction_base, bases.instruction_mocs), (0x8001_0000_0000, 6));
     assert_eq!((bases.general_state_size, bases.dynamic_state_size), (0xFFFF_F000, 64 << 10));
@@ -85,8 +86,8 @@ fn launch_commands() {
     let dwords =
         [0x7105_000D, 0, 0x100, 0xFFFD_F000, 1 << 31, 0, 0, 3, 0, 0, 2, 0, 1, 0xF_FFFF, !0];
     assert_stored_as(walker, &dwords);
-    assert_eq!(Command::decode(&dwords), Ok((Command::GpgpuWalker(walker), 15)));
-    assert_eq!(Command::decode(&dwords[..14]), Err(CommandError::Truncated));
+    assert_eq!(Command::decode(Gen9, &dwords), Ok((Command::GpgpuWalker(walker), 15)));
+    assert_eq!(Command::decode(Gen9, &dwords[..14]), Err(CommandError::Truncated));
 
     let tag = PipeControl {
         dc_flush: true,
@@ -161,7 +162,7 @@ fn surfaces() {
 #[test]
 fn sampler() {
     let dwords = [0x1012_4000, 0x000E_0001, 0x40, 0x0007_FD24];
-    let sampler = SamplerState::decode(&dwords).unwrap();
+    let sampler = SamplerState::decode(Gen9, &dwords).unwrap();
     assert_eq!([sampler.min_filter, sampler.mag_filter], [MapFilter::Linear; 2]);
     let modes = [sampler.address_x, sampler.address_y, sampler.address_z];
     assert_eq!(modes, [TexCoordMode::ClampBorder; 3]);
@@ -171,19 +172,19 @@ fn sampler() {
 
 #[test]
 fn what_is_not_declared_is_reported() {
-    assert_eq!(Command::decode(&[0x7B00_0005]), Err(CommandError::Unknown(0x7B00_0005)));
-    assert_eq!(PipelineSelect::decode(&[0x6904_0003]).unwrap_err().field, "pipeline");
-    assert_eq!(MediaStateFlush::undeclared_bits(&[0x7004_0000, 0x101]), Some((1, 0x100)));
+    assert_eq!(Command::decode(Gen9, &[0x7B00_0005]), Err(CommandError::Unknown(0x7B00_0005)));
+    assert_eq!(PipelineSelect::decode(Gen9, &[0x6904_0003]).unwrap_err().field, "pipeline");
+    assert_eq!(MediaStateFlush::undeclared_bits(Gen9, &[0x7004_0000, 0x101]), Some((1, 0x100)));
 }
 
 #[test]
 #[should_panic(expected = "0x21 does not fit BINDING_TABLE_STATE.surface_state_pointer")]
 fn a_misaligned_pointer_is_not_truncated() {
-    BindingTableEntry { surface_state_pointer: 0x21 }.pack();
+    BindingTableEntry { surface_state_pointer: 0x21 }.pack(Gen9);
 }
 
 #[test]
 fn text_leaves_out_what_is_zero() {
-    let start = MiBatchBufferStart::decode(&[0x1880_0101, 0x3377_7000, 0]).unwrap();
+    let start = MiBatchBufferStart::decode(Gen9, &[0x1880_0101, 0x3377_7000, 0]).unwrap();
     assert_eq!(start.to_string(), "MI_BATCH_BUFFER_START ppgtt=true address=0x33777000");
 }

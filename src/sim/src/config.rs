@@ -20,6 +20,9 @@ const HANG_MILLISECONDS: u64 = 3140;
 pub struct Config {
     pub device: Device,
     pub report: Report,
+    /// Whether address bit 6 of tiled surfaces is swizzled.
+    #[allow(dead_code)]
+    pub swizzles: bool,
     /// The host threads that run work-groups.
     pub workers: usize,
     /// A thread that runs for longer than this has hung.
@@ -50,7 +53,8 @@ impl Config {
     pub fn new(device: Device) -> Self {
         let workers = std::thread::available_parallelism().map_or(1, NonZero::get);
         let hang_cycles = HANG_MILLISECONDS * CYCLES_PER_MILLISECOND;
-        Self { device, report: Report::default(), workers, hang_cycles }
+        let swizzles = device.generation() < Generation::Gen8 && device.platform.has_llc;
+        Self { device, report: Report::default(), swizzles, workers, hang_cycles }
     }
 
     /// The settings in the environment; `None`, after one complaint, if they are not valid.
@@ -63,9 +67,8 @@ impl Config {
 
     fn from_environment() -> Result<Self, String> {
         let name = env::var("CRULLER_SIM_GPU").unwrap_or_else(|_| "skl".into());
-        let device = Device::from_name(&name)
-            .filter(|device| device.generation() == Generation::Gen9 && device.platform.has_llc)
-            .ok_or_else(|| format!("the GPU {name:?} is not simulated"))?;
+        let device =
+            Device::from_name(&name).ok_or_else(|| format!("the GPU {name:?} is not simulated"))?;
         let mut config = Self::new(device);
         let traces = env::var("CRULLER_SIM_TRACE").unwrap_or_default();
         let traces = traces.split(',').map(str::trim).filter(|name| !name.is_empty());

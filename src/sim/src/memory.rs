@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use bytemuck::Pod;
-use cruller_hw::Layout;
+use cruller_hw::{Generation, Layout};
 
 use crate::report::Fault;
 
@@ -63,29 +63,38 @@ pub struct Mapping {
 /// The objects of a submission, in order of address. Nothing else exists.
 ///
 /// Whoever makes one keeps the host memory mapped for as long as it is used.
-pub struct AddressSpace(Vec<Mapping>);
+pub struct AddressSpace {
+    generation: Generation,
+    mappings: Vec<Mapping>,
+}
 
 impl AddressSpace {
     /// The space made of mappings that do not overlap.
-    pub fn new(mut mappings: Vec<Mapping>) -> Self {
+    pub fn new(generation: Generation, mut mappings: Vec<Mapping>) -> Self {
         mappings.sort_by_key(|mapping| mapping.region.start);
-        Self(mappings)
+        Self { generation, mappings }
+    }
+
+    /// The generation whose structures it holds.
+    pub fn generation(&self) -> Generation {
+        self.generation
     }
 
     /// The objects.
     pub fn mappings(&self) -> &[Mapping] {
-        &self.0
+        &self.mappings
     }
 
     /// The index of the object that holds `address`.
     pub fn index_of(&self, address: u64) -> Option<usize> {
-        let index = self.0.partition_point(|at| at.region.start <= address).checked_sub(1)?;
-        self.0[index].region.locate(address, 1).map(|_| index)
+        let index =
+            self.mappings.partition_point(|at| at.region.start <= address).checked_sub(1)?;
+        self.mappings[index].region.locate(address, 1).map(|_| index)
     }
 
     /// The object that holds `address`, if it allows the access, which is recorded.
     pub fn region(&self, address: u64, access: Access) -> Option<Region> {
-        let mapping = &self.0[self.index_of(address)?];
+        let mapping = &self.mappings[self.index_of(address)?];
         if mapping.accesses.load(Ordering::Relaxed) & access as u8 == 0 {
             mapping.accesses.fetch_or(access as u8, Ordering::Relaxed);
         }
@@ -94,7 +103,7 @@ impl AddressSpace {
 
     /// Says what is at an address that could not be accessed.
     pub fn explain(&self, address: u64) -> String {
-        let before = self.0.iter().rfind(|mapping| mapping.region.start <= address);
+        let before = self.mappings.iter().rfind(|mapping| mapping.region.start <= address);
         match before.map(|at| (at, (address - at.region.start).checked_sub(at.region.length))) {
             Some((at, None)) if !at.writable => {
                 format!("{address:#x}, in read-only object {}", at.handle)
@@ -113,7 +122,7 @@ impl AddressSpace {
         what: &str,
     ) -> Result<(&Mapping, *mut u8), Fault> {
         let address = address & ADDRESS_MASK;
-        let mapping = self.index_of(address).map(|index| &self.0[index]);
+        let mapping = self.index_of(address).map(|index| &self.mappings[index]);
         mapping.and_then(|at| Some((at, at.region.locate(address, length as u64)?))).ok_or_else(
             || {
                 let place = self.explain(address);
@@ -136,7 +145,8 @@ impl AddressSpace {
 
     /// Reads a hardware structure.
     pub fn read_state<T: Layout>(&self, address: u64, what: &str) -> Result<T, Fault> {
-        T::decode(&self.read(address, T::DWORDS, what)?).map_err(Fault::illegal)
+        let dwords = self.read(address, T::dwords(self.generation), what)?;
+        T::decode(self.generation, &dwords).map_err(Fault::illegal)
     }
 
     /// Writes a dword or a qword, after everything written before it.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, path};
 
-use cruller_hw::{Device, Generation, Platform};
+use cruller_hw::{Device, Platform};
 
 const LIBRARY: &str = "libcruller-sim.so";
 
@@ -23,7 +23,7 @@ const NOT_FOUND: u8 = 127;
 /// Run a command on a simulated GPU
 #[derive(clap::Args)]
 pub struct Args {
-    /// The GPU: skl, kbl, cfl, or a PCI id of one of those families
+    /// The GPU: ivb, byt, hsw, bdw, chv, skl, bxt, kbl, glk, cfl, or a PCI id
     #[arg(long, value_name = "NAME", value_parser = simulated_device)]
     gpu: Device,
     /// Do not enforce the manuals' rules, poison registers or move buffers
@@ -37,20 +37,11 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-fn is_simulated(platform: &Platform) -> bool {
-    platform.generation == Generation::Gen9 && platform.has_llc
-}
-
 fn simulated_device(name: &str) -> Result<Device, String> {
-    let simulated = Platform::ALL.iter().filter(|platform| is_simulated(platform));
-    let choices = simulated.map(|platform| platform.short_name).collect::<Vec<_>>().join(", ");
-    match Device::from_name(name) {
-        Some(device) if is_simulated(device.platform) => Ok(device),
-        Some(device) => {
-            Err(format!("{} is not simulated yet; use {choices}", device.platform.name))
-        }
-        None => Err(format!("no such GPU; use {choices}, or a PCI id such as 0x1912")),
-    }
+    let choices: Vec<_> = Platform::ALL.iter().map(|platform| platform.short_name).collect();
+    Device::from_name(name).ok_or_else(|| {
+        format!("no such GPU; use {}, or a PCI id such as 0x1912", choices.join(", "))
+    })
 }
 
 /// Runs the command and returns its status, or a failure if it broke a hardware rule.

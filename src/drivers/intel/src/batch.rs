@@ -8,6 +8,7 @@ use std::io;
 use std::sync::Arc;
 
 use cruller_core::driver::Result;
+use cruller_hw::Generation::Gen9;
 use cruller_hw::Layout;
 use cruller_hw::cmd::{MiBatchBufferEnd, MiNoop};
 use cruller_winsys::{BufferUse, Context};
@@ -162,5 +163,5 @@ impl Batch {
 }
 
 fn bytes_of<T: Layout>(structure: &T) -> impl Iterator<Item = u8> + use<T> {
-    structure.pack().into_iter().flat_map(u32::to_le_bytes)
+    structure.pack(Gen9).into_iter().flat_map(u32::to_le_bytes)
 }

@@ -7,6 +7,7 @@ use cruller_binary::gen_code::Surface;
 use cruller_core::driver::{
     Address, ArgValue, DriverError, Kernel as _, Launch, MemoryRef, Result,
 };
+use cruller_hw::Generation::Gen9;
 use cruller_hw::Layout;
 use cruller_hw::state::{SamplerState, ScratchSize, SlmSize, SurfaceState};
 
@@ -66,7 +67,7 @@ impl<'a> Dispatch<'a> {
             Ok(surface::sampler(sampler, BORDER_COLOR))
         };
         let scratch = (code.scratch_bytes > 0).then(|| {
-            ScratchSize::holding(code.scratch_bytes)
+            ScratchSize::holding(Gen9, code.scratch_bytes)
                 .ok_or_else(|| refused("needs too much scratch"))
         });
 
@@ -101,8 +102,8 @@ impl<'a> Dispatch<'a> {
         /// The interface descriptor, two timestamps, and the padding of each table.
         const SMALL_BLOCKS: usize = 8;
         self.curbe.data.len()
-            + self.surfaces.len() * (SurfaceState::BYTES + size_of::<u32>())
-            + self.samplers.len() * SamplerState::BYTES
+            + self.surfaces.len() * (SurfaceState::bytes(Gen9) + size_of::<u32>())
+            + self.samplers.len() * SamplerState::bytes(Gen9)
             + SMALL_BLOCKS * batch::STATE_ALIGN
     }
 }

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use cruller_hw::Generation::Gen9;
 use cruller_hw::cmd::{
     CcStatePointers, GpgpuWalker, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaStateFlush,
     MediaVfeState, MiLoadRegisterImm, PipeControl, Pipeline, PipelineSelect, PostSync,
@@ -42,7 +43,7 @@ impl Scratch {
 
     /// The size of the buffer.
     pub fn bytes(model: &Model, per_thread: ScratchSize) -> usize {
-        Self::OFFSET + model.scratch_slots() as usize * per_thread.bytes() as usize
+        Self::OFFSET + model.scratch_slots() as usize * per_thread.bytes(Gen9) as usize
     }
 }
 
@@ -106,7 +107,7 @@ impl Encoder {
         let curbe = self.batch.add_bytes(dispatch.curbe.data.iter().copied());
         self.batch.emit(&MediaStateFlush::default());
         self.batch.emit(&MediaCurbeLoad { length: dispatch.curbe.data.len() as u32, start: curbe });
-        let length = InterfaceDescriptor::BYTES as u32;
+        let length = InterfaceDescriptor::bytes(Gen9) as u32;
         self.batch.emit(&MediaInterfaceDescriptorLoad { length, start: descriptor });
         self.batch.emit(&GpgpuWalker {
             thread_width: dispatch.threads,
@@ -144,7 +145,7 @@ impl Encoder {
     fn interface_descriptor(&mut self, dispatch: &Dispatch<'_>) -> InterfaceDescriptor {
         let surfaces = self.batch.add_table(&dispatch.surfaces);
         let entries: Vec<_> = (surfaces..)
-            .step_by(SurfaceState::BYTES)
+            .step_by(SurfaceState::bytes(Gen9))
             .take(dispatch.surfaces.len())
             .map(|surface_state_pointer| BindingTableEntry { surface_state_pointer })
             .collect();
@@ -249,8 +250,8 @@ impl Encoder {
         });
     }
 
-    fn load_register(&mut self, register: u32, value: &impl Layout<Dwords = [u32; 1]>) {
-        let [data] = value.pack();
+    fn load_register(&mut self, register: u32, value: &impl Layout) {
+        let data = value.pack(Gen9)[0];
         self.batch.emit(&MiLoadRegisterImm { register, data });
     }
 

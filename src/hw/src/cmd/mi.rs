@@ -11,46 +11,54 @@ layout! {
 
     pub struct MiBatchBufferEnd "MI_BATCH_BUFFER_END": 1 dwords, header 0x0500_0000 {}
 
-    pub struct MiBatchBufferStart "MI_BATCH_BUFFER_START": 3 dwords, header 0x1880_0001 {
+    pub struct MiBatchBufferStart "MI_BATCH_BUFFER_START":
+        3 dwords [Gen7 | Gen75: 2], header 0x1880_0000
+    {
         /// The address is in the context's own address space.
         ppgtt: bool = dw 0, bit 8,
         /// The batch returns here when it ends.
-        second_level: bool = dw 0, bit 22,
-        address: u64 = dw 1, aligned 63:2,
+        second_level: bool = dw 0, bit 22 [since Gen75],
+        address: u64 = dw 1, aligned 63:2 [before Gen8: dw 1, aligned 31:2],
     }
 
     /// More pairs of a register and its data may follow.
-    pub struct MiLoadRegisterImm "MI_LOAD_REGISTER_IMM": 3 dwords, header 0x1100_0001 {
+    pub struct MiLoadRegisterImm "MI_LOAD_REGISTER_IMM": 3 dwords, header 0x1100_0000 {
         register: u32 = dw 1, aligned 22:2,
         data: u32 = dw 2, bits 31:0,
     }
 
-    pub struct MiLoadRegisterMem "MI_LOAD_REGISTER_MEM": 4 dwords, header 0x1480_0002 {
+    pub struct MiLoadRegisterMem "MI_LOAD_REGISTER_MEM":
+        4 dwords [Gen7 | Gen75: 3], header 0x1480_0000
+    {
         use_global_gtt: bool = dw 0, bit 22,
         register: u32 = dw 1, aligned 22:2,
-        address: u64 = dw 2, aligned 63:2,
+        address: u64 = dw 2, aligned 63:2 [before Gen8: dw 2, aligned 31:2],
     }
 
-    pub struct MiLoadRegisterReg "MI_LOAD_REGISTER_REG": 3 dwords, header 0x1500_0001 {
+    pub struct MiLoadRegisterReg "MI_LOAD_REGISTER_REG": 3 dwords [Gen7: 0], header 0x1500_0000 {
         source: u32 = dw 1, aligned 22:2,
         destination: u32 = dw 2, aligned 22:2,
     }
 
-    pub struct MiStoreRegisterMem "MI_STORE_REGISTER_MEM": 4 dwords, header 0x1200_0002 {
+    pub struct MiStoreRegisterMem "MI_STORE_REGISTER_MEM":
+        4 dwords [Gen7 | Gen75: 3], header 0x1200_0000
+    {
         use_global_gtt: bool = dw 0, bit 22,
         register: u32 = dw 1, aligned 22:2,
-        address: u64 = dw 2, aligned 63:2,
+        address: u64 = dw 2, aligned 63:2 [before Gen8: dw 2, aligned 31:2],
     }
 
-    /// With `store_qword`, a fifth dword holds the high half of the data.
-    pub struct MiStoreDataImm "MI_STORE_DATA_IMM": 4 dwords, header 0x1000_0002 {
-        store_qword: bool = dw 0, bit 21,
+    /// A fifth dword may hold the high half of the data. From Gen8, `store_qword` says so.
+    pub struct MiStoreDataImm "MI_STORE_DATA_IMM": 4 dwords, header 0x1000_0000 {
+        store_qword: bool = dw 0, bit 21 [since Gen8],
         use_global_gtt: bool = dw 0, bit 22,
-        address: u64 = dw 1, aligned 63:2,
+        address: u64 = dw 1, aligned 63:2 [before Gen8: dw 2, aligned 31:2],
         data: u32 = dw 3, bits 31:0,
     }
 
-    pub struct MiSemaphoreWait "MI_SEMAPHORE_WAIT": 4 dwords, header 0x0E00_0002 {
+    pub struct MiSemaphoreWait "MI_SEMAPHORE_WAIT":
+        4 dwords [Gen7 | Gen75: 0], header 0x0E00_0000
+    {
         compare: SemaphoreCompare = dw 0, bits 14:12,
         polling: bool = dw 0, bit 15,
         use_global_gtt: bool = dw 0, bit 22,

@@ -1,4 +1,4 @@
-//! The commands of a batch on the render engine, as Gen9 lays them out.
+//! The commands of a batch on the render engine.
 
 mod gpgpu;
 mod mi;
@@ -9,7 +9,7 @@ pub use gpgpu::*;
 pub use mi::*;
 
 use crate::bits::{Field, bits};
-use crate::{Layout, ReservedValue};
+use crate::{Generation, Layout, ReservedValue};
 
 /// Why some dwords are not a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,7 +17,7 @@ pub enum CommandError {
     /// They are too few.
     #[error("the batch ends inside a command")]
     Truncated,
-    /// The first of them names no command that is declared here.
+    /// The first of them names no command that is declared here for the generation.
     #[error("unknown command {0:#010x}")]
     Unknown(u32),
     /// A field is wrong.
@@ -60,12 +60,16 @@ macro_rules! commands {
             /// The command at the start of `batch`, and the dwords that its header says it has.
             /// Those differ from [`Self::declared_dwords`] in a malformed command, and in the
             /// longer forms of [`MiLoadRegisterImm`] and [`MiStoreDataImm`].
-            pub fn decode(batch: &[u32]) -> Result<(Self, usize), CommandError> {
+            pub fn decode(
+                generation: Generation,
+                batch: &[u32],
+            ) -> Result<(Self, usize), CommandError> {
                 let header = *batch.first().ok_or(CommandError::Truncated)?;
                 let dwords = batch.get(..length(header)).ok_or(CommandError::Truncated);
                 $(
-                    if identity(header) == identity($name::HEADER) {
-                        return Ok((Self::$name($name::decode(dwords?)?), dwords?.len()));
+                    if identity(header) == $name::HEADER && $name::dwords(generation) != 0 {
+                        let command = $name::decode(generation, dwords?)?;
+                        return Ok((Self::$name(command), dwords?.len()));
                     }
                 )*
                 Err(CommandError::Unknown(header))
@@ -79,16 +83,20 @@ macro_rules! commands {
             }
 
             /// The size of its layout.
-            pub fn declared_dwords(&self) -> usize {
+            pub fn declared_dwords(&self, generation: Generation) -> usize {
                 match self {
-                    $(Self::$name(_) => $name::DWORDS,)*
+                    $(Self::$name(_) => $name::dwords(generation),)*
                 }
             }
 
             /// [`Layout::undeclared_bits`] of the `dwords` that it was decoded from.
-            pub fn undeclared_bits(&self, dwords: &[u32]) -> Option<(usize, u32)> {
+            pub fn undeclared_bits(
+                &self,
+                generation: Generation,
+                dwords: &[u32],
+            ) -> Option<(usize, u32)> {
                 match self {
-                    $(Self::$name(_) => $name::undeclared_bits(dwords),)*
+                    $(Self::$name(_) => $name::undeclared_bits(generation, dwords),)*
                 }
             }
         }

@@ -17,9 +17,6 @@ use crate::eu::{FloatMode, Pause, Thread};
 use crate::report::Fault;
 use crate::shared::{GroupMemory, Ports, Scratch};
 
-/// The EUs that a subslice's thread numbers leave room for.
-const EUS_PER_SUBSLICE: u32 = 8;
-
 /// A thread, and the place in the GPU that it occupies.
 struct Resident {
     thread: Box<Thread>,
@@ -209,15 +206,14 @@ impl<'a> Worker<'a> {
         [subslice / subslices, subslice % subslices, eu % eus, slot % device.threads_per_eu]
     }
 
-    /// Where a slot's scratch space is, from the general state base. The hardware numbers threads
-    /// as if every slice had four subslices of eight EUs.
+    /// Where a slot's scratch space is, from the general state base.
     fn scratch_offset(&self, slot: u32) -> u64 {
         let Dispatch { config, front_end, .. } = self.dispatch;
         let [slice, subslice, eu, thread] = self.position(slot);
-        let number =
-            ((slice * 4 + subslice) * EUS_PER_SUBSLICE + eu) * config.device.threads_per_eu;
-        let size = ScratchSize(front_end.per_thread_scratch_space).bytes();
-        front_end.scratch_space_base + u64::from(number + thread) * u64::from(size)
+        let number = config.device.scratch_slot(slice, subslice, eu, thread);
+        let size =
+            ScratchSize(front_end.per_thread_scratch_space).bytes(config.device.generation());
+        front_end.scratch_space_base + u64::from(number) * u64::from(size)
     }
 
     /// Makes a thread for an unused slot.

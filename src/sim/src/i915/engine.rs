@@ -42,8 +42,8 @@ pub struct Request {
     /// They keep the memory of `space` mapped.
     pub objects: Vec<Arc<Object>>,
     pub space: AddressSpace,
-    /// Relocations: addresses, and the qwords to store there before the batch starts.
-    pub patches: Vec<(u64, u64)>,
+    /// Relocations: addresses, and the dwords to store there before the batch starts.
+    pub patches: Vec<(u64, u32)>,
     pub batch: u64,
 }
 
@@ -129,7 +129,7 @@ impl Device {
             self.config.report.trace(Trace::Batches, object);
         }
         for &(address, value) in &request.patches {
-            request.space.write(address, [value as u32, (value >> 32) as u32], "a relocation")?;
+            request.space.write(address, value, "a relocation")?;
         }
         let gpu = streamer::Gpu { config: &self.config, clock: &self.clock, kernels };
         streamer::run(gpu, &mut request.context.state.lock(), &request.space, request.batch)

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use cruller_hw::Generation;
+
 use super::engine::Request;
 use super::object::{Object, PAGE};
 use super::uapi::{self, ExecObject, Execbuffer, Relocation};
@@ -59,8 +61,10 @@ struct Entry {
 }
 
 impl Entry {
-    fn limit(&self) -> u64 {
-        if self.exec.flags & uapi::OBJECT_48_BIT == 0 { LOW_LIMIT - PAGE } else { ADDRESS_MASK + 1 }
+    /// Where it must end, in a space with addresses of `bits` bits.
+    fn limit(&self, bits: u32) -> u64 {
+        let is_low = self.exec.flags & uapi::OBJECT_48_BIT == 0;
+        if is_low { (LOW_LIMIT - PAGE).min(1 << bits) } else { 1 << bits }
     }
 
     fn is_pinned(&self) -> bool {
@@ -102,13 +106,14 @@ impl Client {
         }
         self.place(&mut entries)?;
 
+        let generation = self.device.config.device.generation();
         let moved = entries.iter().any(|entry| entry.exec.offset != canonical(entry.address));
         let mut patches = Vec::new();
         for index in 0..entries.len() {
             if moved || args.flags & uapi::EXEC_NO_RELOC == 0 {
                 let by_handle = (args.flags & uapi::EXEC_HANDLE_LUT == 0).then_some(&by_handle);
                 // SAFETY: the caller's promise.
-                unsafe { relocate(&mut entries, index, by_handle, &mut patches) }?;
+                unsafe { relocate(generation, &mut entries, index, by_handle, &mut patches) }?;
             }
             if entries[index].exec.offset != canonical(entries[index].address) {
                 let field =
@@ -123,7 +128,7 @@ impl Client {
         let request = Request {
             context,
             objects: entries.iter().map(|entry| entry.object.clone()).collect(),
-            space: AddressSpace::new(entries.iter().map(mapping).collect()),
+            space: AddressSpace::new(generation, entries.iter().map(mapping).collect()),
             patches,
             batch: entries[batch].address + u64::from(args.batch_start),
         };
@@ -148,11 +153,12 @@ impl Client {
     }
 
     fn place(&self, entries: &mut [Entry]) -> Result<(), Errno> {
+        let bits = self.device.config.device.platform.address_bits;
         let mut placement = Placement::default();
         for entry in entries.iter().filter(|entry| entry.is_pinned()) {
             if entry.exec.offset != canonical(entry.address)
                 || !entry.address.is_multiple_of(entry.exec.alignment.max(PAGE))
-                || entry.address + entry.object.size > entry.limit()
+                || entry.address + entry.object.size > entry.limit(bits)
             {
                 return Err(INVALID);
             }
@@ -164,7 +170,7 @@ impl Client {
         let shift = GUARD * (1 + submission % 251);
         let mut cursors = [shift, LOW_LIMIT + shift];
         for entry in entries.iter_mut().filter(|entry| !entry.is_pinned()) {
-            let (size, limit) = (entry.object.size, entry.limit());
+            let (size, limit) = (entry.object.size, entry.limit(bits));
             let alignment = entry.exec.alignment.max(PAGE);
             let previous = &mut entry.object.properties.lock().address;
             let kept = previous.filter(|&at| !moves && at % alignment == 0 && at + size <= limit);
@@ -198,10 +204,11 @@ fn mapping(entry: &Entry) -> Mapping {
 /// # Safety
 /// The entry's relocations are readable and writable.
 unsafe fn relocate(
+    generation: Generation,
     entries: &mut [Entry],
     index: usize,
     by_handle: Option<&HashMap<u32, usize>>,
-    patches: &mut Vec<(u64, u64)>,
+    patches: &mut Vec<(u64, u32)>,
 ) -> Result<(), Errno> {
     let (exec, start, size) =
         (entries[index].exec, entries[index].address, entries[index].object.size);
@@ -223,11 +230,14 @@ unsafe fn relocate(
             target.exec.flags |= uapi::OBJECT_WRITE;
         }
         if relocation.presumed_offset != canonical(target.address) {
-            if relocation.offset > size - 8 || !relocation.offset.is_multiple_of(4) {
+            let dwords = if generation < Generation::Gen8 { 1 } else { 2 };
+            if relocation.offset > size - 4 * dwords || !relocation.offset.is_multiple_of(4) {
                 return Err(INVALID);
             }
             let value = canonical(target.address.wrapping_add_signed(relocation.delta.into()));
-            patches.push((start + relocation.offset, value));
+            let at = start + relocation.offset;
+            patches
+                .extend((0..dwords).map(|index| (at + 4 * index, (value >> (32 * index)) as u32)));
             relocation.presumed_offset = canonical(target.address);
         }
     }

@@ -21,6 +21,9 @@ const OFFSET_HANDLE_SHIFT: u32 = 33;
 const MAP_GTT: u64 = 0;
 const MAP_UNCACHED: u64 = 3;
 
+const SWIZZLE_9: u32 = 1;
+const SWIZZLE_9_10: u32 = 2;
+
 /// i915's numbers for the tile modes.
 const TILINGS: [Tiling; 3] = [Tiling::Linear, Tiling::X, Tiling::Y];
 
@@ -138,15 +141,27 @@ impl Client {
         }
         object.merge_view();
         let mut properties = object.properties.lock();
-        (properties.tiling, properties.stride, args.swizzle) = (tiling, args.stride, 0);
+        (properties.tiling, properties.stride) = (tiling, args.stride);
+        properties.swizzles = self.device.config.swizzles;
+        args.swizzle = self.swizzle_mode(tiling);
         Ok(())
     }
 
     pub(super) fn get_tiling(&self, args: &mut GetTiling) -> Result<(), Errno> {
         let tiling = self.object(args.handle)?.properties.lock().tiling;
         let mode = TILINGS.iter().position(|&other| other == tiling).unwrap_or(0) as u32;
-        *args = GetTiling { handle: args.handle, mode, ..GetTiling::default() };
+        let swizzle = self.swizzle_mode(tiling);
+        *args = GetTiling { handle: args.handle, mode, swizzle, physical_swizzle: swizzle };
         Ok(())
+    }
+
+    /// i915's number for the address bits that flip bit 6.
+    fn swizzle_mode(&self, tiling: Tiling) -> u32 {
+        match tiling {
+            Tiling::Y if self.device.config.swizzles => SWIZZLE_9,
+            Tiling::X if self.device.config.swizzles => SWIZZLE_9_10,
+            _ => 0,
+        }
     }
 
     pub(super) fn busy(&self, args: &mut Pair) -> Result<(), Errno> {

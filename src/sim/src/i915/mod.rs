@@ -36,9 +36,6 @@ impl Errno {
 const INVALID: Errno = Errno(libc::EINVAL);
 const NO_SUCH_HANDLE: Errno = Errno(libc::ENOENT);
 
-/// The global GTT, which only GET_APERTURE shows.
-const APERTURE: u64 = 4 << 30;
-
 /// A GPU, which all the clients in a process share.
 pub struct Device {
     config: Arc<Config>,
@@ -151,7 +148,8 @@ impl Client {
                 number::QUERY => arg.with(|args| self.query(args)),
                 number::REG_READ => arg.with(|args| self.read_register(args)),
                 number::GET_APERTURE => arg.with(|args| {
-                    *args = Aperture { size: APERTURE, available: APERTURE };
+                    let size = 1 << self.device.config.device.platform.address_bits.min(32);
+                    *args = Aperture { size, available: size };
                     Ok(())
                 }),
 

@@ -90,6 +90,7 @@ struct LinearView {
 pub struct Properties {
     pub tiling: Tiling,
     pub stride: u32,
+    pub swizzles: bool,
     pub caching: u32,
     /// Where the last submission put it.
     pub address: Option<u64>,
@@ -115,6 +116,7 @@ impl Object {
         let properties = Properties {
             tiling,
             stride: 0,
+            swizzles: false,
             caching: cached,
             address: None,
             probed: false,
@@ -198,6 +200,8 @@ impl Object {
         let stride = (properties.stride as usize).max(16);
         for (index, merged) in view.merged.iter_mut().enumerate() {
             let offset = properties.tiling.offset(stride, index * 16 % stride, index * 16 / stride);
+            let offset =
+                if properties.swizzles { properties.tiling.swizzle(offset) } else { offset };
             if offset >= view.pages.size {
                 continue;
             }

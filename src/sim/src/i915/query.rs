@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use cruller_hw::reg;
+use cruller_hw::{Generation, reg};
 
 use super::engine::Context;
 use super::uapi::*;
@@ -52,11 +52,17 @@ impl Client {
     /// The answer to GETPARAM.
     pub(super) fn param(&self, param: i32) -> Result<u32, Errno> {
         let device = &self.device.config.device;
+        let generation = device.generation();
         Ok(match param {
+            // The kernel knows no more about Ivy Bridge's and Bay Trail's EUs than their id says.
+            33 | 34 | 46 | 47 if generation == Generation::Gen7 => return Err(Errno(libc::ENODEV)),
             4 => device.pci_id.into(),
             6 => 32, // NUM_FENCES_AVAIL
             17 => device.platform.has_llc.into(),
-            18 => 2, // HAS_ALIASING_PPGTT: full
+            // HAS_ALIASING_PPGTT: 1 if it is shared, 2 if it is full.
+            18 => 1 + u32::from(device.platform.has_private_address_space),
+            22 => (generation >= Generation::Gen75).into(), // HAS_VEBOX
+            28 if generation != Generation::Gen8 => 10,     // CMD_PARSER_VERSION
             32 => REVISION.into(),
             33 => device.subslices,
             34 => device.eus,
@@ -65,10 +71,11 @@ impl Client {
             46 => (1 << device.slices) - 1,
             47 => (1 << (device.subslices / device.slices)) - 1,
             51 => device.platform.timestamp_hz,
+            52 => device.platform.has_llc.into(), // MMAP_GTT_COHERENT
             // GEM, EXECBUF2, BSD, BLT, RELAXED_FENCING, COHERENT_RINGS, RELAXED_DELTA,
-            // WAIT_TIMEOUT, VEBOX, EXEC_NO_RELOC, EXEC_HANDLE_LUT, MMAP_VERSION, EXEC_SOFTPIN,
-            // EXEC_ASYNC, EXEC_BATCH_FIRST, CONTEXT_ISOLATION, MMAP_GTT_COHERENT, USERPTR_PROBE.
-            5 | 9..=13 | 15 | 19 | 22 | 25 | 26 | 30 | 37 | 43 | 48 | 50 | 52 | 56 => 1,
+            // WAIT_TIMEOUT, EXEC_NO_RELOC, EXEC_HANDLE_LUT, MMAP_VERSION, EXEC_SOFTPIN,
+            // EXEC_ASYNC, EXEC_BATCH_FIRST, CONTEXT_ISOLATION, USERPTR_PROBE.
+            5 | 9..=13 | 15 | 19 | 25 | 26 | 30 | 37 | 43 | 48 | 50 | 56 => 1,
             1..=56 => 0,
             _ => return Err(INVALID),
         })

@@ -50,7 +50,8 @@ impl Call<'_, '_> {
         let (start, length) =
             (usize::from(offset) * Grf::BYTES, usize::from(registers) * Grf::BYTES);
         let dispatch = self.ports.dispatch;
-        let size = ScratchSize(dispatch.front_end.per_thread_scratch_space).bytes() as usize;
+        let size = ScratchSize(dispatch.front_end.per_thread_scratch_space)
+            .bytes(dispatch.space.generation()) as usize;
         let base = window.base - dispatch.heaps.general.base;
         if base != self.scratch.offset & u64::from(u32::MAX) {
             self.broke("the header of a scratch message must hold the thread's own r0.5");

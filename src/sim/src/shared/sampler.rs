@@ -102,12 +102,15 @@ impl Call<'_, '_> {
         let dispatch = self.ports.dispatch;
         let table =
             self.header(3).map_or(dispatch.descriptor.sampler_state_pointer, |at| at & !0xF);
-        let offset = table.wrapping_add(u32::from(index) * SamplerState::BYTES as u32);
+        let offset = table.wrapping_add(
+            u32::from(index) * SamplerState::bytes(dispatch.space.generation()) as u32,
+        );
         if let Some(&(_, sampler)) = self.ports.samplers.iter().find(|known| known.0 == offset) {
             return Ok(sampler);
         }
         let (heap, what) = (dispatch.heaps.dynamic, "the sampler state");
-        let address = heap.address(offset.into(), SamplerState::BYTES, what)?;
+        let address =
+            heap.address(offset.into(), SamplerState::bytes(dispatch.space.generation()), what)?;
         let state: SamplerState = dispatch.space.read_state(address, what)?;
         dispatch.config.report.trace(Trace::Batches, format_args!("sampler {index}: {state}"));
         if state.disable || state.dx9_border_color {
@@ -117,8 +120,11 @@ impl Call<'_, '_> {
         let mut border = BorderColor::default();
         if modes.contains(&TexCoordMode::ClampBorder) {
             let what = "the border colour";
-            let address =
-                heap.address(state.border_color_pointer.into(), BorderColor::BYTES, what)?;
+            let address = heap.address(
+                state.border_color_pointer.into(),
+                BorderColor::bytes(dispatch.space.generation()),
+                what,
+            )?;
             border = dispatch.space.read_state(address, what)?;
         }
         // With a single level, the level of detail is 0 and the image is magnified.
@@ -127,7 +133,7 @@ impl Call<'_, '_> {
             is_normalised: !state.non_normalized_coordinates,
             modes,
             rounds: [state.u_mag_rounding, state.v_mag_rounding, state.r_mag_rounding],
-            border: border.pack(),
+            border: [border.red, border.green, border.blue, border.alpha],
         };
         self.ports.samplers.push((offset, sampler));
         Ok(sampler)

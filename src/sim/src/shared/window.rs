@@ -224,7 +224,9 @@ impl Call<'_, '_> {
     #[inline(always)]
     pub(super) fn poison_scratch(&mut self, end: u64) {
         let dispatch = self.ports.dispatch;
-        let size = ScratchSize(dispatch.front_end.per_thread_scratch_space).bytes().into();
+        let size = ScratchSize(dispatch.front_end.per_thread_scratch_space)
+            .bytes(dispatch.space.generation())
+            .into();
         let (done, needed) = (self.scratch.poisoned, end.wrapping_sub(self.scratch.offset));
         if needed <= done || needed > size || !dispatch.config.is_strict() {
             return;

@@ -4,6 +4,8 @@
 //! and a strict simulator runs them last first, so that a missing stall gives a wrong result.
 
 mod caches;
+mod heaps;
+mod l3;
 mod pipeline;
 
 use std::collections::HashMap;
@@ -11,10 +13,10 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use cruller_hw::cmd::{self, Command, MiSemaphoreWait, SemaphoreCompare};
-use cruller_hw::reg;
+use cruller_hw::{Generation, reg};
 
 use self::caches::Caches;
-pub use self::pipeline::Heaps;
+pub use self::heaps::Heaps;
 use self::pipeline::PipelineState;
 use crate::config::Config;
 use crate::dispatch::Dispatch;
@@ -89,13 +91,17 @@ pub fn run<'a>(
 fn is_writable(register: u32) -> bool {
     let ranges = [0x2400..0x2420, 0x2500..0x250C, 0x2600..0x2680, 0x7000..0x700C];
     let singles = [0x2094, 0x20C0, 0xB118, 0xE400];
-    let named = [reg::CS_CHICKEN1, reg::L3CNTLREG, reg::DEBUG_CONTROL2];
+    let named = [reg::CS_CHICKEN1, reg::PREEMPT_DEBUG, reg::L3CNTLREG, reg::DEBUG_CONTROL2];
     ranges.iter().any(|range| range.contains(&register))
         || singles.contains(&register)
         || named.contains(&register)
 }
 
 impl Streamer<'_> {
+    fn generation(&self) -> Generation {
+        self.gpu.config.device.generation()
+    }
+
     fn place(&self) -> String {
         let (address, name) = self.place;
         match self.space.index_of(address).map(|index| &self.space.mappings()[index]) {
@@ -115,19 +121,25 @@ impl Streamer<'_> {
         self.place = (address, "the command");
         let header = self.space.read::<u32>(address, 1, "the batch")?[0];
         let dwords = self.space.read(address, cmd::length(header), "the batch")?;
-        let (command, _) = Command::decode(&dwords).map_err(Fault::illegal)?;
+        let generation = self.generation();
+        let (command, _) = Command::decode(generation, &dwords).map_err(Fault::illegal)?;
         self.place.1 = command.name();
         if !matches!(command, Command::MiNoop(_)) {
             self.gpu.config.report.trace(Trace::Batches, format_args!("{address:#x}: {command}"));
         }
         let fits = match command {
             Command::MiLoadRegisterImm(_) => dwords.len() % 2 == 1,
+            Command::MiStoreDataImm(_) | Command::PipeControl(_)
+                if generation < Generation::Gen8 =>
+            {
+                (4..=5).contains(&dwords.len())
+            }
             Command::MiStoreDataImm(store) => dwords.len() == 4 + usize::from(store.store_qword),
-            _ => dwords.len() == command.declared_dwords(),
+            _ => dwords.len() == command.declared_dwords(generation),
         };
-        self.forbid(!fits, "a command's length must be that of its Gen9 layout");
-        if dwords.len() == command.declared_dwords()
-            && let Some((dword, bits)) = command.undeclared_bits(&dwords)
+        self.forbid(!fits, "a command's length must be that of its layout");
+        if dwords.len() == command.declared_dwords(generation)
+            && let Some((dword, bits)) = command.undeclared_bits(generation, &dwords)
         {
             self.forbid(
                 true,
@@ -226,12 +238,12 @@ impl Streamer<'_> {
     }
 
     fn write_register(&mut self, register: u32, value: u32) -> Result<(), Fault> {
-        if !is_writable(register) {
+        if self.generation() >= Generation::Gen8 && !is_writable(register) {
             self.forbid(true, format!("an unprivileged batch cannot write register {register:#x}"));
             return Ok(());
         }
-        if register == reg::L3CNTLREG && value != self.read_register(register) {
-            self.partition_l3(value)?;
+        if l3::partitions(self.generation(), register) && value != self.read_register(register) {
+            self.partition_l3()?;
         }
         self.state.registers.insert(register, value);
         Ok(())

@@ -3,60 +3,30 @@
 //! "WA" is the Skylake PRM's vol. 16, by workaround number. The other rules on stalls and flushes
 //! are second-hand: Mesa's Intel drivers quote them from the PRMs.
 
-use cruller_hw::Layout;
 use cruller_hw::cmd::{
     GpgpuWalker, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaVfeState, PipeControl,
     Pipeline, PipelineSelect, PostSync, StateBaseAddress,
 };
-use cruller_hw::reg::{self, L3Control};
 use cruller_hw::state::{InterfaceDescriptor, ScratchSize};
+use cruller_hw::{Generation, Layout, reg};
 
 use super::Streamer;
+use super::heaps::{Bases, Heaps};
+use super::l3::Partition;
 use crate::dispatch::Dispatch;
-use crate::memory::{ADDRESS_MASK, Access};
+use crate::memory::Access;
 use crate::report::{Fault, Trace};
 
 /// Walkers that may overlap. Hardware runs out of threads long before.
 const MAX_RUNNING: usize = 16;
-/// The ways of the L3, and those that SLM takes when it is enabled.
-const L3_WAYS: u32 = 96;
-const SLM_WAYS: u32 = 32;
 /// How far the EUs may read past a kernel's end (Ivy Bridge PRM vol. 4 part 3, section 3.9).
 const PREFETCH_BYTES: usize = 128;
-
-/// An area that offsets in commands, state or messages count from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Heap {
-    pub base: u64,
-    pub size: u64,
-}
-
-impl Heap {
-    /// The address of `length` bytes at `offset`, which `what` names if they are past the bound.
-    pub fn address(&self, offset: u64, length: usize, what: &str) -> Result<u64, Fault> {
-        if offset + length as u64 > self.size {
-            return Err(Fault::illegal(format!("{what} is past its size in STATE_BASE_ADDRESS")));
-        }
-        Ok((self.base + offset) & ADDRESS_MASK)
-    }
-}
-
-/// What `STATE_BASE_ADDRESS` sets.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Heaps {
-    pub general: Heap,
-    /// It has no bound.
-    pub surface: u64,
-    pub dynamic: Heap,
-    indirect: Heap,
-    instruction: Heap,
-}
 
 /// The pipeline's part of a context.
 #[derive(Default)]
 pub struct PipelineState {
     is_gpgpu: bool,
-    heaps: Heaps,
+    bases: Bases,
     front_end: Option<MediaVfeState>,
     curbe: Vec<u8>,
     descriptors: Vec<u32>,
@@ -74,7 +44,7 @@ pub struct Duties {
 impl Streamer<'_> {
     /// Runs the walkers that have been started.
     pub(super) fn drain(&mut self) -> Result<(), Fault> {
-        let (report, unified) = (&self.gpu.config.report, self.l3().read_only_allocation == 0);
+        let (report, unified) = (&self.gpu.config.report, self.l3().is_unified);
         let running = std::mem::take(&mut self.running);
         let mut order: Vec<usize> = (0..running.len()).collect();
         if self.gpu.config.is_strict() {
@@ -136,7 +106,8 @@ impl Streamer<'_> {
             Some(PostSync::Timestamp) => self.gpu.clock.now(),
             Some(PostSync::DepthCount) => return Err(Fault::unsupported("the depth count")),
         };
-        self.space.write(control.address, value, "the post-sync address")
+        // The write is of a qword, and bit 2 of its address is ignored.
+        self.space.write(control.address & !7, value, "the post-sync address")
     }
 
     pub(super) fn select_pipeline(&mut self, select: &PipelineSelect) -> Result<(), Fault> {
@@ -152,51 +123,43 @@ impl Streamer<'_> {
         Ok(())
     }
 
-    fn l3(&self) -> L3Control {
-        L3Control::decode(&[self.read_register(reg::L3CNTLREG)]).unwrap_or_default()
+    fn l3(&self) -> Partition {
+        Partition::read(self.gpu.config.device.platform, |register| self.read_register(register))
     }
 
-    pub(super) fn partition_l3(&mut self, value: u32) -> Result<(), Fault> {
+    pub(super) fn partition_l3(&mut self) -> Result<(), Fault> {
         self.require_idle()?;
         let is_dirty = self.caches.hold_any(&[Access::Write]);
         self.forbid(is_dirty, "the L3 can be partitioned only after a DC flush");
-        let l3 = L3Control::decode(&[value]).map_err(Fault::illegal)?;
-        let parts =
-            [l3.urb_allocation, l3.read_only_allocation, l3.dc_allocation, l3.all_allocation];
-        let ways =
-            parts.into_iter().map(u32::from).sum::<u32>() + SLM_WAYS * u32::from(l3.slm_enable);
-        self.forbid(ways != L3_WAYS, "the partitions of the L3 must add up to its 96 ways");
         Ok(())
     }
 
     pub(super) fn set_bases(&mut self, new: &StateBaseAddress) -> Result<(), Fault> {
         self.require_idle()?;
-        let Heaps { general, surface, dynamic, indirect, instruction } =
-            &mut self.state.pipeline.heaps;
-        let fields = [
-            (&mut general.base, new.general_state_modify, new.general_state_base),
-            (surface, new.surface_state_modify, new.surface_state_base),
-            (&mut dynamic.base, new.dynamic_state_modify, new.dynamic_state_base),
-            (&mut indirect.base, new.indirect_object_modify, new.indirect_object_base),
-            (&mut instruction.base, new.instruction_modify, new.instruction_base),
-            (&mut general.size, new.general_state_size_modify, new.general_state_size.into()),
-            (&mut dynamic.size, new.dynamic_state_size_modify, new.dynamic_state_size.into()),
-            (&mut indirect.size, new.indirect_object_size_modify, new.indirect_object_size.into()),
-            (&mut instruction.size, new.instruction_size_modify, new.instruction_size.into()),
-        ];
-        for (field, _, value) in fields.into_iter().filter(|field| field.1) {
-            *field = value & ADDRESS_MASK;
-        }
+        self.state.pipeline.bases.update(new);
         Ok(())
+    }
+
+    fn heaps(&self) -> Heaps {
+        self.state.pipeline.bases.heaps(self.generation())
     }
 
     pub(super) fn set_front_end(&mut self, vfe: MediaVfeState) -> Result<(), Fault> {
         self.require_gpgpu()?;
         self.require_idle()?;
-        if vfe.per_thread_scratch_space > ScratchSize::MAX.0 {
-            return Err(Fault::illegal("a thread has at most 2 MiB of scratch space"));
+        let generation = self.generation();
+        let largest = ScratchSize::largest(generation);
+        if vfe.per_thread_scratch_space > largest.0 {
+            let kibibytes = largest.bytes(generation) >> 10;
+            return Err(Fault::illegal(format!("a thread has at most {kibibytes} KiB of scratch")));
         }
-        self.forbid(vfe.urb_entries == 0, "the front end needs at least one URB entry");
+        if !vfe.gpgpu_mode {
+            return Err(Fault::unsupported("a front end that is not in GPGPU mode"));
+        }
+        self.forbid(
+            generation >= Generation::Gen8 && vfe.urb_entries == 0,
+            "the front end needs at least one URB entry",
+        );
         self.forbid(
             vfe.max_threads > self.gpu.config.device.threads() + 1,
             "the maximum number of threads is more than the GPU has",
@@ -211,9 +174,12 @@ impl Streamer<'_> {
     }
 
     fn load<T: bytemuck::Pod>(&self, start: u32, length: u32, what: &str) -> Result<Vec<T>, Fault> {
-        self.forbid(!start.is_multiple_of(64), "the data must start at a multiple of 64 bytes");
-        let address =
-            self.state.pipeline.heaps.dynamic.address(start.into(), length as usize, what)?;
+        let unit = if self.generation() < Generation::Gen8 { 32 } else { 64 };
+        self.forbid(
+            !start.is_multiple_of(unit),
+            format_args!("the data must start at a multiple of {unit} bytes"),
+        );
+        let address = self.heaps().dynamic.address(start.into(), length as usize, what)?;
         self.space.read(address, length as usize / size_of::<T>(), what)
     }
 
@@ -239,11 +205,16 @@ impl Streamer<'_> {
     }
 
     fn descriptor(&self, index: u8) -> Result<InterfaceDescriptor, Fault> {
-        let mut loaded = self.state.pipeline.descriptors.chunks_exact(InterfaceDescriptor::DWORDS);
+        let mut loaded = self
+            .state
+            .pipeline
+            .descriptors
+            .chunks_exact(InterfaceDescriptor::dwords(self.generation()));
         let dwords = loaded
             .nth(index.into())
             .ok_or_else(|| Fault::illegal("no such descriptor is loaded"))?;
-        let descriptor = InterfaceDescriptor::decode(dwords).map_err(Fault::illegal)?;
+        let descriptor =
+            InterfaceDescriptor::decode(self.generation(), dwords).map_err(Fault::illegal)?;
         self.gpu.config.report.trace(Trace::Batches, descriptor);
         Ok(descriptor)
     }
@@ -253,7 +224,7 @@ impl Streamer<'_> {
         walker: &GpgpuWalker,
         descriptor: &InterfaceDescriptor,
     ) -> Result<Vec<u8>, Fault> {
-        let PipelineState { heaps, curbe, .. } = &self.state.pipeline;
+        let (heaps, curbe) = (self.heaps(), &self.state.pipeline.curbe);
         match walker.indirect_data_length as usize {
             0 => {
                 let start = 32 * usize::from(descriptor.constant_urb_read_offset);
@@ -267,8 +238,7 @@ impl Streamer<'_> {
     }
 
     pub(super) fn start_walker(&mut self, mut walker: GpgpuWalker) -> Result<(), Fault> {
-        let (config, front_end, heaps) =
-            (self.gpu.config, self.front_end()?, self.state.pipeline.heaps);
+        let (config, front_end, heaps) = (self.gpu.config, self.front_end()?, self.heaps());
         self.require_media_flush();
         if walker.predicate_enable {
             return Err(Fault::unsupported("a predicated walker"));
@@ -285,9 +255,12 @@ impl Streamer<'_> {
             kernel.bytes() + PREFETCH_BYTES > code.len(),
             "the EUs prefetch 128 bytes past the end of a kernel, so its object must have them",
         );
-        let (slm_bytes, has_slm) =
-            (descriptor.shared_local_memory_size.bytes(), self.l3().slm_enable);
-        self.forbid(slm_bytes != 0 && !has_slm, "SLM exists only while L3CNTLREG enables it");
+        let Partition { has_slm, flaw, .. } = self.l3();
+        if let Some(rule) = flaw {
+            self.forbid(true, rule);
+        }
+        let slm_bytes = descriptor.shared_local_memory_size.bytes();
+        self.forbid(slm_bytes != 0 && !has_slm, "SLM exists only while the L3 reserves it");
         self.forbid(
             self.duties.cached_surface_base.is_some_and(|base| base != heaps.surface),
             "a new surface state base needs a state or texture cache invalidation",

@@ -5,17 +5,13 @@ use super::*;
 const INVALID: Result<(), Errno> = Err(Errno(libc::EINVAL));
 
 fn patient_gpu() -> Gpu {
-    Gpu::new(false, 600_000)
+    Gpu::new("skl", |config| config.hang_cycles *= 600_000)
 }
 
 fn batch(gpu: &Gpu, commands: &[Vec<u32>]) -> u32 {
     let handle = gpu.create();
     gpu.write(handle, 0, &[commands.concat(), dwords(MiBatchBufferEnd {})].concat());
     handle
-}
-
-fn movable(handle: u32) -> uapi::ExecObject {
-    uapi::ExecObject { handle, ..Default::default() }
 }
 
 #[test]

@@ -24,22 +24,24 @@ const DATA: u64 = 0x20_0000;
 const BATCH: u64 = 0x30_0000;
 const OBJECT_BYTES: u32 = 1 << 16;
 const KERNEL_OFFSET: u64 = 0x1000;
-/// Intel's own partition for kernels that use SLM.
-const L3_WITH_SLM: u32 = 0x6000_0321;
 
-/// A simulated Skylake, and the file that gets its findings.
+/// A simulated GPU, and the file that gets its findings.
 struct Gpu {
     client: Client,
+    generation: Generation,
     findings: NamedTempFile,
 }
 
 impl Gpu {
-    fn new(lenient: bool, hang_milliseconds: u64) -> Self {
+    /// A strict one, on which work hangs after a millisecond, unless `change` says otherwise.
+    fn new(name: &str, change: impl FnOnce(&mut Config)) -> Self {
         let findings = NamedTempFile::new().unwrap();
-        let mut config = Config::new(cruller_hw::Device::from_name("skl").unwrap());
-        (config.report.verdict, config.report.lenient) = (Some(findings.path().into()), lenient);
-        (config.hang_cycles, config.workers) = (hang_milliseconds * CYCLES_PER_MILLISECOND, 3);
-        Self { client: Client::new(Device::new(Arc::new(config))), findings }
+        let mut config = Config::new(model(name));
+        config.report.verdict = Some(findings.path().into());
+        (config.hang_cycles, config.workers) = (CYCLES_PER_MILLISECOND, 3);
+        change(&mut config);
+        let generation = config.device.generation();
+        Self { client: Client::new(Device::new(Arc::new(config))), generation, findings }
     }
 
     fn ioctl<T: Pod>(&self, number: u8, mut args: T) -> Result<T, Errno> {
@@ -71,8 +73,16 @@ impl Gpu {
     }
 
     fn submit(&self, objects: &mut [uapi::ExecObject]) -> Result<(), Errno> {
+        self.submit_length(objects, OBJECT_BYTES)
+    }
+
+    fn submit_length(
+        &self,
+        objects: &mut [uapi::ExecObject],
+        batch_length: u32,
+    ) -> Result<(), Errno> {
         let (object_count, objects) = (objects.len() as u32, objects.as_mut_ptr() as u64);
-        let args = uapi::Execbuffer { objects, object_count, ..Default::default() };
+        let args = uapi::Execbuffer { objects, object_count, batch_length, ..Default::default() };
         self.ioctl(number::EXECBUFFER2, args).map(drop)
     }
 
@@ -85,19 +95,45 @@ fn pinned(handle: u32, offset: u64) -> uapi::ExecObject {
     uapi::ExecObject { handle, offset, flags: uapi::OBJECT_PINNED, ..Default::default() }
 }
 
+fn movable(handle: u32) -> uapi::ExecObject {
+    uapi::ExecObject { handle, ..Default::default() }
+}
+
+fn model(name: &str) -> cruller_hw::Device {
+    cruller_hw::Device::from_name(name).unwrap()
+}
+
+/// The dwords of a command on Gen9.
 fn dwords(command: impl Layout) -> Vec<u32> {
-    command.pack().as_ref().to_vec()
+    command.pack(Generation::Gen9)
 }
 
 fn stall() -> PipeControl {
-    PipeControl { cs_stall: true, ..Default::default() }
+    PipeControl { cs_stall: true, stall_at_pixel_scoreboard: true, ..Default::default() }
+}
+
+/// The registers and values with which Intel's drivers give SLM its ways of the L3.
+fn l3_with_slm(name: &str) -> Vec<(u32, u32)> {
+    match model(name).platform.short_name {
+        "ivb" | "hsw" => vec![(reg::L3CNTLREG2, 0x0100_00A1), (reg::L3CNTLREG3, 0x0004_0810)],
+        "byt" => vec![(reg::L3CNTLREG2, 0x0102_0021), (reg::L3CNTLREG3, 0)],
+        _ => vec![(reg::L3CNTLREG, 0x6000_0321)],
+    }
 }
 
 /// A SIMD8 launch that breaks no rule until a test changes it. Stateless addresses count from the
-/// start of the data object.
+/// start of the data object. The heap object is the surface, dynamic and instruction heap.
 struct Launch {
+    gpu: &'static str,
+    /// Messages in it are as Gen9 encodes them, unless `translates` is off.
     code: Vec<Inst>,
-    l3: u32,
+    translates: bool,
+    /// Dwords for the heap object, each run with its offset. The descriptor is at 0.
+    state: Vec<(u64, Vec<u32>)>,
+    /// The first dwords of the data object.
+    input: Vec<u32>,
+    /// The registers that the batch loads first.
+    l3: Vec<(u32, u32)>,
     bases: StateBaseAddress,
     front_end: MediaVfeState,
     descriptor: InterfaceDescriptor,
@@ -109,15 +145,23 @@ struct Launch {
 
 impl Launch {
     fn new(code: &[Inst]) -> Self {
+        Self::on("skl", code)
+    }
+
+    fn on(gpu: &'static str, code: &[Inst]) -> Self {
+        let (threads, generation) = (model(gpu).threads(), model(gpu).generation());
         let bases = StateBaseAddress {
             general_state_modify: true,
             general_state_base: DATA,
             general_state_size_modify: true,
             general_state_size: 0xFFFF_F000,
+            surface_state_modify: true,
+            surface_state_base: HEAP,
             dynamic_state_modify: true,
             dynamic_state_base: HEAP,
             dynamic_state_size_modify: true,
             dynamic_state_size: OBJECT_BYTES,
+            dynamic_state_bound: 0xFFFF_F000,
             instruction_modify: true,
             instruction_base: HEAP,
             instruction_size_modify: true,
@@ -134,39 +178,63 @@ impl Launch {
         };
         Self {
             code: [code, &[end(Grf(112))]].concat(),
-            l3: L3_WITH_SLM,
+            gpu,
+            translates: true,
+            state: Vec::new(),
+            input: Vec::new(),
+            l3: l3_with_slm(gpu),
             bases,
-            front_end: MediaVfeState { urb_entries: 1, max_threads: 168, ..Default::default() },
+            front_end: MediaVfeState { urb_entries: 1, max_threads: threads, ..Default::default() },
             descriptor: InterfaceDescriptor {
                 kernel_start: KERNEL_OFFSET,
                 threads_in_group: 1,
                 ..Default::default()
             },
             walker,
-            tail: vec![dwords(MediaStateFlush::default())],
+            tail: vec![MediaStateFlush::default().pack(generation)],
             lenient: false,
         }
     }
 
+    /// The dwords of a command or of state, on its GPU.
+    fn pack(&self, structure: impl Layout) -> Vec<u32> {
+        structure.pack(model(self.gpu).generation())
+    }
+
+    fn assembled(&self) -> Vec<u8> {
+        let (generation, mut code) = (model(self.gpu).generation(), self.code.clone());
+        for inst in code.iter_mut().filter(|_| self.translates && generation != Generation::Gen9) {
+            if let Op::Send(Send { sfid, descriptor: Descriptor::Imm(bits), .. }) = &mut inst.op {
+                let message = MessageDescriptor::decode(Generation::Gen9, *sfid, *bits).unwrap();
+                (*sfid, *bits) = message.encode(generation).unwrap();
+            }
+        }
+        assemble(generation, &code).unwrap()
+    }
+
     /// Returns the data object and the findings.
     fn run(&self) -> (Vec<u32>, String) {
-        let gpu = Gpu::new(self.lenient, 1);
+        self.run_on(&Gpu::new(self.gpu, |config| config.report.lenient = self.lenient))
+    }
+
+    fn run_on(&self, gpu: &Gpu) -> (Vec<u32>, String) {
         let [heap, data, batch] = [(); 3].map(|()| gpu.create());
-        gpu.write(heap, 0, &self.descriptor.pack());
-        gpu.write(heap, KERNEL_OFFSET, &assemble(Generation::Gen9, &self.code).unwrap());
-        let head = [
-            dwords(PipelineSelect { pipeline: Pipeline::Gpgpu, mask: 3, ..Default::default() }),
-            dwords(MiLoadRegisterImm { register: reg::L3CNTLREG, data: self.l3 }),
-            dwords(self.bases),
-            dwords(self.front_end),
-            dwords(MediaInterfaceDescriptorLoad { length: 32, start: 0 }),
-            dwords(self.walker),
+        gpu.write(heap, 0, &self.descriptor.pack(gpu.generation));
+        gpu.write(heap, KERNEL_OFFSET, &self.assembled());
+        self.state.iter().for_each(|(offset, dwords)| gpu.write(heap, *offset, dwords));
+        gpu.write(data, 0, &self.input);
+        let load = |&(register, data)| self.pack(MiLoadRegisterImm { register, data });
+        let commands = [
+            self.pack(PipelineSelect { pipeline: Pipeline::Gpgpu, mask: 3, ..Default::default() }),
+            self.l3.iter().flat_map(load).collect(),
+            self.pack(self.bases),
+            self.pack(self.front_end),
+            self.pack(MediaInterfaceDescriptorLoad { length: 32, start: 0 }),
+            self.pack(self.walker),
+            self.tail.concat(),
+            self.pack(MiBatchBufferEnd {}),
         ];
-        gpu.write(
-            batch,
-            0,
-            &[head.concat(), self.tail.concat(), dwords(MiBatchBufferEnd {})].concat(),
-        );
+        gpu.write(batch, 0, &commands.concat());
         gpu.submit(&mut [pinned(heap, HEAP), pinned(data, DATA), pinned(batch, BATCH)]).unwrap();
         (gpu.read(data), gpu.findings())
     }
@@ -248,9 +316,13 @@ fn untyped(direction: Direction, surface: Surface) -> Inst {
 /// Puts each channel's number in r9, and four times that in r10. Then it runs `code`, and stores
 /// r11 at the addresses in r10.
 fn storing(code: &[Inst]) -> Launch {
+    storing_on("skl", code)
+}
+
+fn storing_on(gpu: &'static str, code: &[Inst]) -> Launch {
     let before = [
         set(9, Imm::UV(0x7654_3210)),
         simd8(AluOp::Shl, dst(10, Type::UD), &[src(9, Type::UW), Imm::UW(2).into()]),
     ];
-    Launch::new(&[&before, code, &[untyped(Direction::Write, Surface::Stateless)]].concat())
+    Launch::on(gpu, &[&before, code, &[untyped(Direction::Write, Surface::Stateless)]].concat())
 }
