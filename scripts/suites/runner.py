@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import coverage
 from .results import Result, Store
 from .suite import FAILURES, SetUpError, Status, Suite, Test, Verdict
 
@@ -28,6 +29,8 @@ class Ending:
     status: int | None
     output: str
     errors: str
+    # What the simulator recorded as exercised, if it was asked to.
+    forms: set[str]
 
 
 def conclude(name: str, verdict: Verdict, ending: Ending, seconds: float) -> Result:
@@ -66,10 +69,13 @@ class Runner:
         """Runs a command, and leaves none of its processes behind."""
         with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
             paths = [Path(scratch, name) for name in ("stdout", "stderr")]
+            record, variables = Path(scratch, "coverage"), self.variables | {"TMPDIR": scratch}
+            if variables.get(coverage.VARIABLE):
+                variables[coverage.VARIABLE] = str(record)
             with paths[0].open("wb") as output, paths[1].open("wb") as errors:
                 # Not a session: Linux schedules each of those apart, which would undo `nice`.
                 process = await asyncio.create_subprocess_exec(
-                    *self.prefix, *command, cwd=scratch, env=self.variables | {"TMPDIR": scratch},
+                    *self.prefix, *command, cwd=scratch, env=variables,
                     stdin=asyncio.subprocess.DEVNULL, stdout=output, stderr=errors,
                     process_group=0)
             try:
@@ -80,7 +86,8 @@ class Runner:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 await process.wait()
-            return Ending(status, *(path.read_text(errors="replace") for path in paths))
+            texts = [path.read_text(errors="replace") for path in paths]
+            return Ending(status, texts[0], texts[1], coverage.read(record))
 
     def ask(self, command: list[str]) -> str:
         """The output of a command that must succeed."""
@@ -102,6 +109,9 @@ class Runner:
                 result = conclude(test.name, verdict, ending, time.monotonic() - start)
                 command = shlex.join(self.prefix + test.command)
                 store.log(test.name).write_text(f"$ {command}\n{ending.output}{ending.errors}")
+                # Only a right result proves anything.
+                if ending.forms and result.status in (Status.PASS, Status.RULE):
+                    coverage.merge(Path(self.variables[coverage.VARIABLE]), ending.forms)
                 store.add(result)
                 announce(result)
 

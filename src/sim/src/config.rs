@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use cruller_hw::{Device, Generation};
 
+use crate::coverage::Coverage;
 use crate::eu::timing::CYCLES_PER_MILLISECOND;
 use crate::report::{self, Report, Trace};
 
@@ -76,6 +77,9 @@ impl Config {
         config.report.lenient = env::var_os("CRULLER_SIM_LENIENT").is_some_and(|on| on == "1");
         config.report.statistics = env::var_os("CRULLER_SIM_STATS").map(Into::into);
         config.report.verdict = env::var_os("CRULLER_SIM_VERDICT").map(Into::into);
+        if let Some(path) = env::var_os("CRULLER_SIM_COVERAGE").filter(|path| !path.is_empty()) {
+            config.report.coverage = Coverage::new(path.into(), device.platform);
+        }
         if let Some(workers) = number("CRULLER_SIM_THREADS")? {
             config.workers = workers.get() as usize;
         }

@@ -5,6 +5,7 @@
 //! [`eu`] interprets their threads, and [`shared`] answers the threads' messages.
 
 mod config;
+mod coverage;
 mod dispatch;
 mod eu;
 mod host;

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use crate::coverage::Coverage;
+
 /// Places shown for one rule. A compiler that breaks it once tends to break it everywhere.
 const PLACES_PER_RULE: usize = 5;
 
@@ -75,6 +77,7 @@ pub struct Report {
     /// Lets broken rules pass in silence. Faults are still reported.
     pub lenient: bool,
     pub traces: Vec<Trace>,
+    pub coverage: Coverage,
     /// The file that gets [`Statistics`].
     pub statistics: Option<PathBuf>,
     /// The file that gets a copy of each finding, for `cruller sim` to see.
@@ -89,7 +92,7 @@ pub fn print(message: impl Display) {
 }
 
 /// Appends a line with a single write, so that processes can share the file.
-fn append(path: &Path, line: &str) {
+pub fn append(path: &Path, line: &str) {
     let file = OpenOptions::new().append(true).create(true).open(path);
     if let Err(error) = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())) {
         print(format_args!("cannot write {}: {error}", path.display()));

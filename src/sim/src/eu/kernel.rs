@@ -12,6 +12,7 @@ use super::convert::FloatMode;
 use super::operand::{destination_span, grf_offset};
 use super::program::{self, Operation};
 use super::rules;
+use crate::coverage::Site;
 use crate::report::{Report, Trace};
 
 /// An instruction and where it is.
@@ -20,6 +21,7 @@ pub struct Located {
     pub offset: usize,
     /// Bytes that do not decode are a fault only if a thread gets to them.
     pub inst: Result<Inst, DecodeError>,
+    pub site: Site,
 }
 
 /// A decoded kernel.
@@ -92,7 +94,7 @@ impl Kernel {
         loop {
             let decoded = eu::decode(device.generation(), &memory[offset..]);
             let (inst, size) = (decoded.map(|(inst, _)| inst), decoded.map_or(8, |(_, size)| size));
-            instructions.push(Located { offset, inst });
+            instructions.push(Located { offset, inst, site: Site::default() });
             let targets = inst.iter().flat_map(jump_distances);
             reach = targets
                 .filter_map(|to| offset.checked_add_signed(to as isize))
@@ -129,7 +131,7 @@ impl Kernel {
     /// Names the place of an instruction and shows it.
     pub fn describe(&self, index: usize) -> impl Display {
         std::fmt::from_fn(move |f| match self.instructions.get(index) {
-            Some(Located { offset, inst: Ok(inst) }) => {
+            Some(Located { offset, inst: Ok(inst), .. }) => {
                 write!(f, "kernel {}+{offset:#06x}: {inst}", self.hash)
             }
             Some(Located { offset, .. }) => write!(f, "kernel {}+{offset:#06x}", self.hash),

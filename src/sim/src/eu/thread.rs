@@ -120,6 +120,10 @@ impl Thread {
             self.counters.cycles += u64::from(cost.cycles);
             registers.clock = self.scoreboard.issue(cost, registers.clock);
 
+            if mask != 0 || matches!(operation.action, Action::Flow(_)) {
+                config.report.coverage.instructions(kernel, index, cost.instructions, registers);
+            }
+
             let mut next = index + cost.instructions as usize;
             match &operation.action {
                 Action::Compute(steps) => {
@@ -182,6 +186,8 @@ impl Thread {
             Action::SendIndirect(send) => {
                 let request = self.indirect_request(&ports.dispatch.kernel, send)?;
                 ports.forget_site(self.next);
+                let Dispatch { config, kernel, .. } = ports.dispatch;
+                config.report.coverage.indirect_message(kernel, self.next, &self.registers);
                 self.send(&request, mask, ports, group)?;
             }
             Action::Wait => {

@@ -112,6 +112,7 @@ impl Call<'_, '_> {
         let address =
             heap.address(offset.into(), SamplerState::bytes(dispatch.space.generation()), what)?;
         let state: SamplerState = dispatch.space.read_state(address, what)?;
+        dispatch.config.report.coverage.state(&state);
         dispatch.config.report.trace(Trace::Batches, format_args!("sampler {index}: {state}"));
         if state.disable || state.dx9_border_color {
             return Err(Fault::unsupported("a disabled sampler, or an 8-bit border colour"));

@@ -70,6 +70,7 @@ impl Call<'_, '_> {
         let entry: BindingTableEntry = space.read_state(base + entry, "the binding table")?;
         let address = base + u64::from(entry.surface_state_pointer);
         let state: SurfaceState = space.read_state(address, "the surface state")?;
+        dispatch.config.report.coverage.state(&state);
         dispatch.config.report.trace(Trace::Batches, format_args!("surface {index}: {state}"));
         let is_raw = state.format == SurfaceFormat::Raw;
         let buffer = match state.surface_type {

@@ -146,6 +146,7 @@ impl Streamer<'_> {
                 format!("bits {bits:#x} of dword {dword} are reserved or not simulated"),
             );
         }
+        self.gpu.config.report.coverage.command(&command, &dwords);
         Ok((command, dwords))
     }
 

@@ -216,6 +216,7 @@ impl Streamer<'_> {
         let descriptor =
             InterfaceDescriptor::decode(self.generation(), dwords).map_err(Fault::illegal)?;
         self.gpu.config.report.trace(Trace::Batches, descriptor);
+        self.gpu.config.report.coverage.state(&descriptor);
         Ok(descriptor)
     }
 

@@ -1,6 +1,7 @@
 //! Hand-built batches and kernels, submitted through the ioctls.
 
 mod batches;
+mod coverage;
 mod instructions;
 mod kernel_driver;
 
