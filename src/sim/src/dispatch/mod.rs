@@ -1,5 +1,6 @@
 //! A `GPGPU_WALKER`: its thread groups, spread over the host's cores.
 
+mod payload;
 mod worker;
 
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
+use cruller_hw::Generation;
 use cruller_hw::cmd::{GpgpuWalker, MediaVfeState};
 use cruller_hw::eu::Grf;
 use cruller_hw::state::InterfaceDescriptor;
@@ -103,8 +105,15 @@ impl Dispatch<'_> {
             threads > if self.walker.simd_size.lanes() == 32 { 32 } else { 64 },
             "a group has at most 64 threads, or 32 in SIMD32",
         );
+        // Before Gen8, Beignet gives every group SLM and counts threads only for a barrier.
+        let is_counted =
+            descriptor.barrier_enable || stays_together && device.generation() >= Generation::Gen8;
         forbid(
-            stays_together && usize::from(descriptor.threads_in_group) != threads,
+            device.generation() == Generation::Gen7 && descriptor.constant_urb_read_length > 63,
+            "a thread gets at most 63 registers from the CURBE",
+        );
+        forbid(
+            is_counted && usize::from(descriptor.threads_in_group) != threads,
             "the interface descriptor and the walker must agree on the threads in a group",
         );
         forbid(

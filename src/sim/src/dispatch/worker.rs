@@ -7,28 +7,21 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
-use cruller_hw::eu::Grf;
-use cruller_hw::state::ScratchSize;
-
+use super::payload::{GroupHeader, Seat};
 use super::{Dispatch, Progress};
-use crate::eu::registers::{CONTROL, STATE, first_lanes};
 use crate::eu::timing::Counters;
-use crate::eu::{FloatMode, Pause, Thread};
+use crate::eu::{Pause, Thread};
 use crate::report::Fault;
-use crate::shared::{GroupMemory, Ports, Scratch};
+use crate::shared::{GroupMemory, Ports};
 
 /// A thread, and the place in the GPU that it occupies.
 struct Resident {
     thread: Box<Thread>,
-    /// Its number among the threads that exist at once.
-    slot: u32,
-    /// Its slice, subslice, EU and thread, as `sr0.0` holds them.
-    position: u32,
-    scratch_offset: u64,
+    seat: Seat,
 }
 
 struct Group {
-    id: [u32; 3],
+    header: GroupHeader,
     memory: GroupMemory,
     /// The threads that have yet to start.
     unstarted: Range<usize>,
@@ -104,14 +97,15 @@ impl<'a> Worker<'a> {
         ];
         let unstarted = 0..dispatch.threads_per_group();
         let mut group = spare.unwrap_or_else(|| Group {
-            id,
+            header: GroupHeader::default(),
             memory: GroupMemory::new(dispatch.slm_bytes),
             unstarted: 0..0,
             ready: VecDeque::new(),
             blocked: Vec::new(),
         });
-        (group.id, group.unstarted) = (id, unstarted);
-        group.memory.reset(number, dispatch.config.is_strict());
+        group.memory.reset(number, dispatch.config);
+        let (barrier_id, slm_index) = (group.memory.barrier_id, dispatch.slm_index(number));
+        (group.header, group.unstarted) = (GroupHeader { id, barrier_id, slm_index }, unstarted);
         Some(group)
     }
 
@@ -158,70 +152,13 @@ impl<'a> Worker<'a> {
         }
         let mut resident = self.idle.pop().or_else(|| self.occupy_slot())?;
         let index = group.unstarted.next()?;
-        let Dispatch { config, kernel, descriptor, walker, front_end, payload, .. } = self.dispatch;
-
-        let (width, height) = (walker.thread_width, walker.thread_height);
-        let mut mask = first_lanes(walker.simd_size.lanes() as usize);
-        if index as u32 % width == width - 1 {
-            mask &= walker.right_execution_mask;
-        }
-        if index as u32 / width % height == height - 1 {
-            mask &= walker.bottom_execution_mask;
-        }
-        resident.thread.start(mask, kernel, config.is_strict());
-
-        resident.thread.scratch = Scratch::new(resident.scratch_offset);
-        let registers = &mut resident.thread.registers;
-        let header = [
-            0,
-            group.id[0],
-            group.memory.barrier_id | u32::from(walker.interface_descriptor) << 4,
-            descriptor.sampler_state_pointer | u32::from(front_end.per_thread_scratch_space),
-            descriptor.binding_table_pointer,
-            resident.scratch_offset as u32 | resident.slot,
-            group.id[1],
-            group.id[2],
-        ];
-        registers.set(0, header);
-        let [shared, own] = self.dispatch.payload_sizes();
-        // Memory always has the shared data first. So do the registers, unless it is indirect data.
-        let places = if walker.indirect_data_length == 0 { [0, shared] } else { [own, 0] };
-        for (to, from, size) in [(places[0], 0, shared), (places[1], shared + index * own, own)] {
-            let data = payload.get(from..).unwrap_or_default();
-            let data = &data[..size.min(data.len())];
-            registers.bytes_mut(Grf::BYTES + to, data.len()).copy_from_slice(data);
-        }
-
-        registers.set(STATE, [resident.position, 0, mask, mask]);
-
-        registers.set(CONTROL, descriptor.rounding_mode.code() << FloatMode::ROUNDING_SHIFT);
+        self.dispatch.start(&mut resident.thread, resident.seat, group.header, index);
         Some(resident)
-    }
-
-    /// The slice, subslice, EU and thread of a slot.
-    fn position(&self, slot: u32) -> [u32; 4] {
-        let device = &self.dispatch.config.device;
-        let (eu, eus) = (slot / device.threads_per_eu, device.eus / device.subslices);
-        let (subslice, subslices) = (eu / eus, device.subslices / device.slices);
-        [subslice / subslices, subslice % subslices, eu % eus, slot % device.threads_per_eu]
-    }
-
-    /// Where a slot's scratch space is, from the general state base.
-    fn scratch_offset(&self, slot: u32) -> u64 {
-        let Dispatch { config, front_end, .. } = self.dispatch;
-        let [slice, subslice, eu, thread] = self.position(slot);
-        let number = config.device.scratch_slot(slice, subslice, eu, thread);
-        let size =
-            ScratchSize(front_end.per_thread_scratch_space).bytes(config.device.generation());
-        front_end.scratch_space_base + u64::from(number) * u64::from(size)
     }
 
     /// Makes a thread for an unused slot.
     fn occupy_slot(&mut self) -> Option<Resident> {
-        let slot = self.unused_slots.pop()?;
-        let [slice, subslice, eu, thread] = self.position(slot);
-        let position = slice << 14 | subslice << 12 | eu << 8 | thread;
-        let thread = Thread::new(self.dispatch.config.is_strict());
-        Some(Resident { thread, slot, position, scratch_offset: self.scratch_offset(slot) })
+        let seat = self.dispatch.seat(self.unused_slots.pop()?);
+        Some(Resident { thread: Thread::new(self.dispatch.config.is_strict()), seat })
     }
 }

@@ -3,13 +3,15 @@
 //! Hardware computes integers with more bits than any operand has. Here an instruction uses 32
 //! bits where the extra ones cannot show in its result, and 64 otherwise.
 
-use cruller_hw::eu::{Alu, AluOp, Condition, Dst, Inst, Src, Type};
+use cruller_hw::eu::{Alu, AluOp, Condition, Dst, Imm, Inst, RegSrc, Src, Type};
+use cruller_hw::{Generation, Platform};
 
 use super::convert::{FloatMode, integer_range};
 use super::operand::{destination_stride, grf_offset, held_type, is_accumulator};
 use super::registers::{FLOAT_ACC, FlagBits, FlagTest, INTEGER_ACC};
 use super::step::{Builder, Step, Value, with_float, with_integer, with_type};
 use crate::host::Rounding;
+use crate::poison;
 use crate::report::Fault;
 
 /// [`with_type`] for operations to which the sign of an integer makes no difference.
@@ -27,8 +29,17 @@ macro_rules! with_ordered {
 }
 
 /// The steps of an ALU instruction under one floating-point mode.
-pub fn lower(inst: &Inst, alu: &Alu, mode: FloatMode) -> Result<Vec<Step>, Fault> {
-    let mut builder = Builder::new(inst.exec_size.channels());
+pub fn lower(
+    platform: &'static Platform,
+    inst: &Inst,
+    alu: &Alu,
+    mode: FloatMode,
+) -> Result<Vec<Step>, Fault> {
+    let mut builder = Builder::new(platform, inst, &alu.dst);
+    let narrows = alu.op == AluOp::Mov && alu.sources[0].ty() == Type::DF && alu.dst.ty.bytes() < 8;
+    // Ivy Bridge PRM vol. 4 part 3, 2.4.5.
+    let truncates = narrows && platform.generation == Generation::Gen7;
+    let mode = if truncates { mode.truncating() } else { mode };
     let rounding = mode.rounding();
     let uses_floats = alu.dst.ty.is_float() || alu.sources.iter().any(|src| src.ty().is_float());
     let directed = uses_floats && rounding != Rounding::NearestEven;
@@ -36,8 +47,10 @@ pub fn lower(inst: &Inst, alu: &Alu, mode: FloatMode) -> Result<Vec<Step>, Fault
         builder.folds = false;
         builder.effect(move |_, _, _| rounding.apply());
     }
-    builder.destination_step = destination_stride(&alu.dst) * alu.dst.ty.bytes();
     Lowering { b: &mut builder, inst, alu, mode }.lower()?;
+    if narrows && platform.generation < Generation::Gen8 {
+        builder.spoil_upper_dwords(&alu.dst);
+    }
     if directed {
         builder.effect(|_, _, _| Rounding::NearestEven.apply());
     }
@@ -102,6 +115,14 @@ impl Builder {
         self.convert(value, ty, mode.rounding())
     }
 
+    /// Leaves the upper dword of each channel undefined, as narrowing a double does before Gen8.
+    fn spoil_upper_dwords(&mut self, dst: &Dst) {
+        if let (Some(start), 8) = (grf_offset(dst.place), self.destination_step) {
+            let garbage = Value::constant(Type::UD, |lane| poison::register(0)[lane % 8].into());
+            self.scatter(&garbage, move |_, lane| (start & !7) + 8 * lane + 4);
+        }
+    }
+
     /// Sets flag bits from a comparison of two values of one execution type.
     fn compare(&mut self, condition: Condition, values: [&Value; 2], flag: FlagBits) {
         let [a, b] = values;
@@ -149,6 +170,19 @@ impl Lowering<'_> {
         let is_plain = |src: &Src| !matches!(src, Src::Reg(src) if is_accumulator(src.place));
         let result = match self.alu.op {
             AluOp::Cmp | AluOp::Cmpn => return self.cmp(is_float),
+            AluOp::F16To32 => {
+                let half = match sources[0] {
+                    Src::Reg(src) if src.ty.bytes() == 2 => RegSrc { ty: Type::HF, ..src }.into(),
+                    Src::Imm(imm) => Imm::HF(imm.channel_bits(0) as u16).into(),
+                    Src::Reg(_) => return Err(Fault::illegal("f16to32 reads words")),
+                };
+                self.b.operand(&half, Type::F, self.mode)?
+            }
+            AluOp::F32To16 => {
+                let single = self.b.operand(&sources[0], Type::F, self.mode)?;
+                let dst = Dst { ty: Type::HF, ..self.alu.dst };
+                self.b.result(single, &dst, self.alu.saturate, self.mode).retype(Type::UW)
+            }
             AluOp::Mov if is_raw(&sources[0]) => self.b.read(&sources[0])?,
             AluOp::Sel
                 if self.alu.cond_mod.is_none()
@@ -232,8 +266,9 @@ impl Lowering<'_> {
     }
 
     fn operands(&mut self, ty: Type) -> Result<Vec<Value>, Fault> {
+        let inverts = self.alu.op.is_logic() && self.b.platform.generation >= Generation::Gen8;
         let operand = |src: &Src| match *src {
-            Src::Reg(mut src) if src.negate && self.alu.op.is_logic() => {
+            Src::Reg(mut src) if src.negate && inverts => {
                 src.negate = false;
                 let value = self.b.operand(&Src::Reg(src), ty, self.mode)?;
                 Ok(with_wrapping!(ty, T => self.b.map([&value], ty, |[x]: [T; 1]| !x)))
@@ -320,6 +355,8 @@ impl Lowering<'_> {
             _ => {}
         }
         let b = &mut *self.b;
+        // An erratum lets Ivy Bridge round a fraction up to 1 (IVB 6.30).
+        let reaches_one = b.platform.generation == Generation::Gen7;
         Ok(with_float!(ty, T => match (self.alu.op, &v[..]) {
             (AluOp::Add, [x, y]) => b.map([x, y], ty, |[x, y]: [T; 2]| x + y),
             (AluOp::Mul, [x, y]) => b.map([x, y], ty, |[x, y]: [T; 2]| x * y),
@@ -329,9 +366,9 @@ impl Lowering<'_> {
             (AluOp::Lrp, [x, y, z]) => {
                 b.map([x, y, z], ty, |[x, y, z]: [T; 3]| x.mul_add(y, (1.0 - x) * z))
             }
-            (AluOp::Frc, [x]) => b.map([x], ty, |[x]: [T; 1]| {
+            (AluOp::Frc, [x]) => b.map([x], ty, move |[x]: [T; 1]| {
                 let fraction = x - x.floor();
-                if fraction == 1.0 { T::next_down(1.0) } else { fraction }
+                if fraction == 1.0 && !reaches_one { T::next_down(1.0) } else { fraction }
             }),
             (AluOp::Rndu, [x]) => b.map([x], ty, |[x]: [T; 1]| x.ceil()),
             (AluOp::Rndd, [x]) => b.map([x], ty, |[x]: [T; 1]| x.floor()),
@@ -384,6 +421,12 @@ impl Lowering<'_> {
             Mov => return Ok(v.remove(0)),
             Sel | Csel => return Ok(self.sel(&v)),
             Mac | Mach => v.insert(0, self.read_accumulator(Type::Q)),
+            // The multiplier takes only the low word of src1 (IVB 6.43).
+            Mul if self.b.platform.generation < Generation::Gen8
+                && self.alu.sources[1].ty().bytes() == 4 =>
+            {
+                v[1] = with_wrapping!(ty, T => self.b.map([&v[1]], ty, |[y]: [T; 1]| y & 0xFFFF));
+            }
             _ => {}
         }
         let b = &mut *self.b;

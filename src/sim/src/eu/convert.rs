@@ -1,5 +1,6 @@
 //! Conversions between types, and the floating-point modes in `cr0`.
 
+use cruller_hw::Generation;
 use cruller_hw::eu::Type;
 use half::f16;
 
@@ -23,6 +24,26 @@ impl FloatMode {
     /// The interface descriptor decides whether it may keep single-precision denormals.
     pub fn new(control: u32, may_keep_denormals: bool) -> Self {
         Self(control & 0x4F0 & if may_keep_denormals { !0 } else { !Self::SINGLE_DENORMALS })
+    }
+
+    /// The bits of a mode that `cr0.0` lacks on `generation`.
+    pub fn reserved_bits(generation: Generation) -> u32 {
+        let added = Self::SINGLE_DENORMALS | Self::HALF_DENORMALS;
+        if generation < Generation::Gen8 { added } else { 0 }
+    }
+
+    /// What is left of the mode on `generation`. Before Gen8, single-precision denormals are always
+    /// flushed, and halves are only converted, which never flushes (IVB 2.3.1.2).
+    pub fn on(self, generation: Generation) -> Self {
+        if generation >= Generation::Gen8 {
+            return self;
+        }
+        Self(self.0 & !Self::SINGLE_DENORMALS | Self::HALF_DENORMALS)
+    }
+
+    /// The same, but rounding toward zero.
+    pub fn truncating(self) -> Self {
+        Self(self.0 | 3 << Self::ROUNDING_SHIFT)
     }
 
     /// A number below [`Self::COUNT`] that no other mode has.

@@ -5,7 +5,7 @@
 //! for. The thread itself jumps only to where an instruction tells it to, so a wrong JIP leaves
 //! channels behind, as it does in hardware.
 
-use cruller_hw::eu::{Branch, BranchOp, ExecSize, Inst, Op, Target};
+use cruller_hw::eu::{Branch, BranchOp, ExecSize, Inst, Op, Target, jump_unit};
 
 use super::kernel::Kernel;
 use super::operand::direct_offset;
@@ -19,7 +19,8 @@ const MAX_CALL_DEPTH: usize = 1 << 16;
 #[derive(Clone, Copy)]
 pub enum Destination {
     Index(usize),
-    /// As far from instruction `origin` as the dword at `offset` in the registers says.
+    /// As far from instruction `origin` as the dword at `offset` in the registers says, in the
+    /// generation's unit.
     Computed {
         origin: usize,
         offset: usize,
@@ -38,7 +39,7 @@ enum Kind {
         resume: usize,
         jip: usize,
     },
-    /// The channels that pass the predicate go back to `start`. The others wait for them.
+    /// The channels that pass the predicate go to `start` at once. The others wait for them.
     Loop {
         start: usize,
     },
@@ -82,12 +83,13 @@ pub fn lower(kernel: &Kernel, index: usize, inst: &Inst) -> Result<Flow, Fault> 
                 (BranchOp::Else, false) => Kind::Leave { resume: jip, jip },
                 (BranchOp::Goto, false) => Kind::Keep { resume: uip, jip },
                 (BranchOp::Goto, true) if uip <= index => Kind::Loop { start: uip },
-                (BranchOp::Goto | BranchOp::Else, true) | (BranchOp::Cont | BranchOp::Halt, _) => {
+                (BranchOp::Goto | BranchOp::Else, true)
+                | (BranchOp::Cont | BranchOp::Halt | BranchOp::Brc, _) => {
                     Kind::Leave { resume: uip, jip }
                 }
                 // The UIP of a `break` is the `while`, and its channels resume after that.
                 (BranchOp::Break, _) => Kind::Leave { resume: uip + 1, jip },
-                (BranchOp::While, _) => Kind::Loop { start: jip },
+                (BranchOp::While | BranchOp::Brd, _) => Kind::Loop { start: jip },
                 (BranchOp::Endif | BranchOp::Join, _) => Kind::Join { jip },
                 _ => return Err(Fault::unsupported("this kind of branch")),
             }
@@ -184,7 +186,8 @@ impl Flow {
         let resolve = |destination| match destination {
             Destination::Index(index) => Ok(index),
             Destination::Computed { origin, offset } => {
-                target_index(kernel, origin, registers.get::<i32>(offset).into())
+                let unit = i64::from(jump_unit(kernel.platform.generation));
+                target_index(kernel, origin, i64::from(registers.get::<i32>(offset)) * unit)
             }
         };
         Ok(match self.kind {

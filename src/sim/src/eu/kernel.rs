@@ -4,14 +4,16 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
-use cruller_hw::eu::{self, Alu, DecodeError, Descriptor, Grf, Inst, MathFn, Op, Place, Target};
+use cruller_hw::eu::{
+    self, Alu, AluOp, Arf, DecodeError, Descriptor, Grf, Inst, MathFn, Op, Place, Src, Target,
+};
 use cruller_hw::message::MessageDescriptor;
-use cruller_hw::{Device, Generation};
+use cruller_hw::{Device, Generation, Platform};
 
 use super::convert::FloatMode;
 use super::operand::{destination_span, grf_offset};
 use super::program::{self, Operation};
-use super::rules;
+use super::{halves, rules};
 use crate::coverage::Site;
 use crate::report::{Report, Trace};
 
@@ -22,10 +24,13 @@ pub struct Located {
     /// Bytes that do not decode are a fault only if a thread gets to them.
     pub inst: Result<Inst, DecodeError>,
     pub site: Site,
+    /// The same as it is executed; see [`plain`].
+    pub plain: Result<Inst, DecodeError>,
 }
 
 /// A decoded kernel.
 pub struct Kernel {
+    pub platform: &'static Platform,
     code: Box<[u8]>,
     /// The start of the BLAKE3 hash of the code, in hexadecimal.
     pub hash: String,
@@ -37,8 +42,23 @@ pub struct Kernel {
     programs: [OnceLock<Box<[Operation]>>; FloatMode::COUNT],
 }
 
+/// `inst` in the form that is executed: with a channel for each element, and with an addition to
+/// `ip` as the jump that it is. Before Gen8 that is the only way to jump further than 256 KiB.
+fn plain(platform: &Platform, inst: &Inst) -> Inst {
+    let is_ip = |place| matches!(place, Place::Arf { reg: Arf::Ip, .. });
+    if let Op::Alu(Alu { op: AluOp::Add, dst, sources, .. }) = inst.op
+        && let [Src::Reg(from), Src::Imm(eu::Imm::D(distance))] = *sources
+        && is_ip(dst.place)
+        && is_ip(from.place)
+    {
+        let exec_size = eu::ExecSize::Simd1;
+        return Inst { op: Op::Jump(Target::Offset(distance)), exec_size, ..*inst };
+    }
+    halves::in_whole_elements(platform, inst)
+}
+
 /// The distances that an instruction may jump.
-pub fn jump_distances(inst: &Inst) -> impl Iterator<Item = i32> {
+pub fn jump_distances(inst: &Inst) -> impl Iterator<Item = i32> + use<> {
     let distances = match inst.op {
         Op::Branch(branch) => [Some(branch.jip), branch.uip],
         Op::Jump(Target::Offset(distance))
@@ -60,7 +80,7 @@ fn is_final(inst: &Inst) -> bool {
 }
 
 /// The general registers that an instruction may write, as a set.
-fn written_by(inst: &Inst) -> u128 {
+fn written_by(generation: Generation, inst: &Inst) -> u128 {
     let span = match &inst.op {
         Op::Alu(Alu { dst, .. }) | Op::Math { dst, .. } => match (dst.place, inst.op) {
             (Place::Indirect { .. }, _) | (_, Op::Math { function: MathFn::IntDivBoth, .. }) => {
@@ -71,7 +91,7 @@ fn written_by(inst: &Inst) -> u128 {
         Op::Send(send) => {
             let decoded = match send.descriptor {
                 Descriptor::Imm(bits) => {
-                    MessageDescriptor::decode(Generation::Gen9, send.sfid, bits).ok()
+                    MessageDescriptor::decode(generation, send.sfid, bits).ok()
                 }
                 Descriptor::Address => None,
             };
@@ -94,22 +114,32 @@ impl Kernel {
         loop {
             let decoded = eu::decode(device.generation(), &memory[offset..]);
             let (inst, size) = (decoded.map(|(inst, _)| inst), decoded.map_or(8, |(_, size)| size));
-            instructions.push(Located { offset, inst, site: Site::default() });
-            let targets = inst.iter().flat_map(jump_distances);
+            let plain = inst.map(|inst| plain(device.platform, &inst));
+            instructions.push(Located { offset, inst, plain, site: Site::default() });
+            let targets = plain.iter().flat_map(jump_distances);
             reach = targets
                 .filter_map(|to| offset.checked_add_signed(to as isize))
                 .fold(reach, usize::max);
             offset = memory.len().min(offset + size);
-            let stops = inst.as_ref().map_or(true, is_final) && offset > reach;
+            let stops = plain.as_ref().map_or(true, is_final) && offset > reach;
             if stops || inst == Err(DecodeError::Truncated) {
                 break;
             }
         }
         let code: Box<[u8]> = memory[..offset].into();
         let hash = blake3::hash(&code).to_hex()[..16].to_owned();
-        let decoded = instructions.iter().flat_map(|located| &located.inst);
-        let written = decoded.fold(0, |all, inst| all | written_by(inst));
-        Self { code, hash, instructions, written, is_traced, programs: Default::default() }
+        let decoded = instructions.iter().flat_map(|located| &located.plain);
+        let written = decoded.fold(0, |all, inst| all | written_by(device.generation(), inst));
+        let platform = device.platform;
+        Self {
+            platform,
+            code,
+            hash,
+            instructions,
+            written,
+            is_traced,
+            programs: Default::default(),
+        }
     }
 
     /// The size of the code.
@@ -125,7 +155,8 @@ impl Kernel {
 
     /// The operations under `mode`, at the indices of their instructions.
     pub fn program(&self, mode: FloatMode) -> &[Operation] {
-        self.programs[mode.index()].get_or_init(|| program::lower(self, mode))
+        self.programs[mode.index()]
+            .get_or_init(|| program::lower(self, mode.on(self.platform.generation)))
     }
 
     /// Names the place of an instruction and shows it.
@@ -143,12 +174,11 @@ impl Kernel {
         for (index, located) in self.instructions.iter().enumerate() {
             report.trace(Trace::Kernels, self.describe(index));
             let Ok(inst) = &located.inst else { continue };
-            let mut broken = rules::broken_by(inst);
-            if let Op::Call { .. } = inst.op {
-                let callee = jump_distances(inst).find_map(|to| self.index_at(index, to.into()));
-                let at = |index: Option<usize>| self.instructions.get(index?)?.inst.as_ref().ok();
-                broken.extend(rules::broken_by_call(inst, [at(Some(index + 1)), at(callee)]));
-            }
+            let mut broken = rules::broken_by(self.platform, inst);
+            let target = jump_distances(inst).find_map(|to| self.index_at(index, to.into()));
+            let at = |index: Option<usize>| self.instructions.get(index?)?.inst.as_ref().ok();
+            let successors = [at(Some(index + 1)), at(target)];
+            broken.extend(rules::broken_with(self.platform, inst, successors));
             for rule in broken {
                 report.rule(rule, self.describe(index));
             }

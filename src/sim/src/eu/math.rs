@@ -5,6 +5,7 @@
 //! error inside the documented bound. It is a model of the size of the error, not of its bits.
 
 use cruller_hw::eu::{Dst, Flag, Grf, Inst, MathFn, Src, Type};
+use cruller_hw::{Generation, Platform};
 
 use super::convert::FloatMode;
 use super::operand::direct_offset;
@@ -46,8 +47,13 @@ fn reduced(angle: f32) -> f32 {
 }
 
 /// The steps of a `math` instruction, which always rounds to nearest.
-pub fn lower(inst: &Inst, math: &Math<'_>, mode: FloatMode) -> Result<Vec<Step>, Fault> {
-    let mut b = Builder::new(inst.exec_size.channels());
+pub fn lower(
+    platform: &'static Platform,
+    inst: &Inst,
+    math: &Math<'_>,
+    mode: FloatMode,
+) -> Result<Vec<Step>, Fault> {
+    let mut b = Builder::new(platform, inst, math.dst);
     let ty = match math.sources[0].ty() {
         Type::HF => Type::F,
         ty if ty.is_float() => ty,
@@ -86,6 +92,13 @@ fn approximate(b: &mut Builder, function: MathFn, v: &[Value]) -> Result<Value, 
         (MathFn::Inv, [x]) => b.map([x], ty, move |[x]| nearly_rounded(1.0 / wide(x))),
         (MathFn::Sqrt, [x]) => b.map([x], ty, move |[x]| nearly_rounded(wide(x).sqrt())),
         (MathFn::Rsq, [x]) => b.map([x], ty, move |[x]| nearly_rounded(1.0 / wide(x).sqrt())),
+        // Broadwell PRM vol. 15: a denormal divisor gives 0 in place of infinity.
+        (MathFn::Fdiv, [x, y]) if b.platform.generation == Generation::Gen8 => {
+            b.map([x, y], ty, move |[x, y]: [f32; 2]| {
+                let quotient = x * nearly_rounded(1.0 / wide(y));
+                if y.is_subnormal() && quotient.is_infinite() { 0.0 } else { quotient }
+            })
+        }
         (MathFn::Fdiv, [x, y]) => {
             b.map([x, y], ty, move |[x, y]: [f32; 2]| x * nearly_rounded(1.0 / wide(y)))
         }

@@ -6,6 +6,7 @@
 mod alu;
 mod convert;
 mod flow;
+mod halves;
 mod kernel;
 mod math;
 mod operand;

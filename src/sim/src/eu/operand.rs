@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use cruller_hw::Generation;
 use cruller_hw::eu::{Arf, Dst, DstRegion, Grf, Place, RegSrc, Region, Src, Type};
 
 use super::registers::{self, ADDRESS, GRF_BYTES, INTEGER_ACC, Registers, lanes};
@@ -68,6 +69,18 @@ pub fn destination_span(dst: &Dst, channels: usize) -> Option<Range<usize>> {
     grf_offset(dst.place).map(|start| start..start + (last + 1) * dst.ty.bytes())
 }
 
+/// The offset in the general registers of each channel's element of a source.
+pub fn source_offsets(src: &RegSrc, channels: usize) -> Option<Vec<usize>> {
+    let start = grf_offset(src.place)?;
+    Some((0..channels).map(|lane| start + source_element(src, lane) * src.ty.bytes()).collect())
+}
+
+/// The registers that a destination covers. One whose place is not known starts a register.
+pub fn destination_registers(dst: &Dst, channels: usize) -> usize {
+    let start = grf_offset(dst.place).unwrap_or(0) % Grf::BYTES;
+    (start + ((channels - 1) * destination_stride(dst) + 1) * dst.ty.bytes()).div_ceil(Grf::BYTES)
+}
+
 /// Whether a place is an accumulator.
 pub fn is_accumulator(place: Place) -> bool {
     matches!(place, Place::Arf { reg: Arf::Accumulator(_), .. })
@@ -91,16 +104,56 @@ pub fn direct_offset(place: Place, ty: Type) -> Result<usize, Fault> {
     offset.ok_or_else(|| Fault::unsupported(format!("the operand {place:?}")))
 }
 
-/// The offset of an indirect element that lies `bytes` from the address in word `word` of `a0`.
-#[inline(always)]
-fn indirect_offset(registers: &mut Registers, word: usize, bytes: isize, size: usize) -> usize {
-    let address = registers.get::<u16>(ADDRESS + word % 16 * 2).wrapping_add(bytes as u16);
-    let address = usize::from(address);
-    registers.bad_address |= address >= GRF_BYTES || address % size != 0;
-    address % GRF_BYTES
+/// Where one channel's element of an indirect operand is.
+#[derive(Clone, Copy)]
+struct Indirect {
+    /// The word of `a0` that holds an address.
+    word: u8,
+    /// The bytes from that address.
+    bytes: u16,
+    /// Before Gen8, the part of `bytes` that must not lead out of the register addressed. It is 0
+    /// for later parts.
+    within: u16,
+}
+
+impl Indirect {
+    #[inline(always)]
+    fn locate(self, registers: &mut Registers, size: usize) -> usize {
+        let base: u16 = registers.get(ADDRESS + usize::from(self.word) % 16 * 2);
+        let address = usize::from(base.wrapping_add(self.bytes));
+        let leaves = usize::from(base) % Grf::BYTES + usize::from(self.within) >= Grf::BYTES;
+        registers.bad_address |= address >= GRF_BYTES || address % size != 0 || leaves;
+        address % GRF_BYTES
+    }
 }
 
 impl Builder {
+    /// The places of an indirect operand. `element` gives a channel's row, if each has an address,
+    /// and its bytes from that address.
+    fn indirect(
+        &self,
+        (word, offset): (u8, i16),
+        is_scalar: bool,
+        element: impl Fn(usize) -> (usize, usize),
+    ) -> Result<[Indirect; 32], Fault> {
+        let generation = self.platform.generation;
+        let splits = generation < Generation::Gen8 && self.writes_two_registers && !is_scalar;
+        if splits && generation == Generation::Gen75 {
+            return Err(Fault::unsupported("an indirect operand in two registers on Haswell"));
+        }
+        // Ivy Bridge takes the second half's address from the next word (IVB 3.3.9, rule 6).
+        let half = if splits { self.channels / 2 } else { 32 };
+        Ok(std::array::from_fn(|lane| {
+            let (row, bytes) = element(lane % half);
+            let within = offset.rem_euclid(Grf::BYTES as i16) as u16 + bytes as u16;
+            Indirect {
+                word: word + (row + lane / half) as u8,
+                bytes: (bytes as u16).wrapping_add_signed(offset),
+                within: if generation < Generation::Gen8 { within } else { 0 },
+            }
+        }))
+    }
+
     /// The elements of a source, before its modifiers.
     pub fn read(&mut self, src: &Src) -> Result<Value, Fault> {
         let src = match *src {
@@ -113,7 +166,7 @@ impl Builder {
         };
         match src.place {
             Place::Null => return Ok(Value::constant(src.ty, |_| 0)),
-            Place::Indirect { word, offset } => return Ok(self.read_indirect(src, word, offset)),
+            Place::Indirect { word, offset } => return self.read_indirect(src, (word, offset)),
             Place::Arf { reg: Arf::ChannelEnable, .. } => self.effect(|registers, _, _| {
                 registers.set(registers::CHANNEL_ENABLE, registers.active);
             }),
@@ -168,23 +221,20 @@ impl Builder {
         }
     }
 
-    fn read_indirect(&mut self, src: RegSrc, word: u8, offset: i16) -> Value {
-        let size = src.ty.bytes();
-        let elements: [(usize, isize); 32] = std::array::from_fn(|lane| {
+    fn read_indirect(&mut self, src: RegSrc, address: (u8, i16)) -> Result<Value, Fault> {
+        let elements = self.indirect(address, src.region == Region::SCALAR, |lane| {
             let row = match src.region {
                 Region::Rows { width, .. } => lane / usize::from(width),
                 _ => 0,
             };
-            let bytes = (source_element(&src, lane) * size) as isize + isize::from(offset);
-            (usize::from(word) + row, bytes)
-        });
-        with_bits!(src.ty, T => self.exact(src.ty, move |registers, mask, out| {
+            (row, source_element(&src, lane) * src.ty.bytes())
+        })?;
+        Ok(with_bits!(src.ty, T => self.exact(src.ty, move |registers, mask, out| {
             for lane in lanes(mask) {
-                let (word, bytes) = elements[lane];
-                let from = indirect_offset(registers, word, bytes, size_of::<T>());
+                let from = elements[lane].locate(registers, size_of::<T>());
                 registers.set(out + lane * size_of::<T>(), registers.get::<T>(from));
             }
-        }))
+        })))
     }
 
     /// Stores `value`, which has the destination's held type. Returns where it can still be read.
@@ -196,10 +246,8 @@ impl Builder {
         match dst.place {
             Place::Null => Ok(value),
             Place::Indirect { word, offset } => {
-                self.scatter(&value, move |registers, lane| {
-                    let bytes = (lane * stride * size) as isize + isize::from(offset);
-                    indirect_offset(registers, word.into(), bytes, size)
-                });
+                let places = self.indirect((word, offset), false, |at| (0, at * stride * size))?;
+                self.scatter(&value, move |registers, lane| places[lane].locate(registers, size));
                 Ok(value)
             }
             place => {

@@ -2,8 +2,9 @@
 
 use cruller_hw::eu::{
     Alu, AluOp, Arf, Descriptor, Dst, ExtendedDescriptor, Inst, Op, Place, Send, Sfid, Sources,
-    Src, Target,
+    Src, Target, Type,
 };
+use cruller_hw::{Generation, Platform};
 
 use super::convert::FloatMode;
 use super::flow::{self, Flow};
@@ -22,6 +23,14 @@ pub enum Action {
     Compute(Vec<Step>),
     /// Arithmetic that writes `cr0`, so that the mode may change.
     Control(Vec<Step>),
+    /// Arithmetic whose second half takes the wrong bits of the execution mask.
+    Skewed {
+        steps: Vec<Step>,
+        /// The channels in a half.
+        half: u8,
+        /// How far the second half's bits are from the first's.
+        shift: u8,
+    },
     /// A message with its descriptor in the instruction.
     Send(Box<Request>),
     /// A message with a descriptor in `a0`.
@@ -55,7 +64,7 @@ impl Operation {
 pub fn lower(kernel: &Kernel, mode: FloatMode) -> Box<[Operation]> {
     let mut pipeline = Pipeline::new();
     let lower_one = |(index, located): (usize, &Located)| {
-        let inst = located.inst.map_err(Fault::illegal);
+        let inst = located.plain.map_err(Fault::illegal);
         let lowered =
             inst.and_then(|inst| operation(kernel, index, &inst, mode, pipeline.issue(&inst)));
         lowered.unwrap_or_else(Operation::fault)
@@ -95,7 +104,7 @@ fn merge(kernel: &Kernel, operations: &mut [Operation]) {
             .instructions
             .iter()
             .enumerate()
-            .filter_map(|(index, at)| Some((index, at.inst.as_ref().ok()?)))
+            .filter_map(|(index, at)| Some((index, at.plain.as_ref().ok()?)))
     };
     let mut is_target = vec![false; operations.len()];
     for (index, inst) in decoded() {
@@ -127,6 +136,25 @@ fn merge(kernel: &Kernel, operations: &mut [Operation]) {
     }
 }
 
+/// How far the mask bits of an instruction's second half are from those of its first, if they do
+/// not follow them. Before Gen8 the distance is fixed, whatever the elements in a register.
+pub fn second_half_shift(platform: &Platform, inst: &Inst) -> Option<u8> {
+    let (Op::Alu(Alu { dst, sources, .. }) | Op::Math { dst, sources, .. }) = &inst.op else {
+        return None;
+    };
+    let channels = inst.exec_size.channels();
+    let has_double = dst.ty == Type::DF || sources.iter().any(|src| src.ty() == Type::DF);
+    let shift = match platform.generation {
+        Generation::Gen8 | Generation::Gen9 => return None,
+        _ if channels == 32 => 0,
+        _ if operand::destination_registers(dst, channels) < 2 => return None,
+        Generation::Gen7 if has_double => 0,
+        _ if has_double => 4,
+        _ => 8,
+    };
+    (usize::from(shift) != channels / 2).then_some(shift)
+}
+
 fn operation(
     kernel: &Kernel,
     index: usize,
@@ -134,12 +162,25 @@ fn operation(
     mode: FloatMode,
     cost: Cost,
 ) -> Result<Operation, Fault> {
-    let mut lanes = first_lanes(inst.exec_size.channels());
+    let platform = kernel.platform;
+    let mut lanes = match inst.op {
+        // Their size is that of the link, and they move every channel (IVB 6.15).
+        Op::Call { .. } | Op::Return { .. }
+            if platform.generation < Generation::Gen8 && inst.exec_size.channels() == 2 =>
+        {
+            !0
+        }
+        _ => first_lanes(inst.exec_size.channels()),
+    };
+    let skew = second_half_shift(platform, inst).filter(|_| !inst.no_mask);
     let mut predicate = inst.predicate;
     let mut compute = |dst: &Dst, steps| {
         lanes &= operand::destination_lanes(dst);
-        match dst.place {
-            Place::Arf { reg: Arf::Control, .. } => Action::Control(steps),
+        match (dst.place, skew) {
+            (Place::Arf { reg: Arf::Control, .. }, _) => Action::Control(steps),
+            (_, Some(shift)) => {
+                Action::Skewed { steps, half: inst.exec_size.channels() as u8 / 2, shift }
+            }
             _ => Action::Compute(steps),
         }
     };
@@ -150,17 +191,17 @@ fn operation(
                 return Err(Fault::unsupported("smov with a predicate or a register mask"));
             };
             let plain = Alu { op: AluOp::Mov, sources: Sources::One([sources[0]]), ..*alu };
-            let action = compute(&alu.dst, alu::lower(inst, &plain, mode)?);
+            let action = compute(&alu.dst, alu::lower(platform, inst, &plain, mode)?);
             lanes &= chosen.channel_bits(0) as u32;
             action
         }
         Op::Alu(alu) => {
             predicate = predicate.filter(|_| alu.op != AluOp::Sel);
-            compute(&alu.dst, alu::lower(inst, alu, mode)?)
+            compute(&alu.dst, alu::lower(platform, inst, alu, mode)?)
         }
         &Op::Math { function, ref dst, ref sources, saturate, early_out } => {
             let math = Math { function, dst, sources, saturate, early_out };
-            compute(dst, math::lower(inst, &math, mode)?)
+            compute(dst, math::lower(platform, inst, &math, mode)?)
         }
         Op::Send(send) => match (send.descriptor, send.extended) {
             _ if send.end_of_thread && send.sfid == Sfid::ThreadSpawner => Action::End,

@@ -6,8 +6,10 @@
 //! with packed or scalar operands of one type, is a single step.
 
 use bytemuck::{Pod, Zeroable};
-use cruller_hw::eu::Type;
+use cruller_hw::Platform;
+use cruller_hw::eu::{Dst, Inst, Type};
 
+use super::operand::{destination_registers, destination_stride};
 use super::registers::{
     ChannelGroup, FlagBits, FlagTest, Registers, TEMPORARY_BYTES, first_lanes, temporary,
 };
@@ -143,10 +145,12 @@ pub(super) use with_integer;
 /// Collects the steps of one instruction.
 pub struct Builder {
     steps: Vec<Step>,
+    pub platform: &'static Platform,
     /// The instruction's execution size.
     pub channels: usize,
     /// The bytes between the elements of its destination.
     pub destination_step: usize,
+    pub writes_two_registers: bool,
     /// Whether operations on constants may be done now, under the default rounding mode.
     pub folds: bool,
     /// The temporaries in use, as a mask. One is free again once its value has been read.
@@ -154,9 +158,18 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Starts an instruction with this execution size.
-    pub fn new(channels: usize) -> Self {
-        Self { steps: Vec::new(), channels, destination_step: 0, folds: true, busy: 0 }
+    /// Starts an instruction that writes `dst`.
+    pub fn new(platform: &'static Platform, inst: &Inst, dst: &Dst) -> Self {
+        let channels = inst.exec_size.channels();
+        Self {
+            steps: Vec::new(),
+            platform,
+            channels,
+            destination_step: destination_stride(dst) * dst.ty.bytes(),
+            writes_two_registers: destination_registers(dst, channels) > 1,
+            folds: true,
+            busy: 0,
+        }
     }
 
     /// The steps, in order.

@@ -2,12 +2,14 @@
 
 use cruller_hw::eu::{Descriptor, ExtendedDescriptor, Grf, Inst, Op, Send};
 
+use cruller_hw::message::{Message, Surface};
+
 use super::convert::FloatMode;
 use super::flow::Channels;
 use super::kernel::Kernel;
 use super::operand::destination_span;
 use super::program::{Action, Operation};
-use super::registers::{ADDRESS, CONTROL, GRF_BYTES, NOTIFICATION, Registers};
+use super::registers::{ADDRESS, CONTROL, GRF_BYTES, NOTIFICATION, Registers, STATE, first_lanes};
 use super::timing::{Counters, Scoreboard};
 use crate::dispatch::Dispatch;
 use crate::host::with_vectors;
@@ -16,6 +18,9 @@ use crate::shared::{GroupMemory, Ports, Request, Scratch};
 
 /// After this many messages a thread lets the others run, in case it is polling for their work.
 const MESSAGES_PER_TURN: u64 = 1 << 12;
+
+const BAD_ADDRESS: &str = "an indirect operand must be aligned and inside the registers, and \
+                           before Gen8 stay in the register addressed (IVB 3.3.9, 6F)";
 
 /// Why a thread stopped running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +42,8 @@ pub struct Thread {
     /// What it has executed.
     pub counters: Counters,
     pub scratch: Scratch,
+    /// On Haswell, the 4 KiB block at which its group's SLM starts.
+    pub slm_index: Option<u32>,
     /// Whether it has executed a `wait` that no notification has ended yet.
     is_waiting: bool,
 }
@@ -53,6 +60,7 @@ impl Thread {
             next: 0,
             counters: Counters::default(),
             scratch: Scratch::new(0),
+            slm_index: None,
             is_waiting: false,
         })
     }
@@ -135,10 +143,7 @@ impl Thread {
                     }
                     if registers.bad_address {
                         registers.bad_address = false;
-                        ports.broke(
-                            index,
-                            "an indirect operand must be aligned and inside the registers",
-                        );
+                        ports.broke(index, BAD_ADDRESS);
                     }
                 }
                 Action::Send(request) => self.send(request, mask, ports, group)?,
@@ -155,6 +160,13 @@ impl Thread {
                         self.next = next;
                         return Ok(Pause::Yielded);
                     }
+                }
+                Action::Skewed { steps, half, shift } => {
+                    let (active, first) =
+                        (active >> operation.channels.offset, first_lanes((*half).into()));
+                    let active = active & first | (active >> shift & first) << half;
+                    let mask = active & operation.channels.lanes & passed;
+                    steps.iter().for_each(|step| step.run(registers, mask));
                 }
                 action => {
                     if let Some(pause) = self.execute_rare(action, mask, ports, group)? {
@@ -181,7 +193,13 @@ impl Thread {
     ) -> Result<Option<Pause>, Fault> {
         match action {
             Action::Control(steps) => {
-                steps.iter().for_each(|step| step.run(&mut self.registers, mask))
+                steps.iter().for_each(|step| step.run(&mut self.registers, mask));
+                let generation = ports.dispatch.kernel.platform.generation;
+                if self.registers.get::<u32>(CONTROL) & FloatMode::reserved_bits(generation) != 0 {
+                    let rule = "before Gen8, cr0 cannot keep denormals of floats or halves \
+                                (IVB 3.3.3.8)";
+                    ports.broke(self.next, rule);
+                }
             }
             Action::SendIndirect(send) => {
                 let request = self.indirect_request(&ports.dispatch.kernel, send)?;
@@ -204,7 +222,7 @@ impl Thread {
                 return Ok(Some(Pause::Ended));
             }
             Action::Fault(fault) => return Err(fault.clone()),
-            Action::Compute(_) | Action::Send(_) | Action::Flow(_) => {}
+            Action::Compute(_) | Action::Skewed { .. } | Action::Send(_) | Action::Flow(_) => {}
         }
         Ok(None)
     }
@@ -219,6 +237,9 @@ impl Thread {
     ) -> Result<(), Fault> {
         if mask == 0 {
             return Ok(());
+        }
+        if self.slm_index.is_some_and(|at| self.registers.get::<u32>(STATE + 4) >> 8 & 0xF != at) {
+            self.check_slm_index(request, ports);
         }
         let cost = ports.execute(
             request,
@@ -237,6 +258,21 @@ impl Thread {
         Ok(())
     }
 
+    /// Haswell finds a group's SLM through `sr0.1`, which the dispatcher leaves at 0. Every group
+    /// would use the first one's.
+    #[inline(never)]
+    fn check_slm_index(&self, request: &Request, ports: &mut Ports<'_>) {
+        let space = match request.message {
+            Message::Atomic { space, .. } | Message::OwordBlock { space, .. } => Some(space),
+            _ => request.scattered.map(|form| form.space),
+        };
+        if space.map(|space| space.surface()) == Some(Surface::Slm) {
+            let rule = "on Haswell, SLM needs bits 27:24 of r0.0 copied to bits 11:8 of sr0.1 \
+                        (Beignet)";
+            ports.broke(self.next, rule);
+        }
+    }
+
     fn indirect_request(&self, kernel: &Kernel, send: &Send) -> Result<Request, Fault> {
         let address = |dword: u8| self.registers.get::<u32>(ADDRESS + 4 * usize::from(dword));
         let descriptor = match send.descriptor {
@@ -253,7 +289,7 @@ impl Thread {
 
     /// The current instruction, its channels, and the registers that it wrote.
     fn trace_line(&self, kernel: &Kernel, operation: &Operation, mask: u32) -> String {
-        let written = match &kernel.instructions[self.next].inst {
+        let written = match &kernel.instructions[self.next].plain {
             Ok(Inst {
                 op: Op::Alu(cruller_hw::eu::Alu { dst, .. }) | Op::Math { dst, .. },
                 exec_size,

@@ -1,12 +1,18 @@
 //! What a group and its threads have to themselves: SLM, a barrier and scratch space.
 
+use cruller_hw::Generation;
+
 use super::Call;
+use crate::config::Config;
 use crate::eu::timing::MessageCost;
 use crate::poison;
 use crate::report::Fault;
 
-/// The bits of r0.2 that hold a barrier's id on Gen9 (Broxton PRM vol. 6, "Message Gateway").
-const BARRIER_ID: u32 = 0x8F00_0000;
+/// The bits of r0.2 that hold a barrier's id. Gen9 adds a fifth (Broxton PRM vol. 6, "Message
+/// Gateway").
+fn barrier_id_bits(config: &Config) -> u32 {
+    if config.device.generation() == Generation::Gen9 { 0x8F00_0000 } else { 0x0F00_0000 }
+}
 
 const BARRIER_CYCLES: u32 = 20;
 
@@ -27,10 +33,11 @@ impl GroupMemory {
     }
 
     /// Prepares for group `number`. Even the first has the barrier id's high bit set.
-    pub fn reset(&mut self, number: u64, poisoned: bool) {
+    pub fn reset(&mut self, number: u64, config: &Config) {
         let id = !number as u32;
-        (self.barrier_id, self.arrived) = ((id & 0xF) << 24 | id >> 4 << 31, 0);
-        if poisoned {
+        (self.barrier_id, self.arrived) =
+            (((id & 0xF) << 24 | id >> 4 << 31) & barrier_id_bits(config), 0);
+        if config.is_strict() {
             poison::fill(bytemuck::cast_slice_mut(&mut self.slm));
         }
     }
@@ -58,8 +65,10 @@ impl Call<'_, '_> {
         if !self.ports.dispatch.descriptor.barrier_enable {
             return Err(Fault::hang("the interface descriptor does not enable a barrier"));
         }
-        if control & BARRIER_ID != self.group.barrier_id {
-            return Err(Fault::hang("the barrier's id is not bits 31 and 27:24 of r0.2"));
+        if control & barrier_id_bits(self.ports.dispatch.config) != self.group.barrier_id {
+            return Err(Fault::hang(
+                "the barrier's id is not bits 27:24 of r0.2, with bit 31 on Gen9",
+            ));
         }
         if control & COUNT_ENABLE != 0 {
             return Err(Fault::unsupported("a barrier message that sets the thread count"));

@@ -7,22 +7,35 @@
 //!   the destination, bind only the low-power parts: Intel's compiler ignores them on Skylake.
 //! - "IVB": Ivy Bridge PRM vol. 4 part 3, by section.
 //! - "WA": Skylake PRM vol. 16, by workaround number.
-//! - "Mesa": rules that Mesa's instruction validator quotes from the Broadwell and Skylake PRMs.
+//! - "BDW WA", "CHV WA": Broadwell PRM vol. 15 and Cherryview PRM vol. 16.
+//! - "Mesa": rules that Mesa's validator and compiler quote from other volumes, or found by trial.
+//! - "IGC": the workaround tables of Intel's compiler.
+
+mod gen7;
+mod gen8;
 
 use cruller_hw::eu::{
     Alu, AluOp, Arf, BranchOp, Dst, DstRegion, Grf, Imm, Inst, MathFn, Op, Place, RegSrc, Region,
     Send, Src, ThreadControl, Type,
 };
+use cruller_hw::{Generation, Platform};
 
 use super::alu::has_modifier;
+use super::halves;
 use super::operand::{
-    destination_span, destination_stride, grf_offset, is_accumulator, source_element, source_span,
+    destination_span, destination_stride, grf_offset, is_accumulator, source_element,
+    source_offsets, source_span,
 };
 use super::registers::GRF_BYTES;
 
-/// The rules that `inst` breaks.
-pub fn broken_by(inst: &Inst) -> Vec<&'static str> {
-    let mut check = Check { inst, channels: inst.exec_size.channels(), broken: Vec::new() };
+/// The rules that an instruction breaks on `platform`.
+pub fn broken_by(platform: &Platform, encoded: &Inst) -> Vec<&'static str> {
+    let inst = &halves::in_whole_elements(platform, encoded);
+    let channels = inst.exec_size.channels();
+    let mut check = Check { platform, inst, channels, broken: Vec::new() };
+    if let Some(alu) = halves::counted_in_halves(platform, encoded) {
+        check.halves(encoded, alu);
+    }
     check.channel_group();
     match &inst.op {
         // It moves only the channels that its second source picks, whatever its regions cover.
@@ -32,6 +45,9 @@ pub fn broken_by(inst: &Inst) -> Vec<&'static str> {
             check.destination_layout(&alu.dst, &alu.sources, is_raw_move(alu));
             check.alu(alu);
             check.accumulators(alu);
+            if platform.has_restricted_64bit_regions {
+                check.low_power(alu);
+            }
         }
         Op::Math { function, dst, sources, .. } => {
             check.operands(dst, sources);
@@ -41,17 +57,46 @@ pub fn broken_by(inst: &Inst) -> Vec<&'static str> {
         Op::Send(send) => check.send(send),
         _ => check.flow(),
     }
+    match platform.generation {
+        Generation::Gen7 | Generation::Gen75 => check.gen7(),
+        Generation::Gen8 => check.gen8(),
+        Generation::Gen9 => {}
+    }
     check.broken.dedup();
     check.broken
 }
 
-/// The rule that a call breaks, given the instructions that can run after it.
-///
-/// Intel's compiler follows WA 0242 and not WA 0257, so either of them is enough.
-pub fn broken_by_call(call: &Inst, successors: [Option<&Inst>; 2]) -> Option<&'static str> {
-    let switches = |inst: &Inst| inst.hints.thread == Some(ThreadControl::Switch);
-    (!switches(call) && !successors.into_iter().flatten().all(switches))
-        .then_some("a call needs Switch, or else both instructions after it do (WA 0257, 0242)")
+/// The rule that `inst` breaks together with the instruction after it or the one that it jumps to.
+pub fn broken_with(
+    platform: &Platform,
+    inst: &Inst,
+    successors: [Option<&Inst>; 2],
+) -> Option<&'static str> {
+    let all_switch = successors.into_iter().flatten().all(switches);
+    match (inst.op, platform.generation) {
+        (Op::Call { .. }, Generation::Gen8) if !all_switch => {
+            Some("both instructions after a call need Switch (BDW WA)")
+        }
+        // Intel's compiler follows WA 0242 and not WA 0257, so either of them is enough.
+        (Op::Call { .. }, Generation::Gen9) if !all_switch && !switches(inst) => {
+            Some("a call needs Switch, or else both instructions after it do (WA 0257, 0242)")
+        }
+        (Op::Wait { .. }, Generation::Gen7 | Generation::Gen75)
+            if matches!(successors[0]?.op, Op::Wait { .. }) =>
+        {
+            Some("a wait cannot follow another (IVB 6.61)")
+        }
+        _ => None,
+    }
+}
+
+fn switches(inst: &Inst) -> bool {
+    inst.hints.thread == Some(ThreadControl::Switch)
+}
+
+fn mixes_floats(dst: &Dst, sources: &[Src]) -> bool {
+    let has = |ty| dst.ty == ty || sources.iter().any(|src| src.ty() == ty);
+    has(Type::F) && has(Type::HF)
 }
 
 fn is_raw_move(alu: &Alu) -> bool {
@@ -77,6 +122,8 @@ fn registers_spanned(span: &std::ops::Range<usize>) -> usize {
 }
 
 struct Check<'a> {
+    platform: &'a Platform,
+    /// The instruction, with a channel for each element.
     inst: &'a Inst,
     channels: usize,
     broken: Vec<&'static str>,
@@ -87,6 +134,11 @@ impl Check<'_> {
         if is_broken {
             self.broken.push(rule);
         }
+    }
+
+    /// Whether arithmetic can mix halves and floats, as it can from Cherryview on.
+    fn has_mixed_floats(&self) -> bool {
+        self.platform.generation == Generation::Gen9 || self.platform.has_restricted_64bit_regions
     }
 
     fn channel_group(&mut self) {
@@ -117,11 +169,42 @@ impl Check<'_> {
                 Src::Imm(imm) => self.immediate(*imm, dst),
             }
         }
+        if self.platform.generation < Generation::Gen9 {
+            self.even_split(dst, sources);
+        }
         let names_control = |place| matches!(place, Place::Arf { reg: Arf::Control, .. });
         self.forbid(
-            names_control(dst.place) && self.inst.hints.thread != Some(ThreadControl::Switch),
+            names_control(dst.place) && !switches(self.inst),
             "an instruction that writes cr0 needs Switch (IVB 3.3.3.8)",
         );
+    }
+
+    /// Before Gen9, the two passes of an instruction with an operand in two registers are alike.
+    fn even_split(&mut self, dst: &Dst, sources: &[Src]) {
+        let Some(written) = destination_span(dst, self.channels) else { return };
+        let (channels, step) = (self.channels, destination_stride(dst) * dst.ty.bytes());
+        let is_even = |unit: usize| {
+            let in_first =
+                |&channel: &usize| (written.start + channel * step) / unit == written.start / unit;
+            [channels / 2, channels].contains(&(0..channels).filter(in_first).count())
+        };
+        let spans_two = |src| {
+            source_offsets(src, channels)
+                .is_some_and(|all| all.iter().any(|at| at / Grf::BYTES != all[0] / Grf::BYTES))
+        };
+        if registers_spanned(&written) > 1 {
+            self.forbid(
+                !is_even(Grf::BYTES),
+                "a destination in two registers must have half its elements in each \
+                 (IVB 3.3.9, 3D; Mesa)",
+            );
+        } else {
+            self.forbid(
+                registers(sources).any(spans_two) && !is_even(Grf::BYTES / 2),
+                "a source in two registers needs a destination in one oword, or evenly in two \
+                 (IVB 3.3.9, 3C; BDW WA)",
+            );
+        }
     }
 
     fn span(&mut self, span: Option<&std::ops::Range<usize>>, ty: Type) {
@@ -209,8 +292,7 @@ impl Check<'_> {
             any(|ty| ty == Type::DF) && any(|ty| ty != Type::DF),
             "doubles cannot be mixed with other sources (IVB 3.3.8)",
         );
-        let has = |ty| dst.ty == ty || sources.iter().any(|src| src.ty() == ty);
-        let mixed = has(Type::F) && has(Type::HF);
+        let mixed = mixes_floats(dst, sources) && self.has_mixed_floats();
         let (size, stride) = (dst.ty.bytes(), destination_stride(dst));
         let Some(offset) = grf_offset(dst.place).filter(|_| self.channels > 1) else { return };
         let execution = sources.iter().map(|src| src.ty().bytes()).fold(2, usize::max);
@@ -230,9 +312,10 @@ impl Check<'_> {
         } else if size == 1 && stride == 1 {
             self.forbid(!is_raw_move, "only a raw move can write packed bytes (BXT 4.1)");
         } else if execution > size && !is_raw_move && matches!(dst.region, DstRegion::Stride(_)) {
-            // Bytes and words may also take the second place in a channel. The manual asks for
-            // equal strides, but Intel's compiler also uses larger ones.
-            let misplaced = offset % execution > if size <= 2 { size } else { 0 };
+            // Bytes may also take the second place in a channel, and from Gen8 on so may words.
+            // The manual asks for equal strides, but Intel's compiler also uses larger ones.
+            let relaxed = if self.platform.generation < Generation::Gen8 { 1 } else { 2 };
+            let misplaced = offset % execution > if size <= relaxed { size } else { 0 };
             self.forbid(
                 stride * size < execution || misplaced,
                 "a destination narrower than the execution type must have at least its stride, and \
