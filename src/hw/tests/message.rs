@@ -1,13 +1,15 @@
 //! Message descriptors. The numbers are from kernels that Intel's compiler (`ocloc`) built for
-//! Skylake, or were checked against the descriptions that `iga64` prints.
+//! Skylake, or were checked against the descriptions that `iga64` prints. Those of earlier
+//! generations are from Beignet's listings.
 
-use cruller_hw::Generation::{Gen8, Gen9};
+use cruller_hw::Generation::{self, Gen7, Gen8, Gen9, Gen75};
 use cruller_hw::eu::Sfid::{self, *};
 use cruller_hw::message::Direction::{Read, Write};
 use cruller_hw::message::Simd::{Simd8, Simd16};
 use cruller_hw::message::Surface::{Bound, Slm, Stateless};
 use cruller_hw::message::*;
 
+const GENERATIONS: [Generation; 4] = [Gen7, Gen75, Gen8, Gen9];
 const FLAT: Space = Space::A64(Stateless);
 
 const KNOWN: &[(Sfid, u32, Message)] = &[
@@ -128,6 +130,53 @@ fn known_descriptors_decode_and_encode() {
 }
 
 #[test]
+fn ivy_bridge_has_other_ports_and_numbers() {
+    let untyped = |direction, surface| Message::Untyped {
+        direction,
+        space: Space::A32(surface),
+        simd: Simd16,
+        channels: ChannelMask(1),
+    };
+    let (surface, slots, channels) = (Bound(3), SlotGroup::Low, ChannelMask(15));
+    let typed = Message::Typed { direction: Write, surface, slots, channels };
+    let (space, op) = (Space::A32(Slm), AtomicOp::Add);
+    let atomic = Message::Atomic { space, simd: Simd16, op, qword: false, returns: true };
+    for (message, old, new) in [
+        (untyped(Read, Bound(2)), (DataPort0, 0x0421_5E02), (DataPort1, 0x0420_5E02)),
+        (untyped(Write, Slm), (DataPort0, 0x0803_5EFE), (DataPort1, 0x0802_5EFE)),
+        (typed, (RenderCache, 0x120B_4003), (DataPort1, 0x120B_5003)),
+        (atomic, (DataPort0, 0x0821_A7FE), (DataPort1, 0x0820_A7FE)),
+        (Message::Barrier, (Gateway, 0x0200_8004), (Gateway, 0x0200_8004)),
+        (Message::Ld4x2 { surface }, (Sampler, 0x0210_7003), (Sampler, 0x0210_7003)),
+    ] {
+        for (generation, (sfid, bits)) in [(Gen7, old), (Gen75, new)] {
+            let decoded = MessageDescriptor::decode(generation, sfid, bits).unwrap();
+            assert_eq!(decoded.message, message);
+            assert_eq!(decoded.encode(generation), Ok((sfid, bits)));
+        }
+    }
+    assert!(MessageDescriptor::decode(Gen7, DataPort1, 0x0420_5E02).is_err());
+    assert!(MessageDescriptor::decode(Gen75, DataPort0, 0x0421_5E02).is_err());
+}
+
+#[test]
+fn messages_exist_only_on_their_generations() {
+    let flat = |simd| Message::QwordScattered { direction: Read, space: FLAT, simd, count: 1 };
+    let scratch =
+        |registers| Message::Scratch { direction: Read, offset: 0, registers, dword_mode: false };
+    for (message, expected) in [
+        (Message::RenderFence { commit: true }, [true, false, false, false]),
+        (scratch(4), [true; 4]),
+        (scratch(8), [false, false, true, true]),
+        (Message::SamplerCacheFlush, [false, false, true, true]),
+        (flat(Simd8), [false, false, true, true]),
+        (flat(Simd16), [false, false, false, true]),
+    ] {
+        assert_eq!(GENERATIONS.map(|it| message.exists_on(it)), expected, "{message:?}");
+    }
+}
+
+#[test]
 fn lengths_and_the_header_are_read() {
     let sample = MessageDescriptor::decode(Gen9, Sampler, 0x028D_A000).unwrap();
     assert_eq!((sample.message_length, sample.response_length, sample.header), (1, 8, true));
@@ -135,10 +184,12 @@ fn lengths_and_the_header_are_read() {
 
 #[test]
 fn whatever_decodes_can_be_encoded() {
-    for &sfid in Sfid::ALL {
+    for (generation, &sfid) in
+        GENERATIONS.into_iter().flat_map(|it| Sfid::ALL.iter().map(move |sfid| (it, sfid)))
+    {
         for bits in (0..1 << 11).flat_map(|function| [7, 254, 255].map(|it| function << 8 | it)) {
-            if let Ok(descriptor) = MessageDescriptor::decode(Gen9, sfid, bits) {
-                assert_eq!(descriptor.encode(Gen9).map(|(sfid, _)| sfid), Ok(sfid));
+            if let Ok(descriptor) = MessageDescriptor::decode(generation, sfid, bits) {
+                assert_eq!(descriptor.encode(generation).map(|(sfid, _)| sfid), Ok(sfid));
             }
         }
     }

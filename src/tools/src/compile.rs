@@ -7,7 +7,6 @@ use std::{env, fs};
 
 use cruller_binary::{CpuTarget, Isa, Outcome, Request};
 use cruller_compiler_table::Compiler;
-use cruller_hw::Device;
 
 use crate::Result;
 
@@ -32,8 +31,7 @@ pub struct Args {
 }
 
 fn gpu(name: &str) -> std::result::Result<Isa, &'static str> {
-    let device = Device::from_name(name).ok_or("not the name or PCI id of a Gen7 to Gen9 GPU")?;
-    Ok(Isa::Gen { pci_id: device.pci_id })
+    Ok(Isa::Gen { pci_id: crate::gpu(name)?.pci_id })
 }
 
 fn cpu(level: &str) -> std::result::Result<Isa, &'static str> {

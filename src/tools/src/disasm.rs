@@ -16,12 +16,19 @@ pub struct Args {
     /// List only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// The file is bare Gen code for this GPU, such as a kernel of another driver
+    #[arg(long, value_name = "GPU", conflicts_with = "kernel", value_parser = crate::gpu)]
+    raw: Option<Device>,
     /// A file from `cruller compile` or CL_PROGRAM_BINARIES
     binary: PathBuf,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let name = args.binary.display();
+    if let Some(device) = args.raw {
+        let text = eu::disassemble(device.generation(), &crate::read(&args.binary)?);
+        return print(&text.map_err(|error| format!("{name}: {error}"))?);
+    }
     let program =
         ProgramBinary::from_bytes(&crate::read(&args.binary)?, Compiler::new().identity())
             .map_err(|error| format!("{name}: {error}"))?;
@@ -35,13 +42,15 @@ pub fn run(args: &Args) -> Result<()> {
             return Err(format!("{name} has no kernel named {wanted}").into());
         }
     }
-    for kernel in &kernels {
-        match writeln!(io::stdout(), "{}", listing(kernel, &executable.target.isa)?) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
-            written => written?,
-        }
+    kernels.iter().try_for_each(|kernel| print(&(listing(kernel, &executable.target.isa)? + "\n")))
+}
+
+/// A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
     }
-    Ok(())
 }
 
 /// The kernel's metadata as comments, then its instructions.

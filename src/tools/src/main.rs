@@ -45,3 +45,7 @@ fn main() -> ExitCode {
 fn read(path: &std::path::Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()).into())
 }
+
+fn gpu(name: &str) -> std::result::Result<cruller_hw::Device, &'static str> {
+    cruller_hw::Device::from_name(name).ok_or("not the name or PCI id of a Gen7 to Gen9 GPU")
+}

@@ -92,10 +92,11 @@ fn operation(generation: Generation, inst: &Inst) -> Bits {
             (opcode::JMPI, operands(layout, &Dst::new(Arf::Ip, Type::UD, 1), &sources, false)?)
         }
         Op::Call { link, target, absolute } => {
-            let sources = [
-                RegSrc::new(Place::Null, Type::UD, link_region).into(),
-                jump(generation, target, 0)?,
-            ];
+            // As iga has it: only Gen8's `call` goes without the link's region in src0.
+            let is_scalar = generation == Generation::Gen8 && !absolute;
+            let region = if is_scalar { Region::SCALAR } else { link_region };
+            let sources =
+                [RegSrc::new(Place::Null, Type::UD, region).into(), jump(generation, target, 0)?];
             require(!absolute || generation > Generation::Gen7, "calla before Haswell")?;
             let code = if absolute { opcode::CALLA } else { opcode::CALL };
             (code, operands(layout, &Dst::new(link, Type::D, 1), &sources, false)?)

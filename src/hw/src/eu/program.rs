@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{DecodeError, EncodeError, Inst, Op, Target, compact, decode, encode};
+use super::{
+    DecodeError, Descriptor, EncodeError, Inst, Op, Send, Target, compact, decode, encode,
+};
 use crate::Generation;
+use crate::message::MessageDescriptor;
 
 /// An instruction that could not be encoded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -82,7 +85,8 @@ pub fn decode_all(
     Ok(insts)
 }
 
-/// A listing of `code` that `iga64` can assemble. A label is named after its offset.
+/// A listing of `code` that `iga64` can assemble. A label is named after its offset, and a
+/// comment says what each known message asks.
 pub fn disassemble(generation: Generation, code: &[u8]) -> Result<String, DisassembleError> {
     let insts = decode_all(generation, code)?;
     let mut labels = BTreeSet::new();
@@ -94,7 +98,13 @@ pub fn disassemble(generation: Generation, code: &[u8]) -> Result<String, Disass
     let mut text = String::new();
     for (offset, inst) in &insts {
         text.extend(label(*offset));
-        text += &format!("{}\n", inst.listed(generation, *offset));
+        text += &inst.listed(generation, *offset).to_string();
+        if let Op::Send(Send { sfid, descriptor: Descriptor::Imm(bits), .. }) = inst.op
+            && let Ok(descriptor) = MessageDescriptor::decode(generation, sfid, bits)
+        {
+            text += &format!(" // {:?}", descriptor.message);
+        }
+        text.push('\n');
     }
     text.extend(label(code.len()));
     Ok(text)

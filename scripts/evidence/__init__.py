@@ -1,0 +1,1 @@
+"""Checks Cruller against Intel's own drivers. See docs/proof.md."""
