@@ -14,6 +14,7 @@ pub fn op(op: &Op, ty: Type, values: &Values, bits: impl Fn(Value) -> Option<u64
         Op::Compare(condition, a, b) => compare(condition, values.ty(a), bits(a)?, bits(b)?).into(),
         Op::Select(cond, a, b) => bits(if bits(cond)? != 0 { a } else { b })?,
         Op::Convert(conversion, a) => convert(conversion, values.ty(a), ty, bits(a)?)?,
+        Op::Join(low, high) => bits(low)? | bits(high)? << 32,
         Op::PtrAdd(ptr, offset) => bits(ptr)?.wrapping_add(bits(offset)?),
         _ => return None,
     };

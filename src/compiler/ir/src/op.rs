@@ -322,6 +322,8 @@ pub enum Op {
     Select(Value, Value, Value),
     /// A change of type.
     Convert(Conversion, Value),
+    /// The `F64` whose bits are two `I32`s, the low one first. Only lowering passes make it.
+    Join(Value, Value),
     /// A pointer plus a number of bytes, which is an integer of the pointer's size.
     PtrAdd(Value, Value),
     /// Reads 1 to 16 neighbouring components of one type, which are the results.
@@ -364,9 +366,11 @@ macro_rules! each_operand {
             Op::Unary(_, a) | Op::Convert(_, a) | Op::Load(MemoryAccess { ptr: a, .. }) => {
                 [a].into_iter().for_each($each)
             }
-            Op::Binary(_, a, b) | Op::Compare(_, a, b) | Op::PtrAdd(a, b) | Op::Atomic(_, a, b) => {
-                [a, b].into_iter().for_each($each)
-            }
+            Op::Binary(_, a, b)
+            | Op::Compare(_, a, b)
+            | Op::Join(a, b)
+            | Op::PtrAdd(a, b)
+            | Op::Atomic(_, a, b) => [a, b].into_iter().for_each($each),
             Op::Fma(a, b, c)
             | Op::Mad(a, b, c)
             | Op::Select(a, b, c)

@@ -166,6 +166,7 @@ impl<'a> Verifier<'a> {
             (Op::Compare(condition, ..), &[a, b], [Bool]) => a == b && compares(*condition, a),
             (Op::Select(..), &[Bool, a, b], &[ty]) => a == ty && b == ty,
             (Op::Convert(conversion, _), &[from], &[to]) => converts(*conversion, from, to),
+            (Op::Join(..), [I32, I32], [F64]) => true,
             (Op::PtrAdd(..), &[ptr @ Ptr(_), offset], &[ty]) => ty == ptr && offset == ptr.as_int(),
             (Op::Load(access), [Ptr(_)], components) => return components_fit(access, components),
             (Op::Store(access, _), [Ptr(space), components @ ..], []) => {

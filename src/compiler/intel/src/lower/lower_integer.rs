@@ -1,14 +1,21 @@
 //! Bit counts, high products and division, which the EU has for 32 bits only.
 
+use cruller_hw::device::Platform;
 use cruller_ir::BinaryOp::{self, DivS, DivU, MulHiS, MulHiU, RemS, RemU, Shl, ShrS, ShrU};
 use cruller_ir::Type::{self, F32, F64, I32, I64};
 use cruller_ir::UnaryOp::{self, Clz, Ctz, Popcount};
-use cruller_ir::{Builder, Condition, Conversion, Function, Op, Rewrite, Value, rewrite};
+use cruller_ir::{
+    Builder, CompileError, Condition, Conversion, Function, Op, Rewrite, Value, rewrite,
+};
 use smallvec::smallvec;
 
+use super::lower_convert::sum_of_halves;
+
 /// Runs the pass.
-pub fn run(func: &mut Function) -> bool {
-    rewrite(func, |b, inst| match inst.op {
+pub fn run(func: &mut Function, platform: &Platform) -> Result<bool, CompileError> {
+    // A GPU without 64-bit integers may have its doubles withdrawn.
+    let float = if platform.has_int64 { F64 } else { F32 };
+    Ok(rewrite(func, |b, inst| match inst.op {
         Op::Unary(op @ (Clz | Ctz | Popcount), a) => match b.ty(a) {
             I32 => Rewrite::Keep,
             I64 => count_wide(b, op, a).into(),
@@ -19,11 +26,11 @@ pub fn run(func: &mut Function) -> bool {
             (I32, _) => Rewrite::Keep,
             (I64, MulHiU) => high_product(b, x, y).into(),
             (I64, MulHiS) => signed_high_product(b, x, y).into(),
-            (I64, _) => divide_wide(b, op, x, y).into(),
+            (I64, _) => divide_wide(b, float, op, x, y).into(),
             (ty, _) => widened(b, op, ty, x, y).into(),
         },
         _ => Rewrite::Keep,
-    })
+    }))
 }
 
 /// The low and the high half of a 64-bit integer.
@@ -102,7 +109,7 @@ fn signed_high_product(b: &mut Builder, x: Value, y: Value) -> Value {
 }
 
 /// Most 64-bit operands are indices, which the math unit can divide as they fit in 32 bits.
-fn divide_wide(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
+fn divide_wide(b: &mut Builder, float: Type, op: BinaryOp, x: Value, y: Value) -> Value {
     let [[x_low, x_high], [y_low, y_high]] = [x, y].map(|operand| halves(b, operand));
     let high = b.or(x_high, y_high);
     let fits = b.compare_imm(Condition::Eq, high, 0);
@@ -112,27 +119,35 @@ fn divide_wide(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
     };
     let long = |b: &mut Builder| {
         smallvec![match op {
-            DivU => divide(b, x, y).0,
-            RemU => divide(b, x, y).1,
-            _ => signed_divide(b, op, x, y),
+            DivU => divide(b, float, x, y).0,
+            RemU => divide(b, float, x, y).1,
+            _ => signed_divide(b, float, op, x, y),
         }]
     };
     b.if_else(fits, &[I64], short, long)[0]
 }
 
-/// The unsigned quotient and remainder, by way of doubles.
+/// The unsigned quotient and remainder, by way of the type `float`.
 ///
-/// The reciprocal is made a little too small, so that an estimate is never above the quotient and
-/// has about 47 right bits. A second estimate from the remainder leaves it short by at most 1.
-fn divide(b: &mut Builder, dividend: Value, divisor: Value) -> (Value, Value) {
-    let float = b.convert(Conversion::UnsignedToFloat, F64, divisor);
-    let reciprocal = reciprocal(b, float);
-    let shrink = b.float(F64, 1.0 - 2f64.powi(-48));
+/// The reciprocal is made a little too small, so that an estimate is never above the quotient. It
+/// has about 47 right bits in doubles and 19 in floats. Further estimates from the remainder leave
+/// it short by at most 1.
+fn divide(b: &mut Builder, float: Type, dividend: Value, divisor: Value) -> (Value, Value) {
+    let to_float = |b: &mut Builder, a| match float {
+        F64 => b.convert(Conversion::UnsignedToFloat, F64, a),
+        _ => sum_of_halves(b, Conversion::UnsignedToFloat, F32, a),
+    };
+    let bottom = to_float(b, divisor);
+    let (reciprocal, margin, estimates) = match float {
+        F64 => (reciprocal(b, bottom), -48, 2),
+        _ => (b.unary(UnaryOp::NativeRecip, bottom), -20, 4),
+    };
+    let shrink = b.float(float, 1.0 - 2f64.powi(margin));
     let reciprocal = b.fmul(reciprocal, shrink);
     let (mut quotient, mut remainder) = (b.int(I64, 0), dividend);
-    for _ in 0..2 {
-        let float = b.convert(Conversion::UnsignedToFloat, F64, remainder);
-        let estimate = b.fmul(float, reciprocal);
+    for _ in 0..estimates {
+        let top = to_float(b, remainder);
+        let estimate = b.fmul(top, reciprocal);
         let estimate = b.convert(Conversion::FloatToUnsigned, I64, estimate);
         let taken = b.mul(estimate, divisor);
         quotient = b.add(quotient, estimate);
@@ -144,12 +159,17 @@ fn divide(b: &mut Builder, dividend: Value, divisor: Value) -> (Value, Value) {
     (b.select(is_short, next, quotient), b.select(is_short, less, remainder))
 }
 
-fn signed_divide(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
+fn signed_divide(b: &mut Builder, float: Type, op: BinaryOp, x: Value, y: Value) -> Value {
     let [dividend, divisor] = [x, y].map(|operand| b.unary(UnaryOp::Abs, operand));
-    let (quotient, remainder) = divide(b, dividend, divisor);
+    let (quotient, remainder) = divide(b, float, dividend, divisor);
     let (magnitude, sign) = if op == DivS { (quotient, b.xor(x, y)) } else { (remainder, x) };
     let sign = b.binary_imm(ShrS, sign, 63);
-    let flipped = b.xor(magnitude, sign);
+    negated_if(b, magnitude, sign)
+}
+
+/// `a`, negated if `sign` is -1 and not if it is 0.
+pub fn negated_if(b: &mut Builder, a: Value, sign: Value) -> Value {
+    let flipped = b.xor(a, sign);
     b.sub(flipped, sign)
 }
 

@@ -1,8 +1,10 @@
 //! Rewrites the IR until every instruction is one that selection knows.
 
+mod lower_convert;
 mod lower_double;
 mod lower_float;
 mod lower_ids;
+mod lower_int64;
 mod lower_integer;
 mod lower_sampling;
 mod opt_merge;
@@ -18,11 +20,13 @@ pub const PASSES: &[Pass<Platform>] = &[
     // Division by a constant becomes a high product, which may need lowering in its turn.
     pass!(opt_divide),
     pass!(lower_sampling),
-    pass!(lower_integer),
+    pass!(lower_integer, target),
+    pass!(lower_convert, target),
     pass!(lower_float),
     pass!(lower_double),
     pass!(opt_merge),
     pass!(opt_offsets),
+    pass!(lower_int64, target),
 ];
 
 /// Lowers `func`, and tidies up.

@@ -52,7 +52,7 @@ pub enum Class {
     Varying,
     /// One value of 4 or 8 bytes for the whole thread. Several share a register.
     Scalar,
-    /// Whole registers in some other layout, such as a message's.
+    /// Whole registers in some other layout, such as a message's, or written without the mask.
     Raw,
     /// A register that the thread starts with. Nothing writes it.
     Payload(Grf),
@@ -191,6 +191,17 @@ impl Src {
             Self::SpillBytes => Type::UD,
         }
     }
+
+    /// The low (0) or the high (1) word of a dword that has no modifier.
+    pub fn word(self, index: u32) -> Self {
+        let of = |dword: u32| Imm::UW((dword >> (16 * index)) as u16).into();
+        match self {
+            Self::Reg { reg, .. } => reg.part(2 * index, Type::UW).into(),
+            Self::Imm(Imm::D(number)) => of(number.cast_unsigned()),
+            Self::Imm(Imm::UD(number)) => of(number),
+            _ => unreachable!("{self:?} is no dword"),
+        }
+    }
 }
 
 impl From<Reg> for Src {
@@ -234,7 +245,7 @@ impl Lanes {
 /// An operation of the ordinary pipelines or of the math unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opcode {
-    /// An ordinary one.
+    /// An ordinary one. `mach` stands for the `mul` that starts it too, and takes no mask.
     Alu(AluOp),
     /// A function of the math unit.
     Math(MathFn),
@@ -286,6 +297,16 @@ impl Alu {
             cond: None,
             saturate: false,
         }
+    }
+
+    /// The types of its operands.
+    pub fn types(&self) -> impl Iterator<Item = Type> {
+        self.srcs.iter().map(|src| src.ty()).chain(self.dst.map(|dst| dst.ty))
+    }
+
+    /// Whether an operand has the type `ty`.
+    pub fn has_type(&self, ty: Type) -> bool {
+        self.types().any(|it| it == ty)
     }
 
     /// The test whose outcome it writes to a flag.

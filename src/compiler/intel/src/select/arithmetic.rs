@@ -1,15 +1,15 @@
 //! Integer and floating-point arithmetic.
 
-use cruller_hw::eu::Type::{D, F, Q, UD, UQ};
+use cruller_hw::eu::Type::{F, UD};
 use cruller_hw::eu::{self, AluOp, CondMod, Condition, Flag, Imm, MathFn};
-use cruller_ir::{BinaryOp, Conversion, Op, Type, UnaryOp, Value};
+use cruller_ir::{BinaryOp, Op, Type, UnaryOp, Value};
 
 use super::operand::{immediate, negated};
 use super::{Selector, float_type, int_type, slot_type};
-use crate::mir::{Alu, Opcode, Reg, Src};
+use crate::mir::{Alu, Lanes, Opcode, Reg, Src};
 
 /// Puts an immediate second, where the order does not matter.
-fn immediate_last(a: Src, b: Src) -> (Src, Src) {
+pub fn immediate_last(a: Src, b: Src) -> (Src, Src) {
     if a.reg().is_none() { (b, a) } else { (a, b) }
 }
 
@@ -55,6 +55,12 @@ impl Selector<'_> {
 
     fn with_mask(&mut self, op: AluOp, a: Value, mask: u64) -> Reg {
         let ty = self.ty(a);
+        if ty == Type::F64 && !self.platform.has_int64 {
+            let low = self.reg(a, UD);
+            let high =
+                self.operate(op, UD, low.part(4, UD).into(), immediate(UD, mask >> 32).into());
+            return self.join([low.into(), high.into()]);
+        }
         let src = self.int(a, false);
         self.operate(op, slot_type(ty, false), src, immediate(int_type(ty, false), mask).into())
     }
@@ -75,8 +81,7 @@ impl Selector<'_> {
             And => self.wrapping(AluOp::And, a, b),
             Or => self.wrapping(AluOp::Or, a, b),
             Xor => self.wrapping(AluOp::Xor, a, b),
-            Mul if ty == Type::I64 => self.multiply_wide(a, b),
-            Mul => self.wrapping(AluOp::Mul, a, b),
+            Mul => self.multiply(a, b),
             Sub => {
                 let own = int_type(ty, true);
                 let minus_b = match self.constant(b) {
@@ -86,11 +91,7 @@ impl Selector<'_> {
                 let (a, b) = immediate_last(self.int(a, true), minus_b);
                 self.operate(AluOp::Add, slot_type(ty, true), a, b)
             }
-            MulHiS | MulHiU => {
-                let (a, b) = immediate_last(self.int(a, signed), self.int(b, signed));
-                let product = self.operate(AluOp::Mul, int_type(Type::I64, signed), a, b);
-                self.extract(product.part(4, UD))
-            }
+            MulHiS | MulHiU => self.multiply_high(a, b, signed),
             DivS | DivU | RemS | RemU => {
                 let is_quotient = matches!(op, DivS | DivU);
                 let function = if is_quotient { MathFn::IntQuotient } else { MathFn::IntRemainder };
@@ -114,23 +115,14 @@ impl Selector<'_> {
     fn wrapping(&mut self, op: AluOp, a: Value, b: Value) -> Reg {
         let ty = slot_type(self.ty(a), true);
         let (a, b) = if self.constant(a).is_some() { (b, a) } else { (a, b) };
-        // One source keeps the full width, so that the operation has it. `mul` needs it first.
+        // One source keeps the full width, so that the operation has it.
         let (first, second) = match (self.unextended(a), self.unextended(b)) {
             (_, Some(narrow)) => (self.int(a, true), narrow.into()),
             (Some(narrow), None) if self.constant(b).is_none() => {
                 (self.int(b, true), narrow.into())
             }
-            (Some(narrow), None) if self.ty(a) == Type::I32 && op != AluOp::Mul => {
-                (narrow.into(), self.int(b, true))
-            }
+            (Some(narrow), None) if self.ty(a) == Type::I32 => (narrow.into(), self.int(b, true)),
             _ => (self.int(a, true), self.int(b, true)),
-        };
-        // A multiplication by a word takes half the time of one by a dword.
-        let second = match second {
-            Src::Imm(Imm::D(factor)) if op == AluOp::Mul => {
-                i16::try_from(factor).map_or(second, |factor| Imm::W(factor).into())
-            }
-            _ => second,
         };
         self.operate(op, ty, first, second)
     }
@@ -143,6 +135,15 @@ impl Selector<'_> {
             Some(narrow) => narrow.into(),
             // The width of the first source decides how many bits of the count matter.
             None => self.reg(a, int_type(ty, signed)).into(),
+        };
+        // The EU itself takes only five bits of a dword's count.
+        let count = match self.def(count) {
+            Some(&Op::Binary(BinaryOp::And, unmasked, mask))
+                if ty == Type::I32 && self.constant(mask) == Some(31) =>
+            {
+                unmasked
+            }
+            _ => count,
         };
         let count = match self.unextended(count) {
             Some(narrow) if narrow.ty.bytes() == 4 => narrow.retype(UD).into(),
@@ -158,59 +159,6 @@ impl Selector<'_> {
         let srcs = self.two_sources(a, b);
         let cond = Some(CondMod { condition: keeps, flag: Flag::F0_0 });
         self.compute_with(AluOp::Sel, ty, &srcs, |alu| alu.cond = cond)
-    }
-
-    /// The low 64 bits of a product. The EU multiplies 32 bits by 32.
-    fn multiply_wide(&mut self, a: Value, b: Value) -> Reg {
-        if let (Some(a), Some(b)) = (self.as_signed_dword(a), self.as_signed_dword(b)) {
-            let (a, b) = immediate_last(a, b);
-            return self.operate(AluOp::Mul, Q, a, b);
-        }
-        let ((a_low, a_high), (b_low, b_high)) = (self.halves(a), self.halves(b));
-        let mut multiply = |ty, a, b| {
-            let (a, b) = immediate_last(a, b);
-            self.operate(AluOp::Mul, ty, a, b)
-        };
-        let crossed = [(a_high, b_low), (b_high, a_low)]
-            .map(|(high, low)| high.map(|high| multiply(UD, high, low)));
-        let product = multiply(UQ, a_low, b_low);
-        let carried = match crossed {
-            [Some(x), Some(y)] => self.operate(AluOp::Add, UD, x.into(), y.into()),
-            [Some(x), None] | [None, Some(x)] => x,
-            [None, None] => return product,
-        };
-        let high = product.part(4, UD);
-        let srcs = [high.into(), carried.into()];
-        let add = Alu::new(AluOp::Add, self.lanes_for(&srcs), Some(high), &srcs);
-        self.push(Alu { merges: true, ..add });
-        product
-    }
-
-    /// A 64-bit value as a signed dword, if it is known to fit.
-    fn as_signed_dword(&mut self, value: Value) -> Option<Src> {
-        match self.func.values.as_signed(value) {
-            Some(number) => Some(Imm::D(number.try_into().ok()?).into()),
-            None => self.unextended(value).filter(|narrow| narrow.ty == D).map(Src::from),
-        }
-    }
-
-    /// The low half of a 64-bit value, and the high half unless it is known to be zero.
-    fn halves(&mut self, value: Value) -> (Src, Option<Src>) {
-        if let Some(bits) = self.constant(value) {
-            let high = (bits >> 32) as u32;
-            return (Imm::UD(bits as u32).into(), (high != 0).then_some(Imm::UD(high).into()));
-        }
-        let fits = match self.def(value) {
-            Some(Op::Convert(Conversion::ZeroExtend, _)) => true,
-            Some(&Op::Binary(BinaryOp::And, _, mask)) => {
-                self.constant(mask).is_some_and(|mask| mask >> 32 == 0)
-            }
-            Some(&Op::Binary(BinaryOp::ShrU, _, count)) => self.constant(count) >= Some(32),
-            _ => false,
-        };
-        let whole = self.reg(value, UD);
-        let low = self.unextended(value).filter(|narrow| narrow.ty.bytes() == 4).unwrap_or(whole);
-        (low.retype(UD).into(), (!fits).then_some(whole.part(4, UD).into()))
     }
 
     fn float_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Reg {
@@ -256,18 +204,23 @@ impl Selector<'_> {
             let src = self.float(value);
             self.in_register(src)
         });
-        let lanes = self.lanes_for(&srcs);
+        let is_uniform = srcs.iter().all(|src| src.is_uniform());
+        if ty != eu::Type::DF || is_uniform && self.platform.has_int64 {
+            return self.compute(AluOp::Mad, ty, &srcs);
+        }
+        // Nothing is known of the way in which Gen7 would take a single double.
+        let lanes = if is_uniform { Lanes::unmasked(4) } else { self.lanes(false) };
         for src in &mut srcs {
             if let Src::Reg { reg, .. } = src
-                && ty == eu::Type::DF
                 && reg.is_uniform()
-                && lanes.masked
             {
                 let spread = self.temp(lanes, ty);
                 self.mov_to(lanes, spread, *reg, false);
                 *reg = spread;
             }
         }
-        self.compute(AluOp::Mad, ty, &srcs)
+        let sum = self.temp(lanes, ty);
+        self.push(Alu::new(AluOp::Mad, lanes, Some(sum), &srcs));
+        if is_uniform { self.mov(ty, Reg { stride: 0, ..sum }) } else { sum }
     }
 }

@@ -1,12 +1,12 @@
 //! Changes of type.
 
-use cruller_hw::eu::Type::{D, UD};
+use cruller_hw::eu::Type::{D, F, UD, UQ, UW};
 use cruller_hw::eu::{self, AluOp, Imm};
 use cruller_ir::{BinaryOp, Conversion, Op, Type, Value};
 
 use super::operand::negated;
 use super::{Selector, float_type, int_type, slot_type};
-use crate::mir::{Reg, Src};
+use crate::mir::{Lanes, Reg, Src};
 
 impl Selector<'_> {
     pub(super) fn convert(&mut self, conversion: Conversion, a: Value, to: Type) -> Reg {
@@ -20,6 +20,9 @@ impl Selector<'_> {
             ZeroExtend | SignExtend => (self.exact_int(a, signed), slot_type(to, signed)),
             SignedToFloat | UnsignedToFloat => (self.exact_int(a, signed), float_type(to)),
             FloatToSigned | FloatToUnsigned => (self.float(a), slot_type(to, signed)),
+            FloatResize if !self.platform.has_fp16 && [from, to].contains(&Type::F16) => {
+                return self.convert_half(a);
+            }
             FloatResize => (self.float(a), float_type(to)),
         };
         self.mov_converting(ty, src)
@@ -37,7 +40,7 @@ impl Selector<'_> {
     fn mov_converting(&mut self, ty: eu::Type, src: Src) -> Reg {
         let src = self.in_register(src);
         match (src.ty().bytes(), ty.bytes()) {
-            (1, 8) => {
+            (size @ (1 | 2), 8) if size == 1 || !self.platform.has_int64 => {
                 let dword = self.mov(D, src);
                 self.mov(ty, dword)
             }
@@ -50,6 +53,27 @@ impl Selector<'_> {
             }
             _ => self.mov(ty, src),
         }
+    }
+
+    /// Converts to or from a half, where that is no type of its own.
+    fn convert_half(&mut self, a: Value) -> Reg {
+        let (op, ty, src) = match self.ty(a) {
+            Type::F16 => (AluOp::F16To32, F, self.reg(a, UW).into()),
+            _ => (AluOp::F32To16, UW, self.float(a)),
+        };
+        let src = self.in_register(src);
+        self.compute(op, ty, &[src])
+    }
+
+    /// The 64-bit value with a low and a high dword.
+    ///
+    /// Gen7 cannot mask a write of every other dword, so this one serves all lanes.
+    pub(super) fn join(&mut self, halves: [Src; 2]) -> Reg {
+        let lanes = Lanes::unmasked(self.lanes_for(&halves).count);
+        let whole = self.temp(lanes, UQ);
+        self.mov_to(lanes, whole.part(0, UD), halves[0], false);
+        self.mov_to(lanes, whole.part(4, UD), halves[1], true);
+        whole
     }
 
     fn truncate(&mut self, a: Value, to: Type) -> Reg {

@@ -14,8 +14,10 @@ mod atomic;
 mod control;
 mod convert;
 mod image;
+mod legalise;
 mod memory;
 mod message;
+mod multiply;
 mod operand;
 mod payload;
 mod predicate;
@@ -156,6 +158,10 @@ impl<'a> Selector<'a> {
             Op::Compare(condition, a, b) => self.compare(condition, a, b),
             Op::Select(cond, a, b) => self.select(cond, a, b),
             Op::Convert(conversion, a) => self.convert(conversion, a, ty),
+            Op::Join(low, high) => {
+                let halves = [low, high].map(|half| self.int(half, false));
+                self.join(halves)
+            }
             _ => return Err(CompileError::Internal(format!("{op:?} was not lowered"))),
         })
     }
@@ -212,7 +218,8 @@ impl<'a> Selector<'a> {
         Label(self.program.labels - 1)
     }
 
-    fn push(&mut self, alu: Alu) {
+    fn push(&mut self, mut alu: Alu) {
+        self.legalise(&mut alu);
         self.program.insts.push(Inst::Alu(alu));
     }
 

@@ -99,7 +99,14 @@ impl Selector<'_> {
             eu::Type::W => eu::Type::D,
             ty => ty,
         };
-        self.pooled(Invariant::Constant(imm), |this| this.mov(filled, imm)).retype(imm.ty())
+        let fill = |this: &mut Self| match imm {
+            // Gen7 has no 64-bit immediates.
+            Imm::UQ(bits) if !this.platform.has_int64 => {
+                this.join([bits, bits >> 32].map(|half| Imm::UD(half as u32).into()))
+            }
+            _ => this.mov(filled, imm),
+        };
+        self.pooled(Invariant::Constant(imm), fill).retype(imm.ty())
     }
 
     /// The sources of a two-source instruction: only the second may be an immediate, of 32 bits.
@@ -126,8 +133,10 @@ impl Selector<'_> {
     /// `value`, read as `ty`.
     pub(super) fn src(&mut self, value: Value, ty: eu::Type) -> Src {
         match self.constant_bits(value) {
-            Some(bits) => immediate(ty, bits).into(),
-            None => self.reg(value, ty).into(),
+            Some(bits) if self.platform.has_int64 || self.ty(value) != Type::F64 => {
+                immediate(ty, bits).into()
+            }
+            _ => self.reg(value, ty).into(),
         }
     }
 

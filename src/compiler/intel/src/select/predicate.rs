@@ -3,8 +3,9 @@
 //! There are only four flags, so none is kept for long. A branch or a `sel` repeats the comparison
 //! that it depends on, unless a flag still holds the outcome.
 
-use cruller_hw::eu::Type::D;
+use cruller_hw::eu::Type::{D, DF};
 use cruller_hw::eu::{self, AluOp, CondMod, Flag, Imm, Predicate};
+use cruller_hw::workaround::arithmetic::DOUBLES_AS_HALVES;
 use cruller_ir::{BinaryOp, Condition, Op, Type, Value};
 
 use super::{Selector, slot_type};
@@ -70,6 +71,11 @@ impl Selector<'_> {
     pub(super) fn compare(&mut self, condition: Condition, a: Value, b: Value) -> Reg {
         let test = self.test(condition, a, b);
         let lanes = self.lanes_for(&test.srcs);
+        if self.compares_in_halves(a) {
+            let dst = self.temp(lanes, DF);
+            self.push(test.instruction(lanes, Some(dst), crate::emit::SPARE_FLAG));
+            return self.extract(dst.retype(D));
+        }
         let dst = self.temp(lanes, D);
         // `cmp` writes a result of its sources' size.
         if self.ty(a).bits() == 32 {
@@ -82,6 +88,12 @@ impl Selector<'_> {
             self.push(Alu { predicate, ..Alu::new(AluOp::Sel, lanes, Some(dst), &srcs) });
         }
         dst
+    }
+
+    /// Whether `operand` is a double that takes two channels. The manual does not say which bits of
+    /// the flag such a `cmp` sets, so only its result in a register is used, as Mesa does.
+    fn compares_in_halves(&self, operand: Value) -> bool {
+        self.ty(operand) == Type::F64 && DOUBLES_AS_HALVES.is_on(self.platform)
     }
 
     fn test(&mut self, condition: Condition, a: Value, b: Value) -> Test {
@@ -186,6 +198,7 @@ impl Selector<'_> {
         let (cond, negates_too) = self.without_negation(cond);
         let negate = negate != negates_too;
         let comparison = match self.repeatable(cond) {
+            Some(&Op::Compare(_, a, _)) if self.compares_in_halves(a) => None,
             Some(&Op::Compare(condition, a, b)) if negate => opposite(condition, a, b),
             Some(&Op::Compare(condition, a, b)) => Some((condition, a, b)),
             _ => None,

@@ -293,6 +293,7 @@ impl<'a> Parser<'a> {
             "fma" => self.operands().map(|[a, b, c]| Op::Fma(a, b, c)),
             "mad" => self.operands().map(|[a, b, c]| Op::Mad(a, b, c)),
             "select" => self.operands().map(|[a, b, c]| Op::Select(a, b, c)),
+            "join" => self.operands().map(|[a, b]| Op::Join(a, b)),
             "ptr_add" => self.operands().map(|[a, b]| Op::PtrAdd(a, b)),
             "load" => {
                 let ptr = self.value()?;

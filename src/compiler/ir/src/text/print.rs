@@ -154,6 +154,7 @@ impl<'a> Printer<'a> {
             Op::Compare(condition, ..) => format!("{} {operands}", condition.name()),
             Op::Select(..) => format!("select {operands}"),
             Op::Convert(conversion, _) => format!("{} {operands}", conversion.name()),
+            Op::Join(..) => format!("join {operands}"),
             Op::PtrAdd(..) => format!("ptr_add {operands}"),
             Op::Load(access) => format!("load {operands} {}", memory(access)),
             Op::Store(access, _) => format!("store {operands} {}", memory(access)),
