@@ -28,6 +28,8 @@ pub struct Platform {
     pub has_llc: bool,
     /// Whether it does arithmetic on halves, beyond converting them.
     pub has_fp16: bool,
+    /// Whether arithmetic on floats can keep denormals. That on doubles always can.
+    pub has_float_denormals: bool,
     /// Whether it has the 64-bit integer types.
     pub has_int64: bool,
     /// Whether a `mul` of two dwords reads all of both, at full speed and with any region.
@@ -177,6 +179,7 @@ impl Platform {
             typical_id,
             has_llc: true,
             has_fp16: gen8,
+            has_float_denormals: gen8,
             has_int64: gen8,
             has_dword_multiply: gen8,
             has_restricted_64bit_regions: false,
