@@ -107,29 +107,43 @@ impl Session {
     /// An image that holds a copy of `texels`. `format` is a channel order and a channel type.
     #[track_caller]
     pub fn image<T: Pod>(&self, shape: Shape, format: (u32, u32), texels: &[T]) -> Image<T> {
-        let format = sys::cl_image_format {
-            image_channel_order: format.0,
-            image_channel_data_type: format.1,
-        };
         let backing = matches!(shape, Shape::D1Buffer(_)).then(|| self.buffer(texels));
-        let buffer = backing.as_ref().map_or(null_mut(), Buffer::raw);
-        let desc = sys::cl_image_desc { buffer, ..shape.descriptor() };
+        let image =
+            self.image_in(backing.as_ref().map_or(null_mut(), Buffer::raw), shape, format, 0);
+        let image = image.expect("the image is valid");
+        image.write(texels);
+        image
+    }
+
+    /// An image that is made from `parent`, if that is not null. Kernels may only read an sRGB one.
+    pub fn image_in<T: Pod>(
+        &self,
+        parent: sys::cl_mem,
+        shape: Shape,
+        (order, ty): (u32, u32),
+        row_pitch: usize,
+    ) -> Result<Image<T>, sys::cl_int> {
+        let format =
+            sys::cl_image_format { image_channel_order: order, image_channel_data_type: ty };
+        let is_srgb = matches!(order, sys::CL_sRGBA | sys::CL_sBGRA);
+        let flags = if is_srgb { sys::CL_MEM_READ_ONLY } else { 0 };
+        let desc =
+            sys::cl_image_desc { buffer: parent, image_row_pitch: row_pitch, ..shape.descriptor() };
         // SAFETY: the format and descriptor are readable, and no host memory is passed.
         let handle = unsafe {
-            let image =
-                create(|e| sys::clCreateImage(self.context(), 0, &format, &desc, null_mut(), e));
-            Owned::new(image, sys::clReleaseMemObject)
+            let image = raw::try_create(|e| {
+                sys::clCreateImage(self.context(), flags, &format, &desc, null_mut(), e)
+            });
+            Owned::new(image?, sys::clReleaseMemObject)
         };
         // SAFETY: `value` passes a buffer of the size that it states.
         let texel_bytes: usize = raw::value(|n, p, size| unsafe {
             sys::clGetImageInfo(handle.raw(), sys::CL_IMAGE_ELEMENT_SIZE, n, p, size)
         });
         let bytes = texel_bytes * shape.region().iter().product::<usize>();
-        assert_eq!(size_of_val(texels), bytes, "the data must fill the image exactly");
-        let length = texels.len();
-        let image = Image { session: self.clone(), handle, shape, length, element: PhantomData };
-        image.write(texels);
-        image
+        assert!(bytes.is_multiple_of(size_of::<T>()), "the data must fill the image exactly");
+        let length = bytes / size_of::<T>();
+        Ok(Image { session: self.clone(), handle, shape, length, element: PhantomData })
     }
 
     /// A sampler with a `CL_ADDRESS_*` and a `CL_FILTER_*`.

@@ -13,6 +13,7 @@ use opencl_sys::{
 
 use crate::device::{device, device_type};
 use crate::error::{ClError, Result};
+use crate::image_format::has_read_write_images;
 use crate::info::{Info, query};
 use crate::platform::{self, EXTENSION_VERSION, platform};
 use crate::queue::HOST_QUEUE_PROPERTIES;
@@ -93,6 +94,13 @@ fn memory_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()> {
         | sys::CL_DEVICE_IMAGE3D_MAX_DEPTH => info.value::<usize>(images.max_3d),
         sys::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => info.value::<usize>(images.max_layers),
         sys::CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => info.value::<usize>(images.max_buffer_texels),
+        // These count texels, of which the smallest is a byte.
+        sys::CL_DEVICE_IMAGE_PITCH_ALIGNMENT | sys::CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
+            info.value::<cl_uint>(images.row_pitch_align as cl_uint)
+        }
+        sys::CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            info.value::<cl_uint>(if has_read_write_images(caps) { 64 } else { 0 })
+        }
         _ => language_info(caps, name, info),
     }
 }
@@ -179,10 +187,7 @@ fn absent_feature_info(name: cl_device_info, info: Info) -> Result<()> {
         | sys::CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | sys::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | sys::CL_DEVICE_PIPE_SUPPORT => info.flag(false),
-        sys::CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | sys::CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | sys::CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | sys::CL_DEVICE_MAX_PIPE_ARGS
+        sys::CL_DEVICE_MAX_PIPE_ARGS
         | sys::CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
         | sys::CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | sys::CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE

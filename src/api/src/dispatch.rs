@@ -4,7 +4,8 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::{
     absent, buffer, buffer_commands, build, context, device, device_info, enqueue, event, image,
-    image_commands, kernel, kernel_info, memory, ndrange, platform, program, queue, sampler,
+    image_commands, image_format, kernel, kernel_info, memory, ndrange, platform, program, queue,
+    sampler,
 };
 
 /// The table, in the loader's order. Only entries for Windows and for later versions are empty.
@@ -28,7 +29,7 @@ pub static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
     clCreateImage3D: Some(image::clCreateImage3D),
     clRetainMemObject: Some(memory::clRetainMemObject),
     clReleaseMemObject: Some(memory::clReleaseMemObject),
-    clGetSupportedImageFormats: Some(image::clGetSupportedImageFormats),
+    clGetSupportedImageFormats: Some(image_format::clGetSupportedImageFormats),
     clGetMemObjectInfo: Some(memory::clGetMemObjectInfo),
     clGetImageInfo: Some(image::clGetImageInfo),
     clCreateSampler: Some(sampler::clCreateSampler),

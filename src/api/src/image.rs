@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use cruller_binary::{ChannelOrder, ChannelType, ImageDim, ImageFormat};
-use cruller_core::driver::ImageCaps;
+use cruller_binary::{ImageDim, ImageFormat};
+use cruller_core::driver::{ImageCaps, ImageLayout};
 use cruller_core::{MemObject, Pitches};
 use opencl_sys::{
     self as sys, cl_context, cl_image_desc, cl_image_format, cl_image_info, cl_int, cl_mem,
@@ -12,13 +12,12 @@ use opencl_sys::{
 };
 
 use crate::context::Context;
-use crate::enqueue::Direction;
-use crate::entry::{creation, entry};
+use crate::entry::creation;
 use crate::error::{ClError, Result, require};
 use crate::handle::Handle;
+use crate::image_format::{is_supported, parse_format, raw_format};
 use crate::info::{Info, query};
-use crate::memory::{Mem, MemFlags, NewMem};
-use crate::pointers::store_list;
+use crate::memory::{Mem, NewMem};
 
 /// OpenCL's constant for `dim`.
 pub fn image_type(dim: ImageDim) -> cl_mem_object_type {
@@ -32,7 +31,7 @@ pub fn image_type(dim: ImageDim) -> cl_mem_object_type {
     }
 }
 
-fn image_dim(raw: cl_mem_object_type) -> Option<ImageDim> {
+pub fn image_dim(raw: cl_mem_object_type) -> Option<ImageDim> {
     use ImageDim::{D1, D1Array, D1Buffer, D2, D2Array, D3};
     [D1, D1Buffer, D1Array, D2, D2Array, D3].into_iter().find(|&dim| image_type(dim) == raw)
 }
@@ -40,43 +39,6 @@ fn image_dim(raw: cl_mem_object_type) -> Option<ImageDim> {
 /// Whether an image has slices or layers, and so a slice pitch.
 pub fn has_slices(dim: ImageDim) -> bool {
     dim.is_array() || dim == ImageDim::D3
-}
-
-fn raw_format(format: ImageFormat) -> cl_image_format {
-    cl_image_format {
-        image_channel_order: format.order as u32,
-        image_channel_data_type: format.ty as u32,
-    }
-}
-
-/// Whether the specification has such a format, whether or not any device does.
-fn is_defined(format: &cl_image_format) -> bool {
-    let (order, ty) = (format.image_channel_order, format.image_channel_data_type);
-    let packed_rgb =
-        matches!(ty, sys::CL_UNORM_SHORT_565 | sys::CL_UNORM_SHORT_555 | sys::CL_UNORM_INT_101010);
-    let plain = ChannelType::from_raw(ty).is_some();
-    match order {
-        sys::CL_R | sys::CL_A | sys::CL_RG | sys::CL_RA | sys::CL_Rx | sys::CL_RGx => plain,
-        sys::CL_RGBA => plain || ty == sys::CL_UNORM_INT_101010_2,
-        sys::CL_RGB | sys::CL_RGBx => packed_rgb,
-        sys::CL_BGRA | sys::CL_ARGB | sys::CL_ABGR => {
-            ChannelType::from_raw(ty).is_some_and(|ty| ty.bytes() == 1)
-        }
-        sys::CL_INTENSITY | sys::CL_LUMINANCE => {
-            plain && !(sys::CL_SIGNED_INT8..=sys::CL_UNSIGNED_INT32).contains(&ty)
-        }
-        sys::CL_DEPTH => matches!(ty, sys::CL_UNORM_INT16 | sys::CL_FLOAT),
-        sys::CL_sRGB | sys::CL_sRGBx | sys::CL_sRGBA | sys::CL_sBGRA => ty == sys::CL_UNORM_INT8,
-        _ => false,
-    }
-}
-
-/// Whether kernels can use `format` as `flags` allow, on every device of `context`.
-fn is_supported(context: &Context, flags: MemFlags, format: ImageFormat) -> bool {
-    context.devices().iter().map(|device| &device.caps().images).all(|caps| {
-        (caps.read_formats.contains(&format) || !flags.kernel_may(Direction::Read))
-            && (caps.write_formats.contains(&format) || !flags.kernel_may(Direction::Write))
-    })
 }
 
 /// The width, height and slices that `desc` gives, and the greatest that `caps` allows.
@@ -102,42 +64,70 @@ fn image_size(context: &Context, dim: ImageDim, desc: &cl_image_desc) -> Result<
     })
 }
 
+/// The layout of an image that gives the texels of another a different meaning.
+fn layout_in_image(parent: &ImageLayout, new: ImageLayout) -> Result<ImageLayout> {
+    let shape = |it: &ImageLayout| (it.dim, it.width, it.height);
+    let is_same_shape = new.dim == ImageDim::D2 && shape(parent) == shape(&new);
+    require(is_same_shape, ClError::InvalidImageDescriptor)?;
+    let bytes = |ImageFormat { order, ty }| (order.plain().unwrap_or(order), ty);
+    require(bytes(parent.format) == bytes(new.format), ClError::InvalidImageFormatDescriptor)?;
+    Ok(ImageLayout { format: new.format, ..*parent })
+}
+
+/// The layout of an image at the start of `buffer`, with the row pitch that the application gave.
+fn layout_in_buffer(buffer: &Mem, packed: ImageLayout, row_pitch: usize) -> Result<ImageLayout> {
+    let texel_bytes = packed.format.texel_bytes();
+    let row_pitch = if packed.dim == ImageDim::D2 { row_pitch } else { 0 };
+    let pitches = Pitches::for_extent([packed.row_pitch, packed.height, 1], row_pitch, 0)
+        .filter(|it| it.row.is_multiple_of(texel_bytes) && it.slice <= buffer.core.size())
+        .ok_or(ClError::InvalidImageDescriptor)?;
+    if packed.dim == ImageDim::D2 {
+        let start = buffer.host_address().addr();
+        for caps in buffer.context.devices().iter().map(|device| &device.caps().images) {
+            let is_aligned = (pitches.row | start).is_multiple_of(caps.row_pitch_align);
+            require(is_aligned, ClError::InvalidImageFormatDescriptor)?;
+            require(pitches.row <= caps.max_row_pitch, ClError::InvalidImageSize)?;
+        }
+    }
+    Ok(ImageLayout { row_pitch: pitches.row, slice_pitch: pitches.slice, ..packed })
+}
+
 /// Makes an image. The application's memory holds what `desc` says, for as long as the flags say.
 unsafe fn create_image(
     new: NewMem,
     format: Option<&cl_image_format>,
     desc: Option<&cl_image_desc>,
 ) -> Result<cl_mem> {
-    let format = format.filter(|it| is_defined(it)).ok_or(ClError::InvalidImageFormatDescriptor)?;
+    let format = parse_format(format)?;
     let desc = desc
         .filter(|it| it.num_mip_levels == 0 && it.num_samples == 0)
         .ok_or(ClError::InvalidImageDescriptor)?;
     let dim = image_dim(desc.image_type).ok_or(ClError::InvalidImageDescriptor)?;
     let size = image_size(&new.context, dim, desc)?;
     let parent = match dim {
-        ImageDim::D1Buffer => {
-            let buffer = Handle::<Mem>::get(desc.buffer)
-                .ok()
-                .filter(|it| it.is_buffer() && it.context == new.context);
-            Some(buffer.ok_or(ClError::InvalidImageDescriptor)?)
+        ImageDim::D2 if desc.buffer.is_null() => None,
+        ImageDim::D1Buffer | ImageDim::D2 => {
+            let parent =
+                Handle::<Mem>::get(desc.buffer).ok().filter(|it| it.context == new.context);
+            Some(parent.ok_or(ClError::InvalidImageDescriptor)?)
         }
-        _ if desc.buffer.is_null() => None,
-        // A 2D image from a buffer is an optional feature.
-        ImageDim::D2 => return Err(ClError::InvalidOperation),
-        _ => return Err(ClError::InvalidImageDescriptor),
+        _ => require(desc.buffer.is_null(), ClError::InvalidImageDescriptor).and(Ok(None))?,
     };
     let flags = parent.as_ref().map_or(Ok(new.flags), |parent| new.flags.within(parent.flags))?;
-    let format = ChannelOrder::from_raw(format.image_channel_order)
-        .zip(ChannelType::from_raw(format.image_channel_data_type))
-        .map(|(order, ty)| ImageFormat { order, ty })
-        .filter(|&format| is_supported(&new.context, flags, format))
+    let format = format
+        .filter(|&format| is_supported(&new.context, flags, dim, format))
         .ok_or(ClError::ImageFormatNotSupported)?;
     let extent = [size[0] * format.texel_bytes(), size[1], size[2]];
 
     if let Some(parent) = parent {
         require(new.host_ptr.is_null(), ClError::InvalidHostPtr)?;
-        require(extent[0] <= parent.core.size(), ClError::InvalidImageDescriptor)?;
-        let image = parent.core.buffer_image(format, size[0]);
+        let [width, height, slices] = size;
+        let (row_pitch, slice_pitch) = (extent[0], extent[0] * height);
+        let packed = ImageLayout { dim, format, width, height, slices, row_pitch, slice_pitch };
+        let image = parent.core.view(match parent.core.layout() {
+            Some(layout) => layout_in_image(layout, packed)?,
+            None => layout_in_buffer(&parent, packed, desc.image_row_pitch)?,
+        });
         return new.create_within(parent, image);
     }
     let (row_pitch, slice_pitch) =
@@ -267,44 +257,6 @@ pub unsafe extern "C" fn clCreateImage3D(
     }
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetSupportedImageFormats(
-    context: cl_context,
-    flags: cl_mem_flags,
-    image_type: cl_mem_object_type,
-    num_entries: cl_uint,
-    formats: *mut cl_image_format,
-    num_formats: *mut cl_uint,
-) -> cl_int {
-    entry(|| {
-        let context = Handle::<Context>::get(context)?;
-        let in_one_kernel = flags & sys::CL_MEM_KERNEL_READ_AND_WRITE != 0;
-        let flags = MemFlags::new(flags & !sys::CL_MEM_KERNEL_READ_AND_WRITE)?;
-        let dim = image_dim(image_type).ok_or(ClError::InvalidValue)?;
-        require(formats.is_null() || num_entries > 0, ClError::InvalidValue)?;
-        let has = |feature: &str| {
-            context
-                .devices()
-                .iter()
-                .all(|device| device.caps().target.language.features.iter().any(|it| it == feature))
-        };
-        let writes_3d = dim == ImageDim::D3 && flags.kernel_may(Direction::Write);
-        let usable = (!in_one_kernel || has("__opencl_c_read_write_images"))
-            && (!writes_3d || has("__opencl_c_3d_image_writes"));
-        let all = ChannelOrder::ALL
-            .iter()
-            .flat_map(|&order| ChannelType::ALL.iter().map(move |&ty| ImageFormat { order, ty }));
-        let list: Vec<_> = all
-            .filter(|&format| usable && is_supported(&context, flags, format))
-            .map(raw_format)
-            .filter(is_defined)
-            .collect();
-        // SAFETY: the application's pointers are as the specification says.
-        unsafe { store_list(&list, num_entries, formats, num_formats) };
-        Ok(())
-    })
-}
-
 query!(clGetImageInfo(name: cl_image_info) => image_info);
 
 fn image_info(image: cl_mem, name: cl_image_info, info: Info) -> Result<()> {
@@ -325,7 +277,8 @@ fn image_info(image: cl_mem, name: cl_image_info, info: Info) -> Result<()> {
         sys::CL_IMAGE_DEPTH => info.value::<usize>(when(layout.dim == ImageDim::D3, layout.slices)),
         sys::CL_IMAGE_ARRAY_SIZE => info.value::<usize>(when(layout.dim.is_array(), layout.slices)),
         sys::CL_IMAGE_BUFFER => {
-            info.value::<cl_mem>(image.parent.as_ref().map_or(ptr::null_mut(), Handle::raw))
+            let buffer = image.parent.as_ref().filter(|it| it.is_buffer());
+            info.value::<cl_mem>(buffer.map_or(ptr::null_mut(), Handle::raw))
         }
         sys::CL_IMAGE_NUM_MIP_LEVELS | sys::CL_IMAGE_NUM_SAMPLES => info.value::<cl_uint>(0),
         _ => Err(ClError::InvalidValue),

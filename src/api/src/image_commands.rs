@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use cruller_binary::ImageDim;
+use cruller_binary::{ChannelOrder, ImageDim};
 use cruller_core::{Pitches, Rect, Region, encode_texel};
 use opencl_sys::{
     self as sys, cl_bool, cl_command_queue, cl_event, cl_int, cl_map_flags, cl_mem, cl_uint,
@@ -77,7 +77,9 @@ impl Part {
 
     /// The same texels, packed into `buffer` from `offset` on.
     fn packed_in(&self, buffer: &Handle<Mem>, offset: usize) -> Result<Rect> {
-        require(self.image.parent.as_ref() != Some(buffer), ClError::InvalidMemObject)?;
+        let is_1d_view = self.image.layout()?.dim == ImageDim::D1Buffer;
+        let is_own_buffer = is_1d_view && self.image.parent.as_ref() == Some(buffer);
+        require(!is_own_buffer, ClError::InvalidMemObject)?;
         within(buffer, Rect::packed(offset, self.region.extent))
     }
 
@@ -226,9 +228,12 @@ pub unsafe extern "C" fn clEnqueueFillImage(
         let call = Enqueue::new(sys::CL_COMMAND_FILL_IMAGE, queue, num_events, events, event)?;
         let part = Part::new(&call, image, origin, region)?;
         require(!color.is_null(), ClError::InvalidValue)?;
-        let texel =
-            encode_texel(part.image.layout()?.format, color.cast::<[u32; 4]>().read_unaligned());
-        call.fill(&part.image, &part.rect, texel)
+        let format = part.image.layout()?.format;
+        let color = match format.order {
+            ChannelOrder::Depth => [color.cast::<u32>().read_unaligned(); 4],
+            _ => color.cast::<[u32; 4]>().read_unaligned(),
+        };
+        call.fill(&part.image, &part.rect, encode_texel(format, color).collect())
     })
 }
 

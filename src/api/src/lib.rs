@@ -22,6 +22,7 @@ mod ext;
 mod handle;
 mod image;
 mod image_commands;
+mod image_format;
 mod info;
 mod kernel;
 mod kernel_info;

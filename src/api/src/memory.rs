@@ -160,6 +160,11 @@ impl Mem {
         self.core.layout().is_none()
     }
 
+    /// The application's memory with `CL_MEM_USE_HOST_PTR`, and otherwise null.
+    pub fn host_address(&self) -> *mut c_void {
+        self.host_ptr.map_or(ptr::null_mut(), Opaque::get)
+    }
+
     /// Its layout, if it is an image.
     pub fn layout(&self) -> Result<&ImageLayout> {
         self.core.layout().ok_or(ClError::InvalidMemObject)
@@ -176,9 +181,7 @@ fn mem_info(mem: cl_mem, name: cl_mem_info, info: Info) -> Result<()> {
         ),
         sys::CL_MEM_FLAGS => info.value::<cl_mem_flags>(mem.flags.0),
         sys::CL_MEM_SIZE => info.value::<usize>(mem.core.size()),
-        sys::CL_MEM_HOST_PTR => {
-            info.value::<*mut c_void>(mem.host_ptr.map_or(ptr::null_mut(), Opaque::get))
-        }
+        sys::CL_MEM_HOST_PTR => info.value::<*mut c_void>(mem.host_address()),
         sys::CL_MEM_MAP_COUNT => info.value::<cl_uint>(mem.core.map_count() as cl_uint),
         sys::CL_MEM_REFERENCE_COUNT => info.value::<cl_uint>(mem.reference_count()),
         sys::CL_MEM_CONTEXT => info.value::<cl_context>(mem.context.raw()),

@@ -117,6 +117,7 @@ impl MemObject {
         let region = Region::whole([width * format.texel_bytes(), height, slices]);
         if let Contents::Use(Mapped { pitches, .. }) = contents
             && pitches.row.is_multiple_of(row_align)
+            && context.devices().iter().all(|it| pitches.row <= it.caps().images.max_row_pitch)
             && (slices == 1 || pitches.slice.is_multiple_of(pitches.row.saturating_mul(rows_align)))
         {
             let (bytes, layout) =
@@ -207,20 +208,13 @@ impl MemObject {
         Self { parent: Some(self.clone()), offset: self.offset + offset, mirror, ..part }
     }
 
-    /// A 1D image made of the start of this buffer.
-    pub fn buffer_image(self: &Arc<Self>, format: ImageFormat, width: usize) -> Self {
-        let size = width * format.texel_bytes();
-        let dim = ImageDim::D1Buffer;
-        let layout = ImageLayout {
-            dim,
-            format,
-            width,
-            height: 1,
-            slices: 1,
-            row_pitch: size,
-            slice_pitch: size,
-        };
-        Self { image: Some(layout), ..self.sub_buffer(0, size) }
+    /// An image made of this image, or of the start of this buffer.
+    pub fn view(self: &Arc<Self>, layout: ImageLayout) -> Self {
+        let size = if self.image.is_some() { self.size } else { layout.slice_pitch };
+        let mut view = Self { image: Some(layout), ..self.sub_buffer(0, size) };
+        let pitches = if self.image.is_some() { self.mapped_pitches() } else { view.pitches() };
+        view.mirror = view.mirror.map(|mirror| Mapped { pitches, ..mirror });
+        view
     }
 
     /// Its size in bytes.

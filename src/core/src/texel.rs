@@ -3,16 +3,24 @@
 use cruller_binary::{ChannelType, ImageFormat};
 use half::f16;
 
-/// The texel that holds `color`: the bits of red, green, blue and alpha, which are `int` or `uint`
-/// for those formats and `float` for the rest.
-pub fn encode_texel(format: ImageFormat, color: [u32; 4]) -> Vec<u8> {
-    let channel = |&component: &usize| {
-        encode_channel(format.ty, color[component])
-            .to_le_bytes()
-            .into_iter()
-            .take(format.ty.bytes())
+/// The bytes of the texel that holds `color`: the bits of red, green, blue and alpha, which are
+/// `int` or `uint` for those formats and `float` for the rest.
+pub fn encode_texel(format: ImageFormat, color: [u32; 4]) -> impl Iterator<Item = u8> {
+    let channel = move |(index, &component): (usize, &usize)| {
+        let bits = color[component];
+        let bits = if format.order.is_srgb(index) { to_srgb(bits) } else { bits };
+        encode_channel(format.ty, bits).to_le_bytes().into_iter().take(format.ty.bytes())
     };
-    format.order.component_of_channel().iter().flat_map(channel).collect()
+    format.order.component_of_channel().iter().enumerate().flat_map(channel)
+}
+
+fn to_srgb(bits: u32) -> u32 {
+    let linear = f32::from_bits(bits);
+    let curved = match linear {
+        ..0.003_130_8 => 12.92 * linear,
+        _ => 1.055 * linear.powf(1.0 / 2.4) - 0.055,
+    };
+    curved.to_bits()
 }
 
 fn encode_channel(ty: ChannelType, bits: u32) -> i64 {
@@ -40,10 +48,12 @@ mod tests {
 
     #[test]
     fn channels_are_ordered_rounded_and_saturated() {
-        let encode = |order, ty, color| encode_texel(ImageFormat { order, ty }, color);
+        let encode =
+            |order, ty, color| Vec::from_iter(encode_texel(ImageFormat { order, ty }, color));
         let floats = [0.5, 2.0, -1.0, f32::NAN].map(f32::to_bits);
         assert_eq!(encode(ChannelOrder::Bgra, ChannelType::Unorm8, floats), [0, 255, 128, 0]);
         assert_eq!(encode(ChannelOrder::Rg, ChannelType::Half, floats), [0, 0x38, 0, 0x40]);
+        assert_eq!(encode(ChannelOrder::Srgba, ChannelType::Unorm8, floats), [188, 255, 0, 0]);
         let ints = [-200, 0, 0, 200].map(i32::cast_unsigned);
         assert_eq!(encode(ChannelOrder::Ra, ChannelType::Sint8, ints), [0x80, 0x7F]);
     }

@@ -115,6 +115,10 @@ cl_enum! {
         Argb = 0x10B7 "CL_ARGB",
         Intensity = 0x10B8 "CL_INTENSITY",
         Luminance = 0x10B9 "CL_LUMINANCE",
+        Depth = 0x10BD "CL_DEPTH",
+        Srgba = 0x10C1 "CL_sRGBA",
+        Sbgra = 0x10C2 "CL_sBGRA",
+        Abgr = 0x10C3 "CL_ABGR",
     }
 }
 
@@ -139,22 +143,34 @@ cl_enum! {
 impl ChannelOrder {
     /// The number of channels in memory.
     pub fn channels(self) -> usize {
+        self.component_of_channel().len()
+    }
+
+    /// The order whose bytes it shares, if it only gives them another meaning.
+    pub fn plain(self) -> Option<Self> {
         match self {
-            Self::R | Self::A | Self::Intensity | Self::Luminance => 1,
-            Self::Rg | Self::Ra => 2,
-            Self::Rgba | Self::Bgra | Self::Argb => 4,
+            Self::Srgba => Some(Self::Rgba),
+            Self::Sbgra => Some(Self::Bgra),
+            Self::Depth => Some(Self::R),
+            _ => None,
         }
+    }
+
+    /// Whether the channel at `index` is stored along the sRGB curve. Alpha never is.
+    pub fn is_srgb(self, index: usize) -> bool {
+        matches!(self, Self::Srgba | Self::Sbgra) && index < 3
     }
 
     /// The component that each channel stores, counting red, green, blue and alpha from 0.
     pub fn component_of_channel(self) -> &'static [usize] {
         match self {
-            Self::R | Self::Intensity | Self::Luminance => &[0],
+            Self::R | Self::Intensity | Self::Luminance | Self::Depth => &[0],
             Self::A => &[3],
             Self::Rg => &[0, 1],
             Self::Ra => &[0, 3],
-            Self::Rgba => &[0, 1, 2, 3],
-            Self::Bgra => &[2, 1, 0, 3],
+            Self::Rgba | Self::Srgba => &[0, 1, 2, 3],
+            Self::Bgra | Self::Sbgra => &[2, 1, 0, 3],
+            Self::Abgr => &[3, 2, 1, 0],
             Self::Argb => &[3, 0, 1, 2],
         }
     }
@@ -208,6 +224,24 @@ pub struct ImageFormat {
 }
 
 impl ImageFormat {
+    /// Every pair that OpenCL allows.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let of_order = |&order| ChannelType::ALL.iter().map(move |&ty| Self { order, ty });
+        ChannelOrder::ALL.iter().flat_map(of_order).filter(|format| format.is_allowed())
+    }
+
+    /// Whether OpenCL allows the pair.
+    pub fn is_allowed(self) -> bool {
+        use ChannelOrder::{Abgr, Argb, Bgra, Depth, Intensity, Luminance, Sbgra, Srgba};
+        match self.order {
+            Bgra | Argb | Abgr => self.ty.bytes() == 1,
+            Intensity | Luminance => !self.ty.is_integer(),
+            Depth => matches!(self.ty, ChannelType::Unorm16 | ChannelType::Float),
+            Srgba | Sbgra => self.ty == ChannelType::Unorm8,
+            _ => true,
+        }
+    }
+
     /// The size of one texel.
     pub fn texel_bytes(self) -> usize {
         self.order.channels() * self.ty.bytes()

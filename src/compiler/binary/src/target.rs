@@ -59,10 +59,14 @@ impl Language {
     /// What the compiler supports on `isa`.
     pub fn of(isa: &Isa) -> Self {
         let (extensions, features) = match isa {
-            Isa::Cpu(_) | Isa::Gen { .. } => (COMMON_EXTENSIONS, COMMON_FEATURES),
+            Isa::Cpu(_) => (CPU_EXTENSIONS, CPU_FEATURES),
+            Isa::Gen { .. } => (&[][..], &[][..]),
         };
-        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
-        Self { extensions: owned(extensions), features: owned(features) }
+        let join = |lists: [&[&str]; 2]| lists.concat().into_iter().map(str::to_owned).collect();
+        Self {
+            extensions: join([COMMON_EXTENSIONS, extensions]),
+            features: join([COMMON_FEATURES, features]),
+        }
     }
 }
 
@@ -78,9 +82,13 @@ const COMMON_EXTENSIONS: &[&str] = &[
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
+    "cl_khr_image2d_from_buffer",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
 ];
 
 const COMMON_FEATURES: &[&str] =
     &["__opencl_c_3d_image_writes", "__opencl_c_fp64", "__opencl_c_images", "__opencl_c_int64"];
+
+const CPU_EXTENSIONS: &[&str] = &["cl_khr_depth_images"];
+const CPU_FEATURES: &[&str] = &["__opencl_c_read_write_images"];

@@ -35,6 +35,8 @@ pub struct ImageCaps {
     pub max_layers: usize,
     /// The most texels in a 1D image made from a buffer.
     pub max_buffer_texels: usize,
+    /// The greatest row pitch, in bytes.
+    pub max_row_pitch: usize,
     /// A row pitch is a multiple of this many bytes, a power of two, and of the texel's size.
     pub row_pitch_align: usize,
     /// A slice pitch is a multiple of this many row pitches, a power of two.

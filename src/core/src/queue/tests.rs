@@ -85,6 +85,7 @@ impl Rig {
             max_3d: 0,
             max_layers: 0,
             max_buffer_texels: 0,
+            max_row_pitch: 1,
             row_pitch_align: 1,
             slice_rows_align: 1,
         };

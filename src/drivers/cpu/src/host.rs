@@ -3,7 +3,7 @@
 use std::arch::x86_64::__cpuid;
 use std::{env, fs, thread};
 
-use cruller_binary::{ChannelOrder, ChannelType, CpuTarget, ImageFormat, Isa};
+use cruller_binary::{CpuTarget, ImageFormat, Isa};
 use cruller_core::driver::{Caps, DeviceKind, FloatCaps, ImageCaps};
 
 /// The most work-items in a group.
@@ -99,12 +99,13 @@ impl Host {
             local_bytes: 256 << 10,
             float: FloatCaps { denormals: true, correctly_rounded_divide_sqrt: true },
             images: ImageCaps {
-                read_formats: formats(),
-                write_formats: formats(),
+                read_formats: ImageFormat::all().collect(),
+                write_formats: ImageFormat::all().filter(|it| !it.order.is_srgb(0)).collect(),
                 max_2d: 16384,
                 max_3d: 2048,
                 max_layers: 2048,
                 max_buffer_texels: 1 << 27,
+                max_row_pitch: u32::MAX as usize,
                 row_pitch_align: 1,
                 slice_rows_align: 1,
             },
@@ -139,20 +140,6 @@ fn best_target() -> CpuTarget {
     } else {
         CpuTarget::Avx512
     }
-}
-
-/// Every combination that OpenCL allows.
-fn formats() -> Vec<ImageFormat> {
-    use ChannelType::{Float, Half, Snorm8, Snorm16, Unorm8, Unorm16};
-    let allowed = |format: &ImageFormat| match format.order {
-        ChannelOrder::Bgra | ChannelOrder::Argb => format.ty.bytes() == 1,
-        ChannelOrder::Intensity | ChannelOrder::Luminance => {
-            matches!(format.ty, Unorm8 | Unorm16 | Snorm8 | Snorm16 | Half | Float)
-        }
-        _ => true,
-    };
-    let of_order = |&order| ChannelType::ALL.iter().map(move |&ty| ImageFormat { order, ty });
-    ChannelOrder::ALL.iter().flat_map(of_order).filter(allowed).collect()
 }
 
 fn vendor_string() -> String {

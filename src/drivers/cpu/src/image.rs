@@ -6,6 +6,7 @@ use std::ffi::c_void;
 use cruller_binary::cpu_code::{ImageLanes, ImageOp, MAX_LANES};
 use cruller_binary::{AddressMode, ChannelType, Filter, SamplerState};
 use cruller_core::driver::{ArgValue, ImageLayout, Launch, Result};
+use cruller_core::encode_texel;
 use half::f16;
 
 /// The bits of red, green, blue and alpha.
@@ -97,7 +98,8 @@ impl Image {
                 // SAFETY: the texel is in the image, and has this channel.
                 unsafe { texel.add(index * ty.bytes()).copy_to(bytes.as_mut_ptr(), ty.bytes()) };
             }
-            decode(ty, u32::from_le_bytes(bytes))
+            let bits = decode(ty, u32::from_le_bytes(bytes));
+            if order.is_srgb(index) { from_srgb(bits) } else { bits }
         };
         let one = if ty.is_integer() { 1 } else { 1f32.to_bits() };
         let sources = order.channel_of_component();
@@ -105,12 +107,10 @@ impl Image {
     }
 
     fn write(&self, at: [i32; 3], texel: Texel) {
-        let (order, ty) = (self.layout.format.order, self.layout.format.ty);
         let Some(address) = self.address(at) else { return };
-        for (index, &component) in order.component_of_channel().iter().enumerate() {
-            let bytes = encode(ty, texel[component]).to_le_bytes();
-            // SAFETY: the texel is in the image, and has this channel.
-            unsafe { address.add(index * ty.bytes()).copy_from(bytes.as_ptr(), ty.bytes()) };
+        for (index, byte) in encode_texel(self.layout.format, texel).enumerate() {
+            // SAFETY: the texel is in the image, and has this byte.
+            unsafe { address.add(index).write(byte) };
         }
     }
 
@@ -194,15 +194,11 @@ fn decode(ty: ChannelType, bits: u32) -> u32 {
     }
 }
 
-/// The channel that holds a component, in the low bits.
-fn encode(ty: ChannelType, bits: u32) -> u32 {
-    let (min, max) = ty.range();
-    let number = match ty {
-        ChannelType::Half => return f16::from_f32(f32::from_bits(bits)).to_bits().into(),
-        ChannelType::Float => return bits,
-        _ if !ty.is_integer() => (f32::from_bits(bits) * max as f32).round_ties_even() as i64,
-        _ if min < 0 => bits.cast_signed().into(),
-        _ => bits.into(),
+fn from_srgb(bits: u32) -> u32 {
+    let curved = f32::from_bits(bits);
+    let linear = match curved {
+        ..=0.04045 => curved / 12.92,
+        _ => ((curved + 0.055) / 1.055).powf(2.4),
     };
-    number.clamp(min, max) as u32
+    linear.to_bits()
 }

@@ -38,6 +38,7 @@ pub fn image_caps() -> ImageCaps {
         max_3d: 1 << 11,
         max_layers: 1 << 11,
         max_buffer_texels: SurfaceState::MAX_TYPED_BUFFER_ENTRIES as usize,
+        max_row_pitch: MAX_PITCH,
         row_pitch_align: CACHE_LINE,
         slice_rows_align: QPITCH_UNIT,
     }

@@ -32,8 +32,9 @@ impl Format {
             sys::CL_A => &[3],
             sys::CL_RG => &[0, 1],
             sys::CL_RA => &[0, 3],
-            sys::CL_RGBA => &[0, 1, 2, 3],
-            sys::CL_BGRA => &[2, 1, 0, 3],
+            sys::CL_RGBA | sys::CL_sRGBA => &[0, 1, 2, 3],
+            sys::CL_BGRA | sys::CL_sBGRA => &[2, 1, 0, 3],
+            sys::CL_ABGR => &[3, 2, 1, 0],
             sys::CL_ARGB => &[3, 0, 1, 2],
             _ => panic!("the tests have no model of channel order {order:#x}"),
         };
@@ -64,7 +65,9 @@ impl Format {
             sys::clGetSupportedImageFormats(cl.context(), access, kind, 256, list, &raw mut count)
         });
         assert!(count >= 11, "the specification requires 11 formats");
-        Vec::from_iter(formats[..count as usize].iter().map(|&[order, ty]| Self::new(order, ty)))
+        // Depth images have types of their own, which `views` tests.
+        let colours = formats[..count as usize].iter().filter(|[order, _]| *order != sys::CL_DEPTH);
+        Vec::from_iter(colours.map(|&[order, ty]| Self::new(order, ty)))
     }
 
     pub fn texel_bytes(self) -> usize {
@@ -119,6 +122,9 @@ impl Format {
         match self.raw.0 {
             sys::CL_INTENSITY => [colour[0]; 4],
             sys::CL_LUMINANCE => [colour[0], colour[0], colour[0], 1.0],
+            sys::CL_sRGBA | sys::CL_sBGRA => {
+                std::array::from_fn(|i| if i < 3 { from_srgb(colour[i]) } else { colour[i] })
+            }
             _ => colour,
         }
     }
@@ -141,8 +147,17 @@ impl Format {
     }
 
     /// How far a read of one texel may be from `value`: 1.5 ulp for a normalised channel.
+    /// For sRGB it is half a step at the curve's flattest.
     pub fn read_tolerance(self, value: f64) -> f64 {
+        if matches!(self.raw.0, sys::CL_sRGBA | sys::CL_sBGRA) {
+            return from_srgb(0.5 / 255.0);
+        }
         let normalised = matches!(self.encoding, Encoding::Unorm | Encoding::Snorm);
         if normalised { 1.5 * f64::from(f32::EPSILON) * value.abs() } else { 0.0 }
     }
+}
+
+/// The specification's "Conversion rules for sRGBA and sBGRA images".
+pub fn from_srgb(c: f64) -> f64 {
+    if c <= 0.04045 { c / 12.92 } else { ((c + 0.055) / 1.055).powf(2.4) }
 }

@@ -3,6 +3,7 @@
 mod format;
 mod sampling;
 mod texels;
+mod views;
 
 use cruller_utests::Shape;
 

@@ -212,11 +212,14 @@ impl Image<'_, '_> {
         let (pointer, ImageFormat { order, ty }) = (self.pointer(&indices), self.format);
         let channels = self.b.load(texel::stored_type(ty), order.channels(), pointer);
         let zero = self.b.int(texel::component_type(ty), 0);
-        let widen = |channel| {
-            let widened = texel::widen(self.b, ty, channel);
+        let widen = |(index, channel)| {
+            let mut widened = texel::widen(self.b, ty, channel);
+            if order.is_srgb(index) {
+                widened = texel::linearise(self.b, widened);
+            }
             inside.map_or(widened, |inside| self.b.select(inside, widened, zero))
         };
-        channels.into_iter().map(widen).collect()
+        channels.into_iter().enumerate().map(widen).collect()
     }
 
     fn taps(&mut self, axis: usize, coord: Value, sampler: SamplerState) -> Taps {

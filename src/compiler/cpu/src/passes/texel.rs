@@ -40,6 +40,33 @@ pub fn widen(b: &mut Builder, ty: ChannelType, channel: Value) -> Value {
     b.convert(SignedToFloat, Type::F32, number)
 }
 
+/// Takes a widened channel off the sRGB curve, leaving it from 0 to 255.
+pub fn linearise(b: &mut Builder, widened: Value) -> Value {
+    // With t = sqrt(x), x^2.4 = x^2 (1 + (t - 1) P(t - 1)). P is a minimax fit at the 245 values on
+    // the curve, highest power first, with a relative error of 5.2e-7. Both ends are exact.
+    const P: [f64; 7] = [
+        0.146199286,
+        0.250639349,
+        0.210953116,
+        0.060948823,
+        0.047989950,
+        -0.078475147,
+        0.800049305,
+    ];
+    let [one, full, step, knee, slope] =
+        [1.0, 255.0, 1.0 / (255.0 * 1.055), 255.0 * 0.04045, 1.0 / 12.92]
+            .map(|number| b.float(Type::F32, number));
+    let below_full = b.fsub(widened, full);
+    let x = b.mad(below_full, step, one);
+    let t = b.unary(UnaryOp::Sqrt, x);
+    let u = b.fsub(t, one);
+    let [first, rest @ ..] = P.map(|number| b.float(Type::F32, number));
+    let power = rest.into_iter().chain([one]).fold(first, |sum, next| b.mad(sum, u, next));
+    let curved = [x, x, full].into_iter().fold(power, |product, next| b.fmul(product, next));
+    let (straight, is_curved) = (b.fmul(widened, slope), b.compare(Condition::FLt, knee, widened));
+    b.select(is_curved, curved, straight)
+}
+
 /// The second half of reading a channel.
 pub fn normalise(b: &mut Builder, ty: ChannelType, widened: Value) -> Value {
     if ty.is_integer() || stored_type(ty).is_float() {

@@ -77,13 +77,21 @@ impl<'m> Importer<'_, 'm> {
             }
             ("write", &[coords, texel]) => {
                 let access = access(b, coords)?;
-                let Ok(texel) = self.get(b, texel)?[..].try_into() else { return Ok(None) };
+                let texel = match self.get(b, texel)?[..] {
+                    [depth] => [depth; 4],
+                    [red, green, blue, alpha] => [red, green, blue, alpha],
+                    _ => return Ok(None),
+                };
                 b.effect(Op::ImageWrite(access, texel));
                 return Ok(Some(ValueList::new()));
             }
             _ => return Ok(None),
         };
-        Ok(Some(b.emit_many(if kind == TexelKind::Float { Type::F32 } else { Type::I32 }, 4, op)))
+        let ty = if kind == TexelKind::Float { Type::F32 } else { Type::I32 };
+        let mut texel = b.emit_many(ty, 4, op);
+        // A depth image gives one component.
+        texel.truncate(call.ty().lanes().1 as usize);
+        Ok(Some(texel))
     }
 
     /// The index and kind of the argument that `value` is.

@@ -64,8 +64,8 @@ fn opaque_kind(type_name: &str, access: &str) -> Option<ArgKind> {
         "image1d_t" => ImageDim::D1,
         "image1d_buffer_t" => ImageDim::D1Buffer,
         "image1d_array_t" => ImageDim::D1Array,
-        "image2d_t" => ImageDim::D2,
-        "image2d_array_t" => ImageDim::D2Array,
+        "image2d_t" | "image2d_depth_t" => ImageDim::D2,
+        "image2d_array_t" | "image2d_array_depth_t" => ImageDim::D2Array,
         "image3d_t" => ImageDim::D3,
         _ => return None,
     };
