@@ -48,8 +48,11 @@ pub fn is_supported(
     dim: ImageDim,
     format: ImageFormat,
 ) -> bool {
-    let has_shape =
-        format.order != ChannelOrder::Depth || matches!(dim, ImageDim::D2 | ImageDim::D2Array);
+    let has_shape = match dim {
+        ImageDim::D2 | ImageDim::D2Array => true,
+        ImageDim::D1Buffer => format.order.plain().is_none(),
+        _ => format.order != ChannelOrder::Depth,
+    };
     has_shape
         && context.devices().iter().map(|device| &device.caps().images).all(|caps| {
             (caps.read_formats.contains(&format) || !flags.kernel_may(Direction::Read))

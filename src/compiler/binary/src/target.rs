@@ -58,15 +58,12 @@ pub struct Language {
 impl Language {
     /// What the compiler supports on `isa`.
     pub fn of(isa: &Isa) -> Self {
-        let (extensions, features) = match isa {
-            Isa::Cpu(_) => (CPU_EXTENSIONS, CPU_FEATURES),
-            Isa::Gen { .. } => (&[][..], &[][..]),
+        let features = match isa {
+            Isa::Cpu(_) => [COMMON_FEATURES, CPU_FEATURES].concat(),
+            Isa::Gen { .. } => COMMON_FEATURES.to_vec(),
         };
-        let join = |lists: [&[&str]; 2]| lists.concat().into_iter().map(str::to_owned).collect();
-        Self {
-            extensions: join([COMMON_EXTENSIONS, extensions]),
-            features: join([COMMON_FEATURES, features]),
-        }
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        Self { extensions: owned(COMMON_EXTENSIONS), features: owned(&features) }
     }
 }
 
@@ -79,6 +76,7 @@ impl From<Isa> for Target {
 const COMMON_EXTENSIONS: &[&str] = &[
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
+    "cl_khr_depth_images",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
@@ -90,5 +88,4 @@ const COMMON_EXTENSIONS: &[&str] = &[
 const COMMON_FEATURES: &[&str] =
     &["__opencl_c_3d_image_writes", "__opencl_c_fp64", "__opencl_c_images", "__opencl_c_int64"];
 
-const CPU_EXTENSIONS: &[&str] = &["cl_khr_depth_images"];
 const CPU_FEATURES: &[&str] = &["__opencl_c_read_write_images"];

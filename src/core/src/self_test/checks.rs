@@ -129,5 +129,7 @@ fn images(input: &[u32], id: usize) -> u32 {
 fn doubles(input: &[u32], id: usize) -> u32 {
     let (a, b) = (f64::from(input[id].cast_signed()), f64::from(input[id ^ 1] | 1));
     let result = if a < 0.0 { a / b } else { b.sqrt() * a };
-    result.to_bits() as u32 ^ (result.to_bits() >> 32) as u32 ^ (result as f32).to_bits()
+    let bits = result.to_bits() ^ result.mul_add(b, -(result * b)).to_bits();
+    let whole = (result / f64::from(1 << 20)) as i32;
+    bits as u32 ^ (bits >> 32) as u32 ^ (result as f32).to_bits() ^ whole.cast_unsigned()
 }

@@ -73,6 +73,7 @@ kernel void doubles(WORDS) {
         result = a / b;
     else
         result = sqrt(b) * a;
-    uint2 halves = as_uint2(result);
-    out[ID] = halves.x ^ halves.y ^ as_uint((float)result);
+    // Only a fused multiply-add can see what rounding took from a product.
+    uint2 halves = as_uint2(result) ^ as_uint2(fma(result, b, -(result * b)));
+    out[ID] = halves.x ^ halves.y ^ as_uint((float)result) ^ (int)(result * 0x1p-20);
 }

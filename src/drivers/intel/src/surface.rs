@@ -26,11 +26,8 @@ pub enum Usage {
 }
 
 pub fn image_caps() -> ImageCaps {
-    let orders = ChannelOrder::ALL.iter();
-    let formats: Vec<_> = orders
-        .flat_map(|&order| ChannelType::ALL.iter().map(move |&ty| ImageFormat { order, ty }))
-        .filter(|&format| surface_format(format).is_some())
-        .collect();
+    let formats: Vec<_> =
+        ImageFormat::all().filter(|&format| surface_format(format).is_some()).collect();
     ImageCaps {
         read_formats: formats.clone(),
         write_formats: formats,
@@ -55,7 +52,7 @@ fn surface_format(format: ImageFormat) -> Option<SurfaceFormat> {
         Half | Float => Kind::Float,
     };
     let order = match format.order {
-        ChannelOrder::R => Order::R,
+        ChannelOrder::R | ChannelOrder::Depth => Order::R,
         ChannelOrder::Rg => Order::Rg,
         ChannelOrder::Rgba => Order::Rgba,
         ChannelOrder::Bgra => Order::Bgra,
