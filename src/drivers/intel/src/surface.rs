@@ -29,8 +29,8 @@ pub fn image_caps() -> ImageCaps {
     let formats: Vec<_> =
         ImageFormat::all().filter(|&format| surface_format(format).is_some()).collect();
     ImageCaps {
-        read_formats: formats.clone(),
-        write_formats: formats,
+        write_formats: formats.iter().copied().filter(|it| !it.order.is_srgb(0)).collect(),
+        read_formats: formats,
         max_2d: 1 << 14,
         max_3d: 1 << 11,
         max_layers: 1 << 11,
@@ -41,18 +41,20 @@ pub fn image_caps() -> ImageCaps {
     }
 }
 
-/// The format that both the sampler and typed writes take for an image, if there is one.
+/// The format that both the sampler and typed writes take for an image, if there is one. sRGB is
+/// only for the sampler.
 fn surface_format(format: ImageFormat) -> Option<SurfaceFormat> {
     use ChannelType::*;
     let kind = match format.ty {
+        Unorm8 if format.order.is_srgb(0) => Kind::Srgb,
         Unorm8 | Unorm16 => Kind::Unorm,
         Snorm8 | Snorm16 => Kind::Snorm,
         Uint8 | Uint16 | Uint32 => Kind::Uint,
         Sint8 | Sint16 | Sint32 => Kind::Sint,
         Half | Float => Kind::Float,
     };
-    let order = match format.order {
-        ChannelOrder::R | ChannelOrder::Depth => Order::R,
+    let order = match format.order.plain().unwrap_or(format.order) {
+        ChannelOrder::R => Order::R,
         ChannelOrder::Rg => Order::Rg,
         ChannelOrder::Rgba => Order::Rgba,
         ChannelOrder::Bgra => Order::Bgra,
@@ -62,7 +64,7 @@ fn surface_format(format: ImageFormat) -> Option<SurfaceFormat> {
         _ => return None,
     };
     SurfaceFormat::with_layout(TexelLayout { order, kind, channel_bytes: format.ty.bytes() })
-        .filter(|format| format.has_typed_write())
+        .filter(|format| format.has_typed_write() || kind == Kind::Srgb)
 }
 
 /// Where red, green, blue and alpha come from.
