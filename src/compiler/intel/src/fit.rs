@@ -5,9 +5,8 @@ use cruller_ir::{CompileError, Function, debug};
 
 use crate::alloc::{self, Allocation, Packing};
 use crate::select::{Selected, select};
-use crate::{
-    MAX_SCRATCH_BYTES, Options, opt_branches, opt_dead, opt_flags, opt_repeats, opt_schedule,
-};
+use crate::thread_memory::{MAX_BYTES, MAX_SPILL_BYTES};
+use crate::{Options, opt_branches, opt_dead, opt_flags, opt_repeats, opt_schedule};
 
 /// Selects instructions for a lowered `func`, and allocates their registers.
 pub fn fit(
@@ -15,9 +14,8 @@ pub fn fit(
     platform: &'static Platform,
     options: Options,
 ) -> Result<(Selected, Allocation), CompileError> {
-    let widest_bytes = 16 * u64::from(func.private_bytes) + u64::from(crate::emit::MAX_SPILL_BYTES);
-    let widths: &[u8] =
-        if options.simd8 || widest_bytes > MAX_SCRATCH_BYTES { &[8] } else { &[16, 8] };
+    let widest_bytes = 16 * u64::from(func.private_bytes) + u64::from(MAX_SPILL_BYTES);
+    let widths: &[u8] = if options.simd8 || widest_bytes > MAX_BYTES { &[8] } else { &[16, 8] };
     let (mut simd, mut budget) = (widths[0], 0);
     if !options.spill {
         for (&simd, thrifty) in widths.iter().flat_map(|simd| [(simd, false), (simd, true)]) {

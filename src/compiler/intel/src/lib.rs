@@ -17,6 +17,8 @@ mod opt_flags;
 mod opt_repeats;
 mod opt_schedule;
 mod select;
+mod surfaces;
+mod thread_memory;
 
 use cruller_binary::gen_code::GenCode;
 use cruller_binary::{Code, Kernel};
@@ -26,9 +28,8 @@ use cruller_ir::{CompileError, Function, debug};
 pub use lower::PASSES;
 use mir::Inst;
 use select::Selected;
-
-/// The most scratch space that a thread can have.
-const MAX_SCRATCH_BYTES: u64 = 2 << 20;
+use surfaces::Tables;
+use thread_memory::ThreadMemory;
 
 /// Ways to make the compiler take its rarer paths.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,13 +38,22 @@ pub struct Options {
     pub simd8: bool,
     /// Spills every register that can be, and keeps 16 work-items unless `simd8` is set.
     pub spill: bool,
+    /// Treats a kernel for Gen7 or Gen7.5 as if it were too long for its branches.
+    pub short_jumps: bool,
+}
+
+impl Options {
+    /// The options whose words, `simd8`, `spill` and `short-jumps`, `is_set` accepts.
+    pub fn from_words(is_set: impl Fn(&str) -> bool) -> Self {
+        Self { simd8: is_set("simd8"), spill: is_set("spill"), short_jumps: is_set("short-jumps") }
+    }
 }
 
 /// Compiles `func` for the GPU with this PCI device id.
 ///
-/// `CRULLER_DEBUG` may hold `simd8` and `spill`, for the [`Options`], and `print-mir`.
+/// `CRULLER_DEBUG` may hold the words of the [`Options`], and `print-mir`.
 pub fn compile(func: Function, pci_id: u16) -> Result<Kernel, CompileError> {
-    compile_with(func, pci_id, Options { simd8: debug::flag("simd8"), spill: debug::flag("spill") })
+    compile_with(func, pci_id, Options::from_words(debug::flag))
 }
 
 /// Like [`compile`], with the options given.
@@ -63,28 +73,17 @@ pub fn compile_with(
     if cfg!(debug_assertions) || debug::flag("verify") {
         alloc::check(&selected.program, &allocation).map_err(CompileError::Internal)?;
     }
-    if allocation.spill_bytes > emit::MAX_SPILL_BYTES {
-        return Err(CompileError::Unsupported(format!(
-            "the kernel keeps more values at once than fit in {} KiB for each thread",
-            emit::MAX_SPILL_BYTES >> 10
-        )));
-    }
-    let Selected { program, params, local_ids, private_bytes, surfaces, samplers } = selected;
-    let scratch_bytes = u64::from(allocation.spill_bytes) + private_bytes;
-    if scratch_bytes > MAX_SCRATCH_BYTES {
-        return Err(CompileError::Unsupported(format!(
-            "the kernel needs {} bytes of private memory, and the GPU has {} for each work-item",
-            scratch_bytes / u64::from(program.simd),
-            MAX_SCRATCH_BYTES / u64::from(program.simd)
-        )));
-    }
-    let instructions = eu::assemble(platform.generation, &emit::emit(&program, &allocation)?)
+    let Selected { program, params, local_ids, private_bytes, mut tables } = selected;
+    let memory = ThreadMemory::new(&program, allocation.spill_bytes, private_bytes, &mut tables)?;
+    let Tables { surfaces, samplers } = tables;
+    let insts = emit::emit(&program, &allocation, memory, options)?;
+    let instructions = eu::assemble(platform.generation, &insts)
         .map_err(|error| CompileError::Internal(error.to_string()))?;
     let code = GenCode {
         instructions,
         simd: program.simd.into(),
         local_ids,
-        scratch_bytes: scratch_bytes as u32,
+        scratch_bytes: memory.scratch_bytes,
         uses_barrier: program.insts.iter().any(|inst| matches!(inst, Inst::Wait)),
         surfaces,
         samplers,

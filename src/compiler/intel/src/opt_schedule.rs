@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::alloc::Pressure;
-use crate::mir::{Inst, Opcode, Program, Var};
+use crate::mir::{Inst, Opcode, Program, Send, Var};
 
 /// The most instructions that are ordered together.
 const WINDOW: usize = 192;
@@ -48,7 +48,10 @@ pub fn run(program: &mut Program) {
 fn can_move(inst: &Inst) -> bool {
     match inst {
         Inst::Alu(alu) => alu.dst.is_some() || alu.cond.is_some(),
-        Inst::Send(send) => !matches!(send.message, Message::Fence { .. } | Message::Barrier),
+        Inst::Send(send) => !matches!(
+            send.message,
+            Message::Fence { .. } | Message::RenderFence { .. } | Message::Barrier
+        ),
         _ => false,
     }
 }
@@ -63,15 +66,10 @@ enum Resource {
     GlobalMemory,
 }
 
-fn memory_of(message: Message) -> Resource {
-    use Message::{Atomic, ByteScattered, Untyped};
-    let (Untyped { space, .. } | ByteScattered { space, .. } | Atomic { space, .. }) = message
-    else {
-        return Resource::GlobalMemory;
-    };
-    match space {
-        Space::A32(Surface::Slm) => Resource::LocalMemory,
-        Space::A32(Surface::Stateless) => Resource::PrivateMemory,
+fn memory_of(send: &Send) -> Resource {
+    match send.space() {
+        Some(Space::A32(Surface::Slm)) => Resource::LocalMemory,
+        Some(Space::A32(Surface::Stateless)) => Resource::PrivateMemory,
         _ => Resource::GlobalMemory,
     }
 }
@@ -85,8 +83,8 @@ fn resources(inst: &Inst) -> [SmallVec<[Resource; 8]>; 2] {
             reads.extend(alu.predicate.map(|predicate| Resource::Flag(predicate.flag)));
             writes.extend(alu.flag_write().map(|cond| Resource::Flag(cond.flag)));
         }
-        Inst::Send(send) if send.has_effect => writes.push(memory_of(send.message)),
-        Inst::Send(send) => reads.push(memory_of(send.message)),
+        Inst::Send(send) if send.has_effect => writes.push(memory_of(send)),
+        Inst::Send(send) => reads.push(memory_of(send)),
         _ => {}
     }
     [reads, writes]

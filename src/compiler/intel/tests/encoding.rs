@@ -82,7 +82,12 @@ fn check_valid(cases: Vec<Case>) {
 
 fn check(func: &Function) {
     for (simd8, spill) in [(false, false), (true, true)] {
-        let kernel = compile_with(func.clone(), SKL.typical_id, Options { simd8, spill }).unwrap();
+        let kernel = compile_with(
+            func.clone(),
+            SKL.typical_id,
+            Options { simd8, spill, short_jumps: false },
+        )
+        .unwrap();
         let Code::Gen(code) = kernel.code else { panic!("the code is not for a GPU") };
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("ours.krn"), code.instructions).unwrap();

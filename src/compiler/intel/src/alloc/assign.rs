@@ -11,7 +11,7 @@ use smallvec::smallvec;
 
 use super::occupancy::Occupancy;
 use super::spans::{Span, Spans};
-use super::{Allocation, REGISTERS};
+use super::{Allocation, REGISTERS, Reserved};
 use crate::mir::{Class, GRF_BYTES, Inst, Program, Var, VarInfo, VarList};
 
 /// Scalars are placed in banks of 128 dwords. They cannot be spilled, so the banks are few.
@@ -89,19 +89,21 @@ impl Scalars {
             }
         }
 
+        let reserved = Reserved::of(program);
+        let usable = !1 & !run(reserved.all.start, reserved.all.len() as u32);
         let mut groups = groups(program, spans);
         let start = |group: &VarList| group.iter().filter_map(|&var| spans.get(var)).min();
         let size = |group: &VarList| group.iter().map(|&var| vars[var].registers()).sum::<u32>();
         groups.sort_by_cached_key(|group| (Reverse(size(group)), start(group)));
-        let bases = first_fit(program, spans, &groups, fixed.clone()).or_else(|| {
+        let bases = first_fit(program, spans, &groups, fixed.clone(), usable).or_else(|| {
             groups.sort_by_cached_key(start);
-            first_fit(program, spans, &groups, fixed)
+            first_fit(program, spans, &groups, fixed, usable)
         })?;
         for (address, base) in addresses.iter_mut().zip(bases) {
             *address = base.map_or(*address, |base| base * GRF_BYTES);
         }
         let spill_bytes = place_slots(program, spans, &mut addresses);
-        Some(Allocation { addresses, spill_bytes })
+        Some(Allocation { addresses, spill_bytes, reserved })
     }
 }
 
@@ -135,12 +137,13 @@ fn groups(program: &Program, spans: &Spans) -> Vec<VarList> {
     groups
 }
 
-/// The first register of each member of `groups`.
+/// The first register of each member of `groups`, among the `usable` ones.
 fn first_fit(
     program: &Program,
     spans: &Spans,
     groups: &[VarList],
     mut occupancy: Occupancy,
+    usable: u128,
 ) -> Option<Vec<Option<u32>>> {
     let vars = &program.vars;
     let mut partners = FxHashMap::default();
@@ -149,12 +152,19 @@ fn first_fit(
     }
     let mut bases: Vec<Option<u32>> = vec![None; vars.count()];
     for group in groups {
-        // The members of a group have one size.
-        let size = vars[group[0]].registers();
-        let members = || (0..).step_by(size as usize).zip(group.iter().copied());
+        let size = |var| vars[var].registers();
+        let members = || {
+            group
+                .iter()
+                .scan(0, |next, &var| Some((std::mem::replace(next, *next + size(var)), var)))
+        };
         let span = |var| spans.get(var).expect("the program mentions each member");
-        let free = members().fold(aligned_to(size) & !1, |free, (offset, var)| {
-            free & starts(!occupancy.taken(span(var)), size) >> offset
+        let is_even = group.iter().all(|&var| size(var) == size(group[0]));
+        let free = members().fold(u128::MAX, |free, (offset, var)| {
+            // In a payload of mixed sizes, only the varying registers need their alignment.
+            let is_aligned = vars[var].class == Class::Varying || is_even;
+            let places = if is_aligned { aligned_to(size(var)) } else { u128::MAX };
+            free & (starts(usable & !occupancy.taken(span(var)), size(var)) & places) >> offset
         });
         // Where a copy has the same place at both ends, it is left out.
         let base = members()
@@ -162,7 +172,7 @@ fn first_fit(
             .find(|&base| free >> base & 1 == 1)
             .or((free != 0).then(|| free.trailing_zeros()))?;
         for (offset, var) in members() {
-            occupancy.take(span(var), run(base + offset, size));
+            occupancy.take(span(var), run(base + offset, size(var)));
             bases[var.index()] = Some(base + offset);
         }
     }

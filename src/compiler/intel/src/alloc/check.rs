@@ -117,7 +117,11 @@ impl Checker<'_> {
             if self.cells(var).start < (GRF_BYTES / 4) as usize {
                 return Err(format!("{var} overwrites r0"));
             }
-            owners[self.cells(var)].fill(is_set.then_some(var));
+            let (reserved, cells) = (&self.allocation.reserved.all, self.cells(var));
+            if cells.clone().any(|cell| reserved.contains(&(4 * cell as u32 / GRF_BYTES))) {
+                return Err(format!("{var} overwrites a reserved register"));
+            }
+            owners[cells].fill(is_set.then_some(var));
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ mod check;
 pub mod coalesce;
 mod occupancy;
 mod pressure;
+mod reserved;
 mod spans;
 mod spill;
 
@@ -26,6 +27,7 @@ use crate::mir::{Flow, GRF_BYTES, Program, Var};
 pub use assign::Packing;
 pub use check::check;
 pub use pressure::Pressure;
+pub use reserved::Reserved;
 use spans::Spans;
 
 /// The registers of a thread.
@@ -41,6 +43,8 @@ pub struct Allocation {
     addresses: Vec<u32>,
     /// The scratch space that the slots take.
     pub spill_bytes: u32,
+    /// The registers that were left to emission.
+    pub reserved: Reserved,
 }
 
 impl Allocation {

@@ -184,7 +184,7 @@ impl Emitter<'_> {
                 RegSrc { negate, abs, ..RegSrc::new(self.place(reg, done), reg.ty, region) }.into()
             }
             Src::Imm(imm) => imm.into(),
-            Src::SpillBytes => Imm::UD(self.allocation.spill_bytes).into(),
+            Src::SpillBytes => Imm::UD(self.memory.arrays_offset).into(),
         }
     }
 

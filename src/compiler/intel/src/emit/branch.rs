@@ -1,4 +1,4 @@
-//! Branches.
+//! Branches from Gen8 on.
 //!
 //! One that leaves no lane waiting is a `jmpi`. Any other is a `goto`, with a `join` where its
 //! lanes wait. When either finds no lane left to run, it sends the thread on to the next place
@@ -7,8 +7,32 @@
 
 use cruller_hw::eu::{self, BranchOp, Op, Predicate, Target};
 
-use super::{ZERO_FLAG, instruction};
+use super::{BRANCH_FLAG, Pieces, distance, instruction};
 use crate::mir::{Branch, Flow, Inst, Lanes, Program};
+
+/// Whether some `goto` is taken by all active lanes, and so needs a flag that is zero.
+pub fn needs_zero_flag(program: &Program, flow: &Flow) -> bool {
+    program.insts.iter().enumerate().any(|(position, inst)| {
+        matches!(inst, Inst::Branch(Branch { predicate: None, .. }))
+            && flow.wait(position).is_some()
+    })
+}
+
+/// Joins `pieces` with branches.
+pub fn weave(program: &Program, flow: &Flow, pieces: &Pieces) -> Vec<eu::Inst> {
+    let mut branches = Branches { program, flow, starts: Vec::new(), unlinked: Vec::new() };
+    let mut insts = Vec::new();
+    for (position, inst) in program.insts.iter().enumerate() {
+        branches.reach(position, &mut insts);
+        match *inst {
+            Inst::Branch(branch) => branches.branch(position, branch, &mut insts),
+            _ => insts.extend(pieces.at(position)),
+        }
+    }
+    branches.reach(program.insts.len(), &mut insts);
+    branches.link(&mut insts);
+    insts
+}
 
 /// A place in the machine IR.
 #[derive(Clone, Copy)]
@@ -26,7 +50,7 @@ struct Unlinked {
     uip: Option<Place>,
 }
 
-pub struct Branches<'a> {
+struct Branches<'a> {
     program: &'a Program,
     flow: &'a Flow,
     /// For each position so far, the index of the EU instruction at its [`Place::Join`].
@@ -34,20 +58,9 @@ pub struct Branches<'a> {
     unlinked: Vec<Unlinked>,
 }
 
-impl<'a> Branches<'a> {
-    pub fn new(program: &'a Program, flow: &'a Flow) -> Self {
-        Self { program, flow, starts: Vec::new(), unlinked: Vec::new() }
-    }
-
-    pub fn needs_zero_flag(&self) -> bool {
-        self.program.insts.iter().enumerate().any(|(position, inst)| {
-            matches!(inst, Inst::Branch(Branch { predicate: None, .. }))
-                && self.flow.wait(position).is_some()
-        })
-    }
-
+impl Branches<'_> {
     /// To be called before each position is emitted, and for the end.
-    pub fn reach(&mut self, position: usize, insts: &mut Vec<eu::Inst>) {
+    fn reach(&mut self, position: usize, insts: &mut Vec<eu::Inst>) {
         self.starts.push(insts.len());
         if self.flow.is_join(position) {
             let next = (position < self.program.insts.len()).then(|| self.flow.next_join(position));
@@ -57,7 +70,7 @@ impl<'a> Branches<'a> {
         }
     }
 
-    pub fn branch(&mut self, position: usize, branch: Branch, insts: &mut Vec<eu::Inst>) {
+    fn branch(&mut self, position: usize, branch: Branch, insts: &mut Vec<eu::Inst>) {
         let target = self.flow.target(position).expect("a branch has a target");
         let is_backward = target < position;
         let goal = if is_backward { Place::Code(target) } else { Place::Join(target) };
@@ -71,7 +84,7 @@ impl<'a> Branches<'a> {
         // for a backward one, and at the next instruction for a forward one.
         let predicate = match branch.predicate {
             Some(taken) => Predicate { invert: taken.invert == is_backward, ..taken },
-            None => Predicate::new(ZERO_FLAG),
+            None => Predicate::new(BRANCH_FLAG),
         };
         let jip = Place::Join(self.flow.next_join(position).expect("the branch's own lanes wait"));
         self.unlinked.push(Unlinked { index, jip, uip: Some(goal) });
@@ -87,7 +100,7 @@ impl<'a> Branches<'a> {
     }
 
     /// Fills in the distances.
-    pub fn link(&self, insts: &mut [eu::Inst]) {
+    fn link(&self, insts: &mut [eu::Inst]) {
         for &Unlinked { index, jip, uip } in &self.unlinked {
             let distance = |place| {
                 let target = match place {
@@ -96,7 +109,7 @@ impl<'a> Branches<'a> {
                         self.starts[position] + usize::from(self.flow.is_join(position))
                     }
                 };
-                (target as i32 - index as i32) * eu::Inst::BYTES as i32
+                distance(index, target)
             };
             match &mut insts[index].op {
                 Op::Branch(branch) => (branch.jip, branch.uip) = (distance(jip), uip.map(distance)),

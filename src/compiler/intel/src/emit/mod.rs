@@ -2,55 +2,82 @@
 
 mod alu;
 mod branch;
+mod cuts;
+mod nesting;
+mod spill;
 
+use cruller_hw::Generation;
 use cruller_hw::eu::{
     self, AluOp, Arf, Descriptor, Dst, ExecSize, ExtendedDescriptor, Flag, Grf, Imm, Op, Place,
     RegSrc, Region, Sources, ThreadControl, Type,
 };
-use cruller_hw::message::{Direction, Message, MessageDescriptor};
+use cruller_hw::message::{Direction, Message, MessageDescriptor, Surface};
+use cruller_hw::workaround::code::SET_LOCAL_MEMORY_OFFSET;
 use cruller_ir::CompileError;
 
+use crate::Options;
 use crate::alloc::Allocation;
-use crate::mir::{Flow, GRF_BYTES, Inst, Lanes, Program, Send, Var};
+use crate::mir::{Flow, Inst, Lanes, Program, Send, Var};
+use crate::thread_memory::ThreadMemory;
 
 /// The flag for a comparison whose outcome is wanted in a register.
 pub const SPARE_FLAG: Flag = Flag::F1_0;
 
-/// The flag that is always zero, for a `goto` that all active lanes take.
-const ZERO_FLAG: Flag = Flag::F1_1;
+/// The flag that branches keep to themselves. With `goto` it is always zero.
+const BRANCH_FLAG: Flag = Flag::F1_1;
 
-/// The bits of `cr0.0` that keep denormal doubles, floats and halves.
+/// The bit of `cr0.0` that keeps denormal doubles, and those that keep floats and halves too.
+const KEEP_DOUBLE_DENORMALS: u16 = 0x40;
 const KEEP_DENORMALS: u16 = 0x4C0;
 
-/// The scratch space that the offset in a scratch message can reach.
-pub const MAX_SPILL_BYTES: u32 = 4096 * GRF_BYTES;
+/// How far a group's index into local memory moves, from r0.0 to `sr0.1`.
+const LOCAL_INDEX_SHIFT: u32 = 16;
+
+/// The instructions that a branch may pass with [`Options::short_jumps`].
+const SHORT_REACH: usize = 64;
 
 /// The register that every thread starts with.
 const R0: Grf = Grf(0);
 
 /// The instructions of a whole kernel. Jump distances count every instruction at its full size.
-pub fn emit(program: &Program, allocation: &Allocation) -> Result<Vec<eu::Inst>, CompileError> {
+pub fn emit(
+    program: &Program,
+    allocation: &Allocation,
+    memory: ThreadMemory,
+    options: Options,
+) -> Result<Vec<eu::Inst>, CompileError> {
     let flow = Flow::new(program);
-    let mut emitter = Emitter { program, allocation, insts: Vec::new() };
-    let mut branches = branch::Branches::new(program, &flow);
-    let needs_zero_flag = branches.needs_zero_flag();
+    let mut emitter = Emitter { program, allocation, memory, insts: Vec::new() };
+    let pieces = emitter.pieces()?;
+    let needs_zero_flag = program.has_goto() && branch::needs_zero_flag(program, &flow);
     emitter.prologue(needs_zero_flag);
-    for (position, inst) in program.insts.iter().enumerate() {
-        branches.reach(position, &mut emitter.insts);
-        match *inst {
-            Inst::Alu(ref alu) => emitter.alu(inst, alu),
-            Inst::Send(ref send) => emitter.send(send)?,
-            Inst::Label(_) => {}
-            Inst::Branch(branch) => branches.branch(position, branch, &mut emitter.insts),
-            Inst::Wait => emitter.push(Lanes::ONE, Op::Wait { notification: 0 }),
-            Inst::Spill { slot, from } => emitter.scratch(Direction::Write, slot, from)?,
-            Inst::Fill { slot, to } => emitter.scratch(Direction::Read, slot, to)?,
+    emitter.insts.extend(match allocation.reserved.marks {
+        Some(marks) => {
+            let reach = if options.short_jumps { SHORT_REACH } else { cuts::REACH };
+            nesting::weave(program, &flow, &pieces, marks, reach)?
         }
-    }
-    branches.reach(program.insts.len(), &mut emitter.insts);
+        None => branch::weave(program, &flow, &pieces),
+    });
     emitter.epilogue(needs_zero_flag)?;
-    branches.link(&mut emitter.insts);
     Ok(emitter.insts)
+}
+
+/// The EU instructions of each position of the machine IR, with none yet for branches.
+struct Pieces {
+    insts: Vec<eu::Inst>,
+    /// Where each position's start, and where the last end.
+    starts: Vec<usize>,
+}
+
+impl Pieces {
+    fn at(&self, position: usize) -> &[eu::Inst] {
+        &self.insts[self.starts[position]..self.starts[position + 1]]
+    }
+}
+
+/// The bytes from the EU instruction with one index to that with another.
+fn distance(from: usize, to: usize) -> i32 {
+    (to as i32 - from as i32) * eu::Inst::BYTES as i32
 }
 
 /// An instruction for `lanes`.
@@ -66,6 +93,7 @@ fn mov(dst: Dst, src: impl Into<eu::Src>) -> Op {
 struct Emitter<'a> {
     program: &'a Program,
     allocation: &'a Allocation,
+    memory: ThreadMemory,
     insts: Vec<eu::Inst>,
 }
 
@@ -73,11 +101,32 @@ struct Emitter<'a> {
 type Run = Option<(Grf, u32)>;
 
 impl Emitter<'_> {
+    fn pieces(&mut self) -> Result<Pieces, CompileError> {
+        let mut starts = vec![0];
+        for inst in &self.program.insts {
+            match *inst {
+                Inst::Alu(ref alu) => self.alu(inst, alu),
+                Inst::Send(ref send) => self.send(send)?,
+                Inst::Label(_) | Inst::Branch(_) => {}
+                Inst::Wait => self.push(Lanes::ONE, Op::Wait { notification: 0 }),
+                Inst::Spill { slot, from } => self.transfer(Direction::Write, slot, from)?,
+                Inst::Fill { slot, to } => self.transfer(Direction::Read, slot, to)?,
+            }
+            starts.push(self.insts.len());
+        }
+        Ok(Pieces { insts: std::mem::take(&mut self.insts), starts })
+    }
+
+    fn generation(&self) -> Generation {
+        self.program.platform.generation
+    }
+
     fn push(&mut self, lanes: Lanes, op: Op) {
         self.insts.push(instruction(lanes, op));
     }
 
-    /// Nothing but a switch of threads makes later instructions wait for a write to `cr0` or `n0`.
+    /// Nothing but a switch of threads makes later instructions wait for a write to `cr0`, `sr0` or
+    /// `n0`.
     fn push_and_switch(&mut self, op: Op) {
         let mut inst = instruction(Lanes::ONE, op);
         inst.hints.thread = Some(ThreadControl::Switch);
@@ -85,12 +134,40 @@ impl Emitter<'_> {
     }
 
     fn prologue(&mut self, needs_zero_flag: bool) {
-        let modes = RegSrc::new(Arf::Control, Type::UD, Region::SCALAR);
-        let sources = Sources::Two([modes.into(), Imm::UW(KEEP_DENORMALS).into()]);
-        let set_modes = eu::Alu::new(AluOp::Or, Dst::new(Arf::Control, Type::UD, 1), sources);
-        self.push_and_switch(Op::Alu(set_modes));
+        let is_double = |inst: &Inst| match inst {
+            Inst::Alu(alu) => {
+                let types = alu.srcs.iter().map(|src| src.ty());
+                types.chain(alu.dst.map(|dst| dst.ty)).any(|ty| ty == Type::DF)
+            }
+            _ => false,
+        };
+        let denormals = match self.generation() >= Generation::Gen8 {
+            true => Some(KEEP_DENORMALS),
+            false => self.program.insts.iter().any(is_double).then_some(KEEP_DOUBLE_DENORMALS),
+        };
+        if let Some(denormals) = denormals {
+            let modes = RegSrc::new(Arf::Control, Type::UD, Region::SCALAR);
+            let sources = Sources::Two([modes.into(), Imm::UW(denormals).into()]);
+            let set_modes = eu::Alu::new(AluOp::Or, Dst::new(Arf::Control, Type::UD, 1), sources);
+            self.push_and_switch(Op::Alu(set_modes));
+        }
+        let is_local = |inst: &Inst| match inst {
+            Inst::Send(send) => send.space().is_some_and(|it| it.surface() == Surface::Slm),
+            _ => false,
+        };
+        if SET_LOCAL_MEMORY_OFFSET.is_on(self.program.platform)
+            && self.program.insts.iter().any(is_local)
+        {
+            let index = RegSrc::new(R0, Type::UD, Region::SCALAR);
+            let sources = Sources::Two([index.into(), Imm::UD(LOCAL_INDEX_SHIFT).into()]);
+            let state = Dst::new(Place::Arf { reg: Arf::State(0), offset: 4 }, Type::UD, 1);
+            self.push_and_switch(Op::Alu(eu::Alu::new(AluOp::Shr, state, sources)));
+        }
+        if let Some(header) = self.allocation.reserved.staging {
+            self.copy_registers(header, R0, 1);
+        }
         if needs_zero_flag {
-            self.push(Lanes::ONE, mov(Dst::new(ZERO_FLAG.place(), Type::UW, 1), Imm::UW(0)));
+            self.push(Lanes::ONE, mov(Dst::new(BRANCH_FLAG.place(), Type::UW, 1), Imm::UW(0)));
         }
     }
 
@@ -101,13 +178,14 @@ impl Emitter<'_> {
             Inst::Alu(alu) => alu.flag_write().is_some_and(|cond| cond.flag == SPARE_FLAG),
             _ => false,
         };
-        if has_zero_flag || self.program.insts.iter().any(writes_spare) {
+        if self.generation() == Generation::Gen9
+            && (has_zero_flag || self.program.insts.iter().any(writes_spare))
+        {
             let both = RegSrc::new(SPARE_FLAG.place(), Type::UD, Region::SCALAR);
             self.push(Lanes::ONE, mov(Dst::new(Place::Null, Type::UD, 1), both));
         }
         let (last, lanes) = (Grf(Grf::COUNT as u8 - 1), Lanes::unmasked(8));
-        let header = RegSrc::new(R0, Type::UD, Region::new(8, 8, 1));
-        self.push(lanes, mov(Dst::new(last, Type::UD, 1), header));
+        self.copy_registers(last, R0, 1);
         self.message(lanes, Message::EndOfThread, false, [Some((last, 1)), None], None)
     }
 
@@ -117,26 +195,13 @@ impl Emitter<'_> {
     }
 
     fn send(&mut self, send: &Send) -> Result<(), CompileError> {
-        if send.message == Message::Barrier {
+        if send.message == Message::Barrier && self.generation() == Generation::Gen9 {
             // Intel's compiler clears the notification count before each barrier on Gen9. The
             // manuals give no reason.
             self.push_and_switch(mov(Dst::new(Arf::Notification, Type::UD, 1), Imm::UD(0)));
         }
         let payload = send.payload.each_ref().map(|part| self.run(part));
         self.message(send.lanes, send.message, send.header, payload, self.run(&send.results))
-    }
-
-    fn scratch(&mut self, direction: Direction, slot: Var, var: Var) -> Result<(), CompileError> {
-        let registers = self.program.vars[var].registers() as u8;
-        let offset = (self.allocation.address(slot) / GRF_BYTES) as u16;
-        let dword_mode = direction == Direction::Write;
-        let message = Message::Scratch { direction, offset, registers, dword_mode };
-        let (data, response) = match direction {
-            Direction::Read => (None, self.run(&[var])),
-            Direction::Write => (self.run(&[var]), None),
-        };
-        let lanes = Lanes::unmasked(8 * registers.min(2));
-        self.message(lanes, message, true, [Some((R0, 1)), data], response)
     }
 
     fn message(

@@ -1,5 +1,6 @@
 //! Rewrites the IR until every instruction is one that selection knows.
 
+mod lower_addresses;
 mod lower_convert;
 mod lower_double;
 mod lower_float;
@@ -19,13 +20,14 @@ pub const PASSES: &[Pass<Platform>] = &[
     pass!(lower_ids),
     // Division by a constant becomes a high product, which may need lowering in its turn.
     pass!(opt_divide),
-    pass!(lower_sampling),
+    pass!(lower_sampling, target),
     pass!(lower_integer, target),
     pass!(lower_convert, target),
     pass!(lower_float),
     pass!(lower_double),
     pass!(opt_merge),
     pass!(opt_offsets),
+    pass!(lower_addresses, target),
     pass!(lower_int64, target),
 ];
 

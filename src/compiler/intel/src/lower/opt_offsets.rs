@@ -16,8 +16,13 @@ use cruller_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::surfaces::has_room_for_buffers;
+
 /// Runs the pass.
 pub fn run(func: &mut Function) -> bool {
+    if !has_room_for_buffers(&func.signature) {
+        return false;
+    }
     let mut walk = Walk {
         roots: Roots::analyse(func),
         lows: FxHashMap::default(),

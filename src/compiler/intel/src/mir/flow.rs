@@ -82,10 +82,20 @@ impl Flow {
         self.innermost[position].map_or(0, |index| self.loops[index].depth)
     }
 
+    /// The heads of the loops around `position`.
+    pub fn heads_around(&self, position: usize) -> impl Iterator<Item = usize> {
+        self.loops_around(position).map(|found| found.head)
+    }
+
+    fn loops_around(&self, position: usize) -> impl Iterator<Item = &Loop> {
+        std::iter::successors(self.innermost[position], |&index| self.loops[index].parent)
+            .map(|index| &self.loops[index])
+    }
+
     /// The outermost loop that holds `inside` and not `outside`.
     pub fn loop_between(&self, inside: usize, outside: usize) -> Option<RangeInclusive<usize>> {
-        std::iter::successors(self.innermost[inside], |&index| self.loops[index].parent)
-            .map(|index| self.loops[index].head..=self.loops[index].end)
+        self.loops_around(inside)
+            .map(|found| found.head..=found.end)
             .take_while(|range| !range.contains(&outside))
             .last()
     }

@@ -10,14 +10,22 @@ mod print;
 use std::ops::{Index, IndexMut};
 
 use cruller_hw::device::Platform;
-use cruller_hw::eu::{AluOp, CondMod, Grf, Imm, MathFn, Predicate, Type};
-use cruller_hw::message::Message;
+use cruller_hw::eu::{AluOp, BranchOp, CondMod, Grf, Imm, MathFn, Predicate, Type};
+use cruller_hw::message::{Message, Space};
 use smallvec::SmallVec;
 
 pub use flow::Flow;
 
 /// The size of a general register.
 pub const GRF_BYTES: u32 = Grf::BYTES as u32;
+
+/// The dword of a block message's header that holds an offset into a surface.
+pub const BLOCK_OFFSET_DWORD: u32 = 2;
+
+/// The test that passes where `predicate` fails.
+pub fn inverted(predicate: Predicate) -> Predicate {
+    Predicate { invert: !predicate.invert, ..predicate }
+}
 
 /// A kernel.
 #[derive(Clone, Debug)]
@@ -32,6 +40,13 @@ pub struct Program {
     pub vars: Vars,
     /// The number of labels.
     pub labels: u32,
+}
+
+impl Program {
+    /// Whether its part has `goto` and `join`.
+    pub fn has_goto(&self) -> bool {
+        BranchOp::Goto.exists_on(self.platform.generation)
+    }
 }
 
 /// A virtual register.
@@ -165,7 +180,7 @@ pub enum Src {
     },
     /// In the instruction.
     Imm(Imm),
-    /// An immediate that register allocation settles: the scratch space that spills take.
+    /// An immediate that register allocation settles: the bytes of spills that precede private arrays.
     SpillBytes,
 }
 
@@ -327,12 +342,25 @@ pub struct Send {
     pub lanes: Lanes,
     /// Whether the payload starts with a header.
     pub header: bool,
-    /// The payload, in two parts. The second may be empty.
+    /// The payload, in two parts. The second may be empty, and is on a part that has no `sends`.
     pub payload: [VarList; 2],
     /// The response.
     pub results: VarList,
     /// Whether it has to be sent even if nothing reads the response.
     pub has_effect: bool,
+}
+
+impl Send {
+    /// What its lanes' addresses mean, if it has any.
+    pub fn space(&self) -> Option<Space> {
+        match self.message {
+            Message::Untyped { space, .. }
+            | Message::ByteScattered { space, .. }
+            | Message::QwordScattered { space, .. }
+            | Message::Atomic { space, .. } => Some(space),
+            _ => None,
+        }
+    }
 }
 
 /// A transfer of control. One that goes backwards ends a loop, and is the only one to its head.

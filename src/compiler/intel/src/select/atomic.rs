@@ -47,7 +47,7 @@ impl Selector<'_> {
         };
         if !location.is_flat() || simd_of(all) == Simd::Simd8 {
             let (address, data) = (self.address(location, 0, all), self.parameters(all, operands));
-            let payload = self.disjoint_payload(all, address, data);
+            let payload = self.disjoint_payload(address, data);
             return send(self, all, payload, old.var);
         }
         // With 64-bit addresses, an atomic message serves eight lanes.

@@ -4,9 +4,8 @@ use cruller_hw::eu::Predicate;
 use cruller_ir::{Block, CompileError, Exit, If, Loop, Region, Stmt, Value};
 use smallvec::SmallVec;
 
-use super::predicate::inverted;
 use super::{Selector, slot_type};
-use crate::mir::{Branch, Inst, Label, Reg};
+use crate::mir::{Branch, Inst, Label, Reg, inverted};
 
 type RegList = SmallVec<[Reg; 4]>;
 

@@ -2,49 +2,37 @@
 
 use cruller_binary::gen_code::Surface;
 use cruller_binary::{Access, ArgKind, Binding, ImageDim, ImageType, SamplerState};
+use cruller_hw::Generation;
 use cruller_hw::eu::Imm;
-use cruller_hw::eu::Type::{F, UD};
-use cruller_hw::message::{self, ChannelMask, Direction, Message, SamplerOp, SlotGroup};
+use cruller_hw::eu::Type::UD;
+use cruller_hw::message::{ChannelMask, Direction, Message, SamplerOp, SlotGroup};
+use cruller_hw::workaround::code::{CENTRE_1D_SAMPLES, LOAD_1D_ARRAY_AS_ROWS};
 use cruller_ir::{CompileError, ImageAccess, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use super::message::{ONE_REGISTER, dwords, simd_of};
 use super::operand::Invariant;
-use crate::mir::{Lanes, Reg, Send, Var};
-
-/// The samplers that a message's descriptor can name.
-const MAX_SAMPLERS: usize = 16;
+use crate::mir::{Lanes, Reg, Send, Var, VarList};
 
 /// The dword of a sampler header that has a bit for each unwanted component, and the first of them.
 const CONTROL_DWORD: u32 = 2;
 const CHANNEL_DISABLE_SHIFT: u32 = 12;
 
-/// The place of `entry` in `table`, where it is added if need be.
-fn index_in<T: PartialEq>(
-    table: &mut Vec<T>,
-    entry: T,
-    capacity: usize,
-    what: &str,
-) -> Result<u8, CompileError> {
-    let index = table.iter().position(|known| *known == entry).unwrap_or(table.len());
-    if index == capacity {
-        return Err(CompileError::Unsupported(format!(
-            "the kernel uses more than {capacity} {what}"
-        )));
-    }
-    if index == table.len() {
-        table.push(entry);
-    }
-    Ok(index as u8)
+/// The dword of a typed message's header that has a bit for each lane that may write.
+const PIXEL_MASK_DWORD: u32 = 7;
+
+/// The parameters that say where a typed message writes: u, v, r and the level of detail.
+const TYPED_COORDS: usize = 4;
+
+/// A parameter of a sampler message.
+#[derive(Clone, Copy)]
+enum Parameter {
+    Coord(Value),
+    Bits(u32),
 }
 
 impl Selector<'_> {
-    pub(super) fn bind(&mut self, surface: Surface) -> Result<message::Surface, CompileError> {
-        let capacity = message::Surface::MAX_BOUND.into();
-        index_in(&mut self.surfaces, surface, capacity, "images").map(message::Surface::Bound)
-    }
-
     pub(super) fn read_image(
         &mut self,
         access: ImageAccess,
@@ -56,38 +44,68 @@ impl Selector<'_> {
             // The sampler's cache would not see what the kernel writes.
             return Err(CompileError::Unsupported("read_write images are not supported".into()));
         }
-        let surface = self.bind(Surface::SampledImage(access.image))?;
-        let (op, sampler) = match sampler {
-            Some(sampler) => (
-                SamplerOp::SampleLz,
-                index_in(&mut self.samplers, sampler, MAX_SAMPLERS, "samplers")?,
-            ),
-            None => (SamplerOp::LdLz, 0),
+        let is_gen9 = self.platform.generation == Generation::Gen9;
+        let op = match (sampler.is_some(), is_gen9) {
+            (true, true) => SamplerOp::SampleLz,
+            (true, false) => SamplerOp::Sample,
+            (false, true) => SamplerOp::LdLz,
+            (false, false) => SamplerOp::Ld,
         };
-        let coords = access.coords.values();
+        let (coords, dim) = (access.coords.values(), access.coords.dim());
+        let mut parameters: Vec<_> = coords.iter().copied().map(Parameter::Coord).collect();
+        let mut surface = Surface::SampledImage(access.image);
+        match (sampler, dim) {
+            (Some(_), ImageDim::D1) if CENTRE_1D_SAMPLES.is_on(self.platform) => {
+                parameters.push(Parameter::Bits(0.5f32.to_bits()));
+            }
+            (None, ImageDim::D1Array) if LOAD_1D_ARRAY_AS_ROWS.is_on(self.platform) => {
+                surface = Surface::SampledRows(access.image);
+                parameters.insert(1, Parameter::Bits(0));
+            }
+            _ => {}
+        }
+        if op == SamplerOp::Ld {
+            // The level of detail comes between u and v.
+            parameters.insert(1, Parameter::Bits(0));
+        }
+        let surface = self.tables.image(surface)?;
+        let sampler = sampler.map_or(Ok(0), |sampler| self.tables.sampler(sampler))?;
         let lanes = self.lanes(coords.iter().all(|&coord| self.is_uniform(coord)));
         let simd = simd_of(lanes);
 
-        // Workaround (early Skylake). Skylake PRM vol. 16, 0752: a response must be longer than one
-        // register.
-        let used = results.iter().rposition(|&result| self.uses.count(result) > 0);
-        let components = used.map_or(0, |last| last + 1).max(16 / simd.channels());
-        let mut parameters = self.parameters(lanes, coords);
-        if op == SamplerOp::SampleLz && access.coords.dim() == ImageDim::D1 {
-            // Even a 1D image is filtered along v, so aim at the middle of its only row.
-            let (u, v) = (self.message_slot(lanes, UD), self.message_slot(lanes, F));
-            self.copy(lanes, u, coords[0]);
-            self.mov_to(lanes, v, Imm::F(0.5f32.to_bits()), false);
-            parameters = smallvec![u.var, v.var];
-        }
-        let payload = [smallvec![self.sampler_header(components)], parameters];
+        let parameters = self.sampler_parameters(lanes, &parameters);
+        // Before Gen9 a header would have to be copied in front of the parameters of each message.
+        let (payload, components) = if is_gen9 {
+            // Workaround (early Skylake). Skylake PRM vol. 16, 0752: a response must be longer than
+            // one register.
+            let used = results.iter().rposition(|&result| self.uses.count(result) > 0);
+            let components = used.map_or(0, |last| last + 1).max(16 / simd.channels());
+            ([smallvec![self.sampler_header(components)], parameters], components)
+        } else {
+            ([parameters, smallvec![]], results.len())
+        };
         let texel: SmallVec<[Reg; 4]> =
             (0..components).map(|_| self.message_slot(lanes, UD)).collect();
         let message = Message::Sample { op, surface, sampler, simd, half_return: false };
         let send = Send::new(message, lanes, payload, texel.iter().map(|reg| reg.var).collect());
-        self.send(Send { header: true, ..send });
+        self.send(Send { header: is_gen9, ..send });
         results.iter().zip(texel).for_each(|(&result, reg)| self.receive(result, reg));
         Ok(())
+    }
+
+    fn sampler_parameters(&mut self, lanes: Lanes, parameters: &[Parameter]) -> VarList {
+        if let &[Parameter::Coord(only)] = parameters {
+            return self.parameters(lanes, &[only]);
+        }
+        let place = |&parameter| {
+            let slot = self.message_slot(lanes, UD);
+            match parameter {
+                Parameter::Coord(value) => self.copy(lanes, slot, value),
+                Parameter::Bits(bits) => self.mov_to(lanes, slot, Imm::UD(bits), false),
+            }
+            slot.var
+        };
+        parameters.iter().map(place).collect()
     }
 
     /// A copy of r0 that asks for the first `components` of each texel.
@@ -103,7 +121,7 @@ impl Selector<'_> {
         header.var
     }
 
-    /// A typed message serves eight lanes. With no header, the execution mask alone says which.
+    /// A typed message serves eight lanes. The execution mask says which.
     pub(super) fn write_image(
         &mut self,
         access: ImageAccess,
@@ -111,15 +129,36 @@ impl Selector<'_> {
     ) -> Result<(), CompileError> {
         let message = Message::Typed {
             direction: Direction::Write,
-            surface: self.bind(Surface::StorageImage(access.image))?,
+            surface: self.tables.image(Surface::StorageImage(access.image))?,
             slots: SlotGroup::Low,
             channels: ChannelMask::first(4),
         };
+        let (coords, header) =
+            (access.coords.values(), self.platform.generation < Generation::Gen9);
         for lanes in self.eights() {
-            let payload = [access.coords.values(), &texel]
-                .map(|values| smallvec![self.parameters_of_eight(lanes, values)]);
-            self.send(Send::new(message, lanes, payload, smallvec![]));
+            let place = match header {
+                true => self.typed_header_and_coords(lanes, coords),
+                false => smallvec![self.parameters_of_eight(lanes, coords)],
+            };
+            let payload = [place, smallvec![self.parameters_of_eight(lanes, &texel)]];
+            self.send(Send { header, ..Send::new(message, lanes, payload, smallvec![]) });
         }
         Ok(())
+    }
+
+    /// The start of a typed message before Gen9, which needs a header. It has all four coordinates,
+    /// as Beignet's has.
+    fn typed_header_and_coords(&mut self, lanes: Lanes, coords: &[Value]) -> VarList {
+        let header = dwords(self.raw(1), 0);
+        self.mov_to(ONE_REGISTER, header, Imm::UD(0), false);
+        let mask = Reg { stride: 0, ..header.part(4 * PIXEL_MASK_DWORD, UD) };
+        self.mov_to(Lanes::ONE, mask, Imm::UD(0xFFFF), true);
+        let mut parts: VarList = smallvec![header.var, self.parameters_of_eight(lanes, coords)];
+        for _ in coords.len()..TYPED_COORDS {
+            let zero = dwords(self.raw(1), 0);
+            self.mov_to(lanes, zero, Imm::UD(0), false);
+            parts.push(zero.var);
+        }
+        parts
     }
 }

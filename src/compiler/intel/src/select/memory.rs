@@ -161,12 +161,21 @@ impl Selector<'_> {
         };
         let parts: SmallVec<[Reg; 4]> =
             (0..piece.bytes.div_ceil(piece.bytes_per_part())).map(part).collect();
-        let message = piece.message(Direction::Read, location, lanes);
+        let message = |lanes| piece.message(Direction::Read, location, lanes);
         let header = matches!(piece.shape, Shape::Block(_));
         let lanes = if header { ONE_REGISTER } else { lanes };
-        let send = Send::new(message, lanes, payload, parts.iter().map(|part| part.var).collect());
-        self.send(Send { header, has_effect: access.volatile, ..send });
+        let results = parts.iter().map(|part| part.var).collect();
+        let send = Send::new(message(lanes), lanes, payload, results);
+        self.send_access(Send { header, has_effect: access.volatile, ..send }, message);
         parts
+    }
+
+    /// Emits `send`. Gen8's messages with 64-bit addresses serve only eight lanes.
+    fn send_access(&mut self, send: Send, message: impl Fn(Lanes) -> Message) {
+        match send.message.exists_on(self.platform.generation) {
+            true => self.send(send),
+            false => self.send_in_eights(&send, message(Lanes::active(0, 8))),
+        }
     }
 
     pub(super) fn store(&mut self, access: MemoryAccess, values: &[Value]) {
@@ -182,24 +191,16 @@ impl Selector<'_> {
                     .collect(),
                 _ => self.parameters(lanes, components),
             };
-            let payload = self.disjoint_payload(lanes, address, data);
-            let message = piece.message(Direction::Write, transfer.location, lanes);
-            self.send(Send::new(message, lanes, payload, smallvec![]));
+            let payload = self.disjoint_payload(address, data);
+            let message = |lanes| piece.message(Direction::Write, transfer.location, lanes);
+            self.send_access(Send::new(message(lanes), lanes, payload, smallvec![]), message);
         }
     }
 
     /// The two parts of a payload must not overlap, even if an address is stored at itself.
-    pub(super) fn disjoint_payload(
-        &mut self,
-        lanes: Lanes,
-        address: Var,
-        mut data: VarList,
-    ) -> [VarList; 2] {
+    pub(super) fn disjoint_payload(&mut self, address: Var, mut data: VarList) -> [VarList; 2] {
         if data.first() == Some(&address) {
-            let is_wide = self.program.vars[address].bytes == 8 * u32::from(lanes.count);
-            let copy = self.temp(lanes, if is_wide { UQ } else { UD });
-            self.mov_to(lanes, copy, Reg { var: address, ..copy }, false);
-            data[0] = copy.var;
+            data[0] = self.duplicate(address);
         }
         [smallvec![address], data]
     }

@@ -1,17 +1,13 @@
-//! What all messages share, and those that only order others: fences and barriers.
+//! What all messages share.
 
-use cruller_hw::eu::Type::UD;
-use cruller_hw::eu::{self, AluOp, Imm};
+use cruller_hw::eu;
+use cruller_hw::eu::Type::{UD, UQ};
 use cruller_hw::message::{Message, Simd};
-use cruller_ir::{Fences, Value};
+use cruller_ir::Value;
 use smallvec::smallvec;
 
 use super::{Selector, int_type, slot_type};
-use crate::mir::{Alu, Class, GRF_BYTES, Inst, Lanes, Reg, Send, Src, Var, VarList};
-
-/// The dword of r0 that holds the group's barrier, and the bits of it that do on Gen9.
-const BARRIER_DWORD: u32 = 2;
-const BARRIER_ID_MASK: u32 = 0x8F00_0000;
+use crate::mir::{Class, GRF_BYTES, Inst, Lanes, Reg, Send, Src, Var, VarList};
 
 /// The dwords of one whole register.
 pub const ONE_REGISTER: Lanes = Lanes::unmasked(8);
@@ -39,8 +35,57 @@ impl Send {
 }
 
 impl Selector<'_> {
-    pub(super) fn send(&mut self, send: Send) {
+    /// Emits `send`. On a part that has no `sends`, the two parts of its payload become one.
+    pub(super) fn send(&mut self, mut send: Send) {
+        if !self.platform.has_split_send && !send.payload[1].is_empty() {
+            let mut whole = VarList::new();
+            for part in std::mem::take(&mut send.payload) {
+                match part[..] {
+                    // A varying register on its own may be a value's, which other messages have too.
+                    [var] if self.program.vars[var].class == Class::Varying => {
+                        whole.push(self.duplicate(var));
+                    }
+                    _ => whole.extend(part),
+                }
+            }
+            send.payload[0] = whole;
+        }
         self.program.insts.push(Inst::Send(send));
+    }
+
+    /// Emits `send`, whose registers are all varying, as one `message` for each eight lanes.
+    pub(super) fn send_in_eights(&mut self, send: &Send, message: Message) {
+        let payload: VarList = send.payload.iter().flatten().copied().collect();
+        let mut responses = Vec::new();
+        for lanes in self.eights() {
+            let mut halves = |vars: &[Var]| -> Vec<(Reg, Reg)> {
+                let wholes: Vec<_> = vars.iter().map(|&var| self.elements(var)).collect();
+                let half =
+                    |whole: Reg| (whole.starting_at(lanes.first), self.temp(lanes, whole.ty));
+                wholes.into_iter().map(half).collect()
+            };
+            let (parameters, results) = (halves(&payload), halves(&send.results));
+            parameters.iter().for_each(|&(part, own)| self.mov_to(lanes, own, part, false));
+            let list = |pairs: &[(Reg, Reg)]| pairs.iter().map(|pair| pair.1.var).collect();
+            let half = Send::new(message, lanes, [list(&parameters), smallvec![]], list(&results));
+            self.send(Send { has_effect: send.has_effect, ..half });
+            responses.extend(results.into_iter().map(|pair| (lanes, pair)));
+        }
+        for (lanes, (part, own)) in responses {
+            self.mov_to(lanes, part, own, lanes.first > 0);
+        }
+    }
+
+    /// Each lane's whole share of a varying register.
+    fn elements(&self, var: Var) -> Reg {
+        let stride = self.program.vars[var].bytes / u32::from(self.program.simd);
+        Reg { var, offset: 0, stride, ty: if stride == 8 { UQ } else { UD } }
+    }
+
+    /// A copy of a varying register.
+    pub(super) fn duplicate(&mut self, var: Var) -> Var {
+        let elements = self.elements(var);
+        self.mov(elements.ty, elements).var
     }
 
     /// A new register for one parameter or one result of a message that serves `lanes`.
@@ -104,32 +149,5 @@ impl Selector<'_> {
             false => reg,
         };
         self.define(value, reg);
-    }
-
-    /// Local memory serves a thread's messages in order, so only global memory needs a message.
-    pub(super) fn fence(&mut self, fences: Fences) {
-        if fences.global {
-            let done = self.raw(1);
-            let message = Message::Fence { commit: true, flush: 0 };
-            let payload = [smallvec![self.payload.header], smallvec![]];
-            let send = Send::new(message, ONE_REGISTER, payload, smallvec![done]);
-            self.send(Send { header: true, has_effect: true, ..send });
-            self.push(Alu::new(AluOp::Mov, ONE_REGISTER, None, &[dwords(done, 0).into()]));
-        }
-    }
-
-    pub(super) fn barrier(&mut self, fences: Fences) {
-        self.fence(fences);
-        let id = self.raw(1);
-        let srcs =
-            [self.payload.header_dword(BARRIER_DWORD).into(), Imm::UD(BARRIER_ID_MASK).into()];
-        self.push(Alu::new(AluOp::And, ONE_REGISTER, Some(dwords(id, 0)), &srcs));
-        self.send(Send::new(
-            Message::Barrier,
-            Lanes::ONE,
-            [smallvec![id], smallvec![]],
-            smallvec![],
-        ));
-        self.program.insts.push(Inst::Wait);
     }
 }

@@ -21,10 +21,11 @@ mod multiply;
 mod operand;
 mod payload;
 mod predicate;
+mod private;
+mod synchronise;
 mod uses;
 
-use cruller_binary::gen_code::Surface;
-use cruller_binary::{Binding, ParamTable, SamplerState};
+use cruller_binary::ParamTable;
 use cruller_hw::device::Platform;
 use cruller_hw::eu::{self, AluOp};
 use cruller_ir::analysis::{self, Shapes};
@@ -32,11 +33,12 @@ use cruller_ir::{CompileError, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::mir::{Alu, Class, Inst, Label, Lanes, Opcode, Program, Reg, Src, Var, Vars};
-use address::PrivateLayout;
+use crate::surfaces::Tables;
 use control::Destination;
 use operand::Pool;
 use payload::Payload;
 use predicate::Flags;
+use private::PrivateLayout;
 use uses::Uses;
 
 /// Machine IR, and what it needs from the driver.
@@ -47,12 +49,10 @@ pub struct Selected {
     pub params: ParamTable,
     /// The axes whose local ids it reads.
     pub local_ids: [bool; 3],
-    /// The scratch space that a thread's private arrays take.
+    /// The bytes that a thread's private arrays take.
     pub private_bytes: u64,
-    /// The binding table.
-    pub surfaces: Vec<Surface>,
-    /// The sampler state table.
-    pub samplers: Vec<Binding<SamplerState>>,
+    /// The surfaces and samplers that it names.
+    pub tables: Tables,
 }
 
 /// Selects instructions for threads of `simd` work-items. `thrifty` code repeats some work in loops
@@ -79,19 +79,17 @@ pub fn select(
         flags: Flags::default(),
         pool: Pool::default(),
         private: None,
-        surfaces: Vec::new(),
-        samplers: Vec::new(),
+        tables: Tables::default(),
     };
     selector.private = selector.lay_out_private_memory();
     selector.kernel()?;
-    let Selector { program, payload, private, surfaces, samplers, .. } = selector;
+    let Selector { program, payload, private, tables, .. } = selector;
     Ok(Selected {
         program,
         local_ids: payload.local_ids.map(|id| id.is_some()),
         params: payload.params,
         private_bytes: private.map_or(0, |layout| layout.thread_bytes),
-        surfaces,
-        samplers,
+        tables,
     })
 }
 
@@ -117,8 +115,7 @@ struct Selector<'a> {
     flags: Flags,
     pool: Pool,
     private: Option<PrivateLayout>,
-    surfaces: Vec<Surface>,
-    samplers: Vec<Binding<SamplerState>>,
+    tables: Tables,
 }
 
 impl<'a> Selector<'a> {

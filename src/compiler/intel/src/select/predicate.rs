@@ -9,7 +9,7 @@ use cruller_hw::workaround::arithmetic::DOUBLES_AS_HALVES;
 use cruller_ir::{BinaryOp, Condition, Op, Type, Value};
 
 use super::{Selector, slot_type};
-use crate::mir::{Alu, Lanes, Reg, Src};
+use crate::mir::{Alu, Lanes, Reg, Src, inverted};
 
 /// The flags that predicates take in turn.
 const PREDICATE_FLAGS: [Flag; 2] = [Flag::F0_0, Flag::F0_1];
@@ -43,11 +43,6 @@ impl Test {
         let cond = Some(CondMod { condition: self.condition, flag });
         Alu { cond, ..Alu::new(AluOp::Cmp, lanes, dst, &self.srcs) }
     }
-}
-
-/// The test that passes where `predicate` fails.
-pub fn inverted(predicate: Predicate) -> Predicate {
-    Predicate { invert: !predicate.invert, ..predicate }
 }
 
 /// The comparison that holds exactly when this one does not. With NaNs, some have none.

@@ -1,0 +1,113 @@
+//! Addresses in private memory. [`thread_memory`](crate::thread_memory) says where that is.
+
+use cruller_hw::eu::Type::{UD, UW};
+use cruller_hw::eu::{AluOp, Imm};
+use cruller_hw::message::Surface;
+use cruller_ir::{MemoryAccess, Op, Space, Value};
+
+use super::Selector;
+use super::address::alignment_at;
+use crate::mir::{Lanes, Reg, Src, Var};
+use crate::thread_memory::{
+    MAX_BYTES, SCRATCH_POINTER_MASK, SHARE_UNIT, THREAD_DWORD, THREAD_NUMBER_MASK,
+    arrays_have_surface,
+};
+
+/// The lanes' blocks are interleaved, so that when all lanes use one index they touch neighbouring
+/// bytes.
+#[derive(Clone, Copy)]
+pub struct PrivateLayout {
+    /// What the addresses count from.
+    pub surface: Surface,
+    /// The bytes that one lane has in a row. No component lies across two such cells.
+    pub cell: u32,
+    /// The address of each lane's first cell.
+    base: Reg,
+    /// The size of all the lanes' blocks.
+    pub thread_bytes: u64,
+}
+
+impl Selector<'_> {
+    /// Emits the code that finds private memory, if the kernel uses any.
+    pub(super) fn lay_out_private_memory(&mut self) -> Option<PrivateLayout> {
+        let mut cell = None;
+        self.func.body.for_each_inst(&mut |inst| {
+            let (access, components) = match &inst.op {
+                Op::Load(access) => (access, &inst.results),
+                Op::Store(access, values) => (access, values),
+                _ => return,
+            };
+            if self.space(access.ptr) == Space::Private {
+                cell = cell.max(Some(self.ty(components[0]).bytes().max(4)));
+            }
+        });
+        let (cell, simd) = (cell?, self.program.simd);
+
+        let lane = Reg { var: self.raw(1), offset: 0, stride: 2, ty: UW };
+        self.mov_to(Lanes::unmasked(8), lane, Imm::UV(0x7654_3210), false);
+        if simd > 8 {
+            self.mov_to(Lanes::unmasked(8), lane.starting_at(8), Imm::UV(0xFEDC_BA98), true);
+        }
+        let lane_bytes = u64::from(self.func.private_bytes).next_multiple_of(cell.into());
+        let mut thread_bytes = lane_bytes * u64::from(simd);
+        let (surface, memory) = if arrays_have_surface(self.platform) {
+            thread_bytes = thread_bytes.max(1).next_multiple_of(SHARE_UNIT.into());
+            // A kernel that needs more than this is refused once its spills are known.
+            let bytes = thread_bytes.min(MAX_BYTES) as u32;
+            (self.tables.private(bytes), self.share_of_surface(bytes))
+        } else {
+            (Surface::Stateless, self.thread_bits(SCRATCH_POINTER_MASK))
+        };
+        let start = self.operate(AluOp::Add, UD, memory.into(), Src::SpillBytes);
+        let within = self.operate(AluOp::Shl, UD, lane.into(), Imm::UD(cell.ilog2()).into());
+        let base = self.operate(AluOp::Add, UD, within.into(), start.into());
+        Some(PrivateLayout { surface, cell, base, thread_bytes })
+    }
+
+    fn thread_bits(&mut self, mask: u32) -> Reg {
+        let dword = self.payload.header_dword(THREAD_DWORD).into();
+        self.operate(AluOp::And, UD, dword, Imm::UD(mask).into())
+    }
+
+    /// Where the thread's share of the surface starts, if its arrays take `bytes`.
+    fn share_of_surface(&mut self, bytes: u32) -> Reg {
+        let arrays = self.mov(UD, Imm::UD(bytes));
+        let share = self.operate(AluOp::Add, UD, arrays.into(), Src::SpillBytes);
+        let number = self.thread_bits(THREAD_NUMBER_MASK).retype(UW);
+        self.compute(AluOp::Mul, UD, &[share.into(), number.into()])
+    }
+
+    /// The layout of private memory, if `ptr` points there.
+    pub(super) fn private_layout(&self, ptr: Value) -> Option<PrivateLayout> {
+        self.private.filter(|_| self.space(ptr) == Space::Private)
+    }
+
+    /// The payload with each lane's address, `offset` bytes into a private `access`.
+    pub(super) fn private_address(
+        &mut self,
+        PrivateLayout { cell, base, .. }: PrivateLayout,
+        access: MemoryAccess,
+        offset: u32,
+    ) -> Var {
+        let simd = u32::from(self.program.simd);
+        let operate = |this: &mut Self, op, a: Reg, number: u32| {
+            this.operate(op, UD, a.into(), Imm::UD(number).into())
+        };
+        if let Some(start) = self.constant(access.ptr) {
+            let at = (start as u32).wrapping_add(offset);
+            let distance = (at - at % cell).wrapping_mul(simd) + at % cell;
+            return operate(self, AluOp::Add, base, distance).var;
+        }
+        let mut at = self.reg(access.ptr, UD);
+        if offset > 0 {
+            at = operate(self, AluOp::Add, at, offset);
+        }
+        let mut distance = operate(self, AluOp::Shl, at, simd.ilog2());
+        if alignment_at(access, offset) < cell {
+            let cells = operate(self, AluOp::And, distance, !(cell * simd - 1));
+            let within = operate(self, AluOp::And, at, cell - 1);
+            distance = self.operate(AluOp::Or, UD, cells.into(), within.into());
+        }
+        self.operate(AluOp::Add, UD, base.into(), distance.into()).var
+    }
+}
