@@ -21,7 +21,8 @@ typedef struct cruller_winsys_context cruller_winsys_context;
 typedef enum {
   // The kernel, anew for each batch and below 4 GiB. Relocations pass the address on.
   CRULLER_WINSYS_PLACEMENT_RELOCATED,
-  // The winsys, once. An unused page follows each pinned buffer.
+  // The winsys, once. An unused page follows each pinned buffer. In an address space of up to
+  // 4 GiB they all lie below 2 GiB. Fails with `EOPNOTSUPP` unless the device `has_softpin`.
   CRULLER_WINSYS_PLACEMENT_PINNED,
 } cruller_winsys_placement;
 
@@ -71,12 +72,22 @@ typedef struct {
   uint32_t timestamp_hz;
   // The highest clock frequency.
   uint32_t max_clock_mhz;
+  // The version of the kernel's check of batches, which decides what registers they may write
+  // before Gen8.
+  uint32_t command_parser_version;
   // The size of a context's address space.
   uint64_t address_space_bytes;
   // Whether the GPU shares the processor's cache, so that cached maps are coherent.
   bool has_llc;
-  // Whether buffers can be pinned.
+  // Whether buffers can be pinned: each context has an address space of its own, and the kernel
+  // lets it choose addresses.
   bool has_softpin;
+  // The kernel driver's major, minor and patch numbers.
+  uint32_t driver_version[3];
+  // The kernel driver's date, ended by a NUL.
+  char driver_date[32];
+  // The kernel driver's description of itself, ended by a NUL.
+  char driver_description[32];
 } cruller_winsys_device_info;
 
 // The batches that a context has lost to resets of the GPU.
@@ -111,7 +122,8 @@ typedef struct {
 } cruller_winsys_buffer_use;
 
 // The services. An entry that returns an `int` gives 0 or an `errno` value, and writes its results
-// only on success. Interrupted calls are retried. Any thread may call any entry at any time.
+// only on success. What the kernel turns away with `EINTR` or `EAGAIN` is retried, and any other
+// error is reported. Any thread may call any entry at any time.
 //
 // A device may be closed before its buffers and contexts are destroyed. After a `fork` they all
 // stay the parent's: in the child, calls on them fail with `EBADF` and destroying them is

@@ -37,12 +37,22 @@ pub struct DeviceInfo {
     pub timestamp_hz: u32,
     /// The highest clock frequency.
     pub max_clock_mhz: u32,
+    /// The version of the kernel's check of batches, which decides what registers they may write
+    /// before Gen8.
+    pub command_parser_version: u32,
     /// The size of a context's address space.
     pub address_space_bytes: u64,
     /// Whether the GPU shares the processor's cache, so that cached maps are coherent.
     pub has_llc: bool,
-    /// Whether buffers can be pinned.
+    /// Whether buffers can be pinned: each context has an address space of its own, and the kernel
+    /// lets it choose addresses.
     pub has_softpin: bool,
+    /// The kernel driver's major, minor and patch numbers.
+    pub driver_version: [u32; 3],
+    /// The kernel driver's date, ended by a NUL.
+    pub driver_date: [c_char; 32],
+    /// The kernel driver's description of itself, ended by a NUL.
+    pub driver_description: [c_char; 32],
 }
 
 /// Who decides a buffer's GPU address.
@@ -51,7 +61,8 @@ pub struct DeviceInfo {
 pub enum Placement {
     /// The kernel, anew for each batch and below 4 GiB. Relocations pass the address on.
     Relocated,
-    /// The winsys, once. An unused page follows each pinned buffer.
+    /// The winsys, once. An unused page follows each pinned buffer. In an address space of up to
+    /// 4 GiB they all lie below 2 GiB. Fails with `EOPNOTSUPP` unless the device `has_softpin`.
     Pinned,
 }
 
@@ -116,7 +127,8 @@ pub struct Resets {
 }
 
 /// The services. An entry that returns an `int` gives 0 or an `errno` value, and writes its results
-/// only on success. Interrupted calls are retried. Any thread may call any entry at any time.
+/// only on success. What the kernel turns away with `EINTR` or `EAGAIN` is retried, and any other
+/// error is reported. Any thread may call any entry at any time.
 ///
 /// A device may be closed before its buffers and contexts are destroyed. After a `fork` they all
 /// stay the parent's: in the child, calls on them fail with `EBADF` and destroying them is

@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 use crate::abi::{self, DeviceInfo, Map, Node, Placement, Relocation, Resets, Table};
+use crate::text;
 
 fn table() -> &'static Table {
     // SAFETY: the table is static, and this build serves its own version.
@@ -37,13 +38,21 @@ pub fn nodes() -> Vec<Node> {
 impl Node {
     /// The name of its kernel driver, if sysfs has it.
     pub fn driver(&self) -> Option<String> {
-        let name = self.driver.iter().take_while(|&&byte| byte != 0);
-        Some(name.map(|&byte| char::from(byte as u8)).collect()).filter(|_| self.driver[0] != 0)
+        Some(text::from_c(&self.driver)).filter(|name| !name.is_empty())
     }
 
     /// Its path.
     pub fn path(&self) -> String {
         crate::i915::node_path(self.minor)
+    }
+}
+
+impl DeviceInfo {
+    /// The kernel driver's version, date and description, as one line.
+    pub fn driver(&self) -> String {
+        let [major, minor, patch] = self.driver_version;
+        let [date, description] = [&self.driver_date, &self.driver_description].map(|it| text::from_c(it));
+        format!("{major}.{minor}.{patch} {date} ({description})")
     }
 }
 

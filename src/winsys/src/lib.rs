@@ -7,6 +7,7 @@ pub mod abi;
 mod handles;
 mod i915;
 mod table;
+mod text;
 
 pub use abi::{DeviceInfo, Map, Node, Placement, Relocation, Resets, Tiling};
 pub use handles::{Buffer, BufferUse, Context, Device, nodes};

@@ -4,15 +4,15 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::Arc;
-use std::{io, process, ptr};
+use std::{io, process, ptr, thread};
 
 use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
 
 use super::discovery;
 use super::uapi::{self, Request};
-use crate::PAGE;
 use crate::abi::DeviceInfo;
+use crate::{PAGE, text};
 
 /// An open render node. Its buffers and contexts each keep a clone.
 #[derive(Clone)]
@@ -63,15 +63,16 @@ impl RenderNode {
         if process::id() != self.owner {
             return Err(io::Error::from_raw_os_error(libc::EBADF));
         }
-        // SAFETY: the opcode gives the size of `T`, and the caller vouches for what it points to.
-        while unsafe { libc::ioctl(self.file.as_raw_fd(), T::OPCODE as _, &raw mut request) } != 0 {
-            let error = io::Error::last_os_error();
-            if !matches!(error.raw_os_error(), Some(libc::EINTR | libc::EAGAIN)) {
-                return Err(error);
+        retrying(|| {
+            let file = self.file.as_raw_fd();
+            // SAFETY: the opcode gives the size of `T`, and the caller vouches for what it points to.
+            if unsafe { libc::ioctl(file, T::OPCODE as _, &raw mut request) } == 0 {
+                return Ok(request);
             }
+            let error = io::Error::last_os_error();
             request = resume(request);
-        }
-        Ok(request)
+            Err(error)
+        })
     }
 
     fn param(&self, param: i32) -> io::Result<u32> {
@@ -93,21 +94,28 @@ impl Device {
     pub(crate) fn open(minor: u32) -> io::Result<Self> {
         let file = File::options().read(true).write(true).open(discovery::node_path(minor))?;
         let node = RenderNode { file, owner: process::id() };
-        if drm::Device::get_driver(&node)?.name() != "i915" {
+        let driver = retrying(|| drm::Device::get_driver(&node))?;
+        if driver.name() != "i915" {
             return Err(io::Error::from_raw_os_error(libc::ENODEV));
         }
-        // Older kernels and older GPUs refuse some of the questions.
-        let optional = |param| node.param(param).unwrap_or(0);
+        let optional = |param| if_known(node.param(param));
+        let (major, minor_version, patch) = driver.version;
         let info = DeviceInfo {
             pci_id: node.param(uapi::PARAM_CHIPSET_ID)? as u16,
-            revision: optional(uapi::PARAM_REVISION) as u16,
-            eus: optional(uapi::PARAM_EU_TOTAL),
-            subslices: optional(uapi::PARAM_SUBSLICE_TOTAL),
-            timestamp_hz: optional(uapi::PARAM_CS_TIMESTAMP_FREQUENCY),
+            revision: optional(uapi::PARAM_REVISION)? as u16,
+            eus: optional(uapi::PARAM_EU_TOTAL)?,
+            subslices: optional(uapi::PARAM_SUBSLICE_TOTAL)?,
+            timestamp_hz: optional(uapi::PARAM_CS_TIMESTAMP_FREQUENCY)?,
             max_clock_mhz: discovery::max_clock_mhz(minor).unwrap_or(0),
-            address_space_bytes: node.address_space_bytes().unwrap_or(0),
-            has_llc: optional(uapi::PARAM_HAS_LLC) != 0,
-            has_softpin: optional(uapi::PARAM_HAS_EXEC_SOFTPIN) != 0,
+            command_parser_version: optional(uapi::PARAM_CMD_PARSER_VERSION)?,
+            address_space_bytes: if_known(node.address_space_bytes())?,
+            has_llc: optional(uapi::PARAM_HAS_LLC)? != 0,
+            // The kernel offers soft-pinning in a shared address space too, where it collides.
+            has_softpin: optional(uapi::PARAM_HAS_EXEC_SOFTPIN)? != 0
+                && optional(uapi::PARAM_HAS_ALIASING_PPGTT)? >= uapi::PPGTT_FULL,
+            driver_version: [major, minor_version, patch].map(i32::cast_unsigned),
+            driver_date: text::to_c(driver.date()),
+            driver_description: text::to_c(driver.description()),
         };
         let addresses = Mutex::new(RangeAllocator::new(pinnable(info.address_space_bytes)));
         Ok(Self(Arc::new(Shared { node, info, addresses })))
@@ -145,6 +153,27 @@ impl Device {
     }
 }
 
+/// Repeats `call` while it fails in a way that i915 means to be retried: a signal came, the GPU is
+/// being reset, or a userptr buffer's pages moved.
+fn retrying<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    loop {
+        let result = call();
+        match result.as_ref().err().and_then(io::Error::raw_os_error) {
+            Some(libc::EINTR) => {}
+            Some(libc::EAGAIN) => thread::yield_now(),
+            _ => return result,
+        }
+    }
+}
+
+/// The answer to a question, or 0 if this kernel or this GPU does not know the question.
+fn if_known<T: Default>(answer: io::Result<T>) -> io::Result<T> {
+    match answer.as_ref().err().and_then(io::Error::raw_os_error) {
+        Some(libc::EINVAL | libc::ENODEV) => Ok(T::default()),
+        _ => answer,
+    }
+}
+
 /// The part of an address space that pinned buffers take.
 fn pinnable(address_space_bytes: u64) -> Range<u64> {
     const LOW: u64 = 1 << 32;
@@ -152,9 +181,11 @@ fn pinnable(address_space_bytes: u64) -> Range<u64> {
     const NULL_GUARD: u64 = 1 << 20;
     /// Higher addresses would have to be sign-extended.
     const CANONICAL_END: u64 = 1 << 47;
+    /// How far one surface reaches before Gen9.
+    const SURFACE_END: u64 = 1 << 31;
     match address_space_bytes {
         // Relocated buffers keep the low addresses to themselves where there is room.
         bytes if bytes > LOW => LOW..bytes.min(CANONICAL_END),
-        bytes => NULL_GUARD..bytes.max(2 * NULL_GUARD),
+        bytes => NULL_GUARD..bytes.clamp(2 * NULL_GUARD, SURFACE_END),
     }
 }

@@ -1,11 +1,10 @@
 //! Finding render nodes, and what sysfs says of them.
 
-use std::ffi::c_char;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::abi::Node;
+use crate::text;
 
 const DIRECTORY: &str = "/dev/dri";
 const PREFIX: &str = "renderD";
@@ -32,18 +31,13 @@ pub fn max_clock_mhz(minor: u32) -> Option<u32> {
 fn describe(minor: u32) -> Node {
     let device = pci_device(minor);
     let id = |name| u16::from_str_radix(attribute(&device, name)?.strip_prefix("0x")?, 16).ok();
-    let mut node = Node {
+    let link = fs::read_link(device.join("driver")).unwrap_or_default();
+    Node {
         minor,
         vendor_id: id("vendor").unwrap_or(0),
         pci_id: id("device").unwrap_or(0),
-        ..Node::default()
-    };
-    let link = fs::read_link(device.join("driver")).unwrap_or_default();
-    let [room @ .., _nul] = &mut node.driver;
-    for (slot, &byte) in room.iter_mut().zip(link.file_name().unwrap_or_default().as_bytes()) {
-        *slot = byte as c_char;
+        driver: text::to_c(link.file_name().unwrap_or_default()),
     }
-    node
 }
 
 fn pci_device(minor: u32) -> PathBuf {

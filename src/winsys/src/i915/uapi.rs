@@ -72,12 +72,16 @@ pub struct RelocationEntry {
 
 pub const PARAM_CHIPSET_ID: i32 = 4;
 pub const PARAM_HAS_LLC: i32 = 17;
+pub const PARAM_HAS_ALIASING_PPGTT: i32 = 18;
+pub const PARAM_CMD_PARSER_VERSION: i32 = 28;
 pub const PARAM_REVISION: i32 = 32;
 pub const PARAM_SUBSLICE_TOTAL: i32 = 33;
 pub const PARAM_EU_TOTAL: i32 = 34;
 pub const PARAM_HAS_EXEC_SOFTPIN: i32 = 37;
 pub const PARAM_CS_TIMESTAMP_FREQUENCY: i32 = 51;
 pub const CONTEXT_PARAM_GTT_SIZE: u64 = 3;
+/// The least value of [`PARAM_HAS_ALIASING_PPGTT`] that gives each context its own addresses.
+pub const PPGTT_FULL: u32 = 2;
 
 pub const DOMAIN_CPU: u32 = 0x01;
 pub const DOMAIN_RENDER: u32 = 0x02;
