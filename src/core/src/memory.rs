@@ -101,6 +101,7 @@ impl MemObject {
     ) -> Result<Self> {
         let [width, height, slices] = size;
         let caps = context.devices().iter().map(|device| &device.caps().images);
+        let packs_slices = caps.clone().any(|caps| caps.packs_slices);
         let (row_align, rows_align) = caps.fold((format.texel_bytes(), 1), |(row, rows), caps| {
             (row.max(caps.row_pitch_align), rows.max(caps.slice_rows_align))
         });
@@ -114,11 +115,16 @@ impl MemObject {
             slice_pitch,
         };
 
+        let slice_rows = height.next_multiple_of(rows_align);
+        let takes_slices = |pitches: Pitches| match packs_slices {
+            true => pitches.row.checked_mul(slice_rows) == Some(pitches.slice),
+            false => pitches.slice.is_multiple_of(pitches.row.saturating_mul(rows_align)),
+        };
         let region = Region::whole([width * format.texel_bytes(), height, slices]);
         if let Contents::Use(Mapped { pitches, .. }) = contents
             && pitches.row.is_multiple_of(row_align)
             && context.devices().iter().all(|it| pitches.row <= it.caps().images.max_row_pitch)
-            && (slices == 1 || pitches.slice.is_multiple_of(pitches.row.saturating_mul(rows_align)))
+            && (slices == 1 || takes_slices(pitches))
         {
             let (bytes, layout) =
                 (place(region, pitches)?.span().end, layout(pitches.row, pitches.slice));
@@ -128,7 +134,7 @@ impl MemObject {
             }
         }
         let row_pitch = region.extent[0].next_multiple_of(row_align);
-        let slice_pitch = row_pitch * height.next_multiple_of(rows_align);
+        let slice_pitch = row_pitch * slice_rows;
         // SAFETY: passed on from the caller.
         unsafe {
             Self::allocate(

@@ -27,12 +27,21 @@ pub const SCRATCH1: u32 = 0xB038;
 pub const ROW_CHICKEN3: u32 = 0xE49C;
 /// [`PreemptionDebug`], on Gen8.
 pub const PREEMPT_DEBUG: u32 = 0x2248;
+/// [`BarrierMode`], on Gemini Lake.
+pub const SLICE_COMMON_ECO_CHICKEN1: u32 = 0x731C;
 /// [`DebugControl2`], on Gen9.
 pub const DEBUG_CONTROL2: u32 = 0xE404;
 
 layout! {
     pub struct PreemptionControl "CS_CHICKEN1": 1 dwords {
         gpgpu: GpgpuPreemption = dw 0, bits 2:1,
+        /// Which of the low sixteen bits take effect.
+        mask: u16 = dw 0, bits 31:16,
+    }
+
+    pub struct BarrierMode "SLICE_COMMON_ECO_CHICKEN1": 1 dwords {
+        /// Barriers serve the 3D pipeline's hull shaders, and not GPGPU threads.
+        hull_shader: bool = dw 0, bit 7,
         /// Which of the low sixteen bits take effect.
         mask: u16 = dw 0, bits 31:16,
     }

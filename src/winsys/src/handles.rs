@@ -51,7 +51,8 @@ impl DeviceInfo {
     /// The kernel driver's version, date and description, as one line.
     pub fn driver(&self) -> String {
         let [major, minor, patch] = self.driver_version;
-        let [date, description] = [&self.driver_date, &self.driver_description].map(|it| text::from_c(it));
+        let [date, description] =
+            [&self.driver_date, &self.driver_description].map(|it| text::from_c(it));
         format!("{major}.{minor}.{patch} {date} ({description})")
     }
 }

@@ -41,6 +41,8 @@ pub struct ImageCaps {
     pub row_pitch_align: usize,
     /// A slice pitch is a multiple of this many row pitches, a power of two.
     pub slice_rows_align: usize,
+    /// A slice pitch has no more rows than that alignment asks for.
+    pub packs_slices: bool,
 }
 
 /// The facts about a device. Those that hold for every device are in the API's queries.

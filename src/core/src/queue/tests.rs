@@ -88,6 +88,7 @@ impl Rig {
             max_row_pitch: 1,
             row_pitch_align: 1,
             slice_rows_align: 1,
+            packs_slices: false,
         };
         let caps = Caps {
             kind: DeviceKind::Gpu,

@@ -108,6 +108,7 @@ impl Host {
                 max_row_pitch: u32::MAX as usize,
                 row_pitch_align: 1,
                 slice_rows_align: 1,
+                packs_slices: false,
             },
             timer_resolution_ns: 1,
         }

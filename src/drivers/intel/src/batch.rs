@@ -2,54 +2,91 @@
 //!
 //! Both streams are built in ordinary memory and copied out at submission. One buffer serves as
 //! the surface and the dynamic state heap, and takes what the GPU reports back.
+//!
+//! An address is written as [`Place::address`](crate::connection::Place::address), and its field is named as a [`Pointer`]. Where
+//! buffers are not pinned that makes a relocation, by which the kernel adds the buffer's address to
+//! the dword. It leaves the fields in the dword's low bits as they are, since buffers start on
+//! pages. Address 0 stays free: i915 keeps it for itself, or finds the firmware's frame buffer there.
+//!
+//! Before Gen8 the kernel ignores a batch's writes to registers unless it approves of all its
+//! commands. So a batch never chains to another, never uses the global GTT, and states its length.
 
-use std::collections::BTreeMap;
-use std::io;
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
+use std::{io, mem, thread};
 
 use cruller_core::driver::Result;
-use cruller_hw::Generation::Gen9;
-use cruller_hw::Layout;
-use cruller_hw::cmd::{MiBatchBufferEnd, MiNoop};
-use cruller_winsys::{BufferUse, Context};
+use cruller_hw::cmd::{MiBatchBufferEnd, MiLoadRegisterImm, MiNoop};
+use cruller_hw::{Generation, Layout};
+use cruller_winsys::{BufferUse, Context, Placement, Relocation};
 use parking_lot::Mutex;
 
-use crate::connection::{Connection, Pinned, failed};
+use crate::connection::{Connection, Object, failed};
+use crate::part::Part;
 
 const COMMAND_BYTES: usize = 32 << 10;
 /// A binding table's offset has 16 bits.
 pub const STATE_BYTES: usize = 64 << 10;
-/// The strictest alignment that any state needs.
+/// The strictest alignment that any state needs, but for the border colour.
 pub const STATE_ALIGN: usize = 64;
 /// An upper bound on the commands of one walk, with all its set-up and the end of the batch.
 const WALK_COMMAND_BYTES: usize = 2 << 10;
-/// Where the state has a border colour of zeros.
+/// Where the state has a border colour of zeros. Haswell's takes 80 bytes, aligned to 512.
 pub const BORDER_COLOR: u32 = 0;
 /// Where the state has a word that the batch's last command sets.
-pub const COMPLETION: u32 = STATE_ALIGN as u32;
-const FIXED_STATE_BYTES: usize = 2 * STATE_ALIGN;
+pub const COMPLETION: usize = 2 * STATE_ALIGN;
+const FIXED_STATE_BYTES: usize = 3 * STATE_ALIGN;
 /// How many batches a launch lets run ahead, and so how many heaps are worth keeping.
 pub const MAX_IN_FLIGHT: usize = 8;
+/// The buffers of several launches that may share a batch where they are relocated. They all have
+/// to fit at once into 2 GiB, of which the display takes some.
+const MAX_RELOCATED_BYTES: usize = 1 << 30;
+/// The index of the state heap among a batch's buffers.
+const STATE_INDEX: usize = 0;
+
+/// The name of a field, and the buffer whose address is part of its value.
+pub type Pointer<'a> = (&'static str, &'a Arc<Object>);
 
 /// The GPU memory of one batch.
 struct Heaps {
-    commands: Arc<Pinned>,
-    state: Arc<Pinned>,
+    commands: Object,
+    state: Arc<Object>,
 }
 
 /// Heaps whose batches have run.
 #[derive(Default)]
 pub struct Pool(Mutex<Vec<Heaps>>);
 
+/// What goes into a heap.
+#[derive(Default)]
+struct Stream {
+    bytes: Vec<u8>,
+    relocations: Vec<Relocation>,
+}
+
+impl Stream {
+    /// Has the kernel add the address of the buffer with index `target` to the dword at `offset`.
+    fn relocate(&mut self, offset: usize, target: usize) {
+        let delta = u32::from_le_bytes(self.bytes[offset..].as_chunks().0[0]);
+        self.relocations.push(Relocation { offset: offset as u64, target: target as u32, delta });
+    }
+}
+
 /// A batch that is being recorded.
 pub struct Batch {
+    pub part: Part,
     heaps: Heaps,
-    commands: Vec<u8>,
-    state: Vec<u8>,
-    /// By address, with whether the batch may write to it.
-    buffers: BTreeMap<u64, (Arc<Pinned>, bool)>,
+    commands: Stream,
+    state: Stream,
+    /// All but the commands' own, with whether the batch may write to it.
+    buffers: Vec<(Arc<Object>, bool)>,
+    /// Where each is in that list, by its [`Object::identity`].
+    indices: HashMap<usize, usize>,
+    /// Their sizes, added up.
+    footprint: usize,
     /// Where in the state the GPU writes each timestamp.
-    timestamps: Vec<u32>,
+    timestamps: Vec<usize>,
 }
 
 /// What a batch left behind.
@@ -66,65 +103,118 @@ impl Batch {
             Some(heaps) => heaps,
             None => Heaps {
                 commands: connection.allocate(COMMAND_BYTES)?,
-                state: connection.allocate(STATE_BYTES)?,
+                state: Arc::new(connection.allocate(STATE_BYTES)?),
             },
         };
         Ok(Self {
-            heaps,
-            commands: Vec::new(),
-            state: vec![0; FIXED_STATE_BYTES],
-            buffers: BTreeMap::new(),
+            part: connection.part,
+            commands: Stream::default(),
+            state: Stream { bytes: vec![0; FIXED_STATE_BYTES], relocations: Vec::new() },
+            buffers: vec![(heaps.state.clone(), true)],
+            indices: HashMap::from([(heaps.state.identity(), STATE_INDEX)]),
+            footprint: 0,
             timestamps: Vec::new(),
+            heaps,
         })
     }
 
-    /// Whether another walk fits, with this much state.
-    pub fn has_room(&self, state_bytes: usize) -> bool {
-        self.commands.len() + WALK_COMMAND_BYTES <= COMMAND_BYTES
-            && self.state.len() + state_bytes <= STATE_BYTES
+    /// Whether another walk fits, with this much state and these buffers.
+    pub fn has_room(&self, state_bytes: usize, buffers: &[&Arc<Object>]) -> bool {
+        let new = buffers.iter().filter(|it| !self.indices.contains_key(&it.identity()));
+        let more: usize = new.map(|it| it.size).sum();
+        self.commands.bytes.len() + WALK_COMMAND_BYTES <= COMMAND_BYTES
+            && self.state.bytes.len() + state_bytes <= STATE_BYTES
+            && (!self.relocates() || more == 0 || self.footprint + more <= MAX_RELOCATED_BYTES)
     }
 
-    /// The GPU address that offsets of state count from.
-    pub fn state_address(&self) -> u64 {
-        self.heaps.state.address
+    fn relocates(&self) -> bool {
+        self.part.placement == Placement::Relocated
+    }
+
+    /// The buffer that offsets of state count from.
+    pub fn state_heap(&self) -> Arc<Object> {
+        self.heaps.state.clone()
     }
 
     pub fn emit(&mut self, command: &impl Layout) {
-        self.commands.extend(bytes_of(command));
+        self.emit_pointing(command, &[]);
+    }
+
+    /// Adds a command that holds addresses.
+    pub fn emit_pointing<T: Layout>(&mut self, command: &T, pointers: &[Pointer<'_>]) {
+        let (start, generation) = (self.commands.bytes.len(), self.part.generation());
+        self.commands.bytes.extend(bytes_of(command, generation));
+        for &(field, object) in pointers {
+            if let Some(target) = self.relocation_target(object) {
+                self.commands.relocate(start + offset_of::<T>(field, generation), target);
+            }
+        }
+    }
+
+    pub fn load_register(&mut self, register: u32, value: &impl Layout) {
+        self.emit(&MiLoadRegisterImm { register, data: value.pack(self.part.generation())[0] });
     }
 
     /// Adds state, and returns its offset.
     pub fn add_bytes(&mut self, bytes: impl IntoIterator<Item = u8>) -> u32 {
-        let offset = self.state.len();
-        self.state.extend(bytes);
-        self.state.resize(self.state.len().next_multiple_of(STATE_ALIGN), 0);
+        let state = &mut self.state.bytes;
+        let offset = state.len();
+        state.extend(bytes);
+        state.resize(state.len().next_multiple_of(STATE_ALIGN), 0);
         offset as u32
     }
 
     /// Adds an array of state, and returns its offset.
     pub fn add_table<T: Layout>(&mut self, entries: &[T]) -> u32 {
-        self.add_bytes(entries.iter().flat_map(bytes_of))
+        let generation = self.part.generation();
+        self.add_bytes(entries.iter().flat_map(|entry| bytes_of(entry, generation)))
     }
 
-    /// Makes room for the next timestamp of the [`Report`], and returns its GPU address.
-    pub fn add_timestamp(&mut self) -> u64 {
-        let offset = self.add_bytes(0u64.to_le_bytes());
+    /// Adds state that holds an address, and returns its offset.
+    pub fn add_pointing<T: Layout>(&mut self, state: &T, pointer: Option<Pointer<'_>>) -> u32 {
+        let start = self.add_table(&[*state]);
+        if let Some((field, object)) = pointer {
+            self.point(start as usize + offset_of::<T>(field, self.part.generation()), object);
+        }
+        start
+    }
+
+    /// Notes that the state has an address within `object` at `offset`.
+    pub fn point(&mut self, offset: usize, object: &Arc<Object>) {
+        if let Some(target) = self.relocation_target(object) {
+            self.state.relocate(offset, target);
+        }
+    }
+
+    fn relocation_target(&mut self, object: &Arc<Object>) -> Option<usize> {
+        Some(self.use_buffer(object, false)).filter(|_| self.relocates())
+    }
+
+    /// Makes room in the state for the next timestamp of the [`Report`], and returns its offset.
+    pub fn add_timestamp(&mut self) -> usize {
+        let offset = self.add_bytes(0u64.to_le_bytes()) as usize;
         self.timestamps.push(offset);
-        self.state_address() + u64::from(offset)
+        offset
     }
 
-    /// Keeps `buffer` in place and alive until the batch has run.
-    pub fn use_buffer(&mut self, buffer: &Arc<Pinned>, write: bool) {
-        self.buffers.entry(buffer.address).or_insert_with(|| (buffer.clone(), false)).1 |= write;
+    /// Keeps `buffer` in place and alive until the batch has run, and returns its index.
+    pub fn use_buffer(&mut self, buffer: &Arc<Object>, write: bool) -> usize {
+        let index = *self.indices.entry(buffer.identity()).or_insert_with(|| {
+            self.footprint += buffer.size;
+            self.buffers.push((buffer.clone(), false));
+            self.buffers.len() - 1
+        });
+        self.buffers[index].1 |= write;
+        index
     }
 
     /// Ends the batch, and copies it to GPU memory.
     pub fn close(&mut self) -> Result<()> {
         self.emit(&MiBatchBufferEnd {});
-        if !self.commands.len().is_multiple_of(8) {
+        if !self.commands.bytes.len().is_multiple_of(8) {
             self.emit(&MiNoop {});
         }
-        for (heap, data) in
+        for (heap, Stream { bytes: data, .. }) in
             [(&self.heaps.commands, &self.commands), (&self.heaps.state, &self.state)]
         {
             // SAFETY: the heaps are this batch's alone.
@@ -135,20 +225,38 @@ impl Batch {
 
     /// Starts a closed batch.
     pub fn submit(&self, context: &Context) -> io::Result<()> {
-        let given = self.buffers.values().map(|(buffer, write)| (buffer, *write));
-        let uses: Vec<_> = given
-            .chain([(&self.heaps.state, true), (&self.heaps.commands, false)])
-            .map(|(pinned, write)| BufferUse { buffer: &pinned.buffer, write, relocations: &[] })
+        let inner = |(index, (object, _)): (usize, &(Arc<Object>, bool))| -> Vec<_> {
+            let relocation = |&(offset, delta): &(u32, u32)| Relocation {
+                offset: offset.into(),
+                target: index as u32,
+                delta,
+            };
+            object.pointers.iter().filter(|_| self.relocates()).map(relocation).collect()
+        };
+        let inner: Vec<_> = self.buffers.iter().enumerate().map(inner).collect();
+        let mut uses: Vec<_> = (self.buffers.iter().zip(&inner))
+            .map(|((it, write), list)| BufferUse {
+                buffer: &it.buffer,
+                write: *write,
+                relocations: list,
+            })
             .collect();
-        context.submit(&uses, self.commands.len() as u32)
+        uses[STATE_INDEX].relocations = &self.state.relocations;
+        let (buffer, relocations) = (&self.heaps.commands.buffer, &self.commands.relocations);
+        uses.push(BufferUse { buffer, write: false, relocations });
+        context.submit(&uses, self.commands.bytes.len() as u32)
     }
 
     /// Waits for a submitted batch, and gives its heaps to `pool`.
     pub fn retire(self, pool: &Pool) -> Result<Report> {
-        // Mapping waits too, but can fail before it has, and the buffers must outlive the batch.
-        self.heaps.commands.buffer.wait().map_err(failed("wait for a batch"))?;
+        // Mapping waits too, but can fail before it has.
+        if let Err(error) = self.wait() {
+            // The GPU may still write to the buffers, so their memory must never be used again.
+            mem::forget(self);
+            return Err(failed("wait for a batch")(error));
+        }
         let read = |bytes: &mut [u8]| {
-            let word = |offset: u32| u64::from_le_bytes(bytes.as_chunks().0[offset as usize / 8]);
+            let word = |offset: usize| u64::from_le_bytes(bytes.as_chunks().0[offset / 8]);
             let timestamps = self.timestamps.iter().copied().map(word).collect();
             Report { completed: word(COMPLETION) != 0, timestamps }
         };
@@ -160,8 +268,24 @@ impl Batch {
         }
         Ok(report)
     }
+
+    /// Giving up leaves the batch writing to the application's memory, so a wait that fails, as one
+    /// can for want of memory, is tried again for a second.
+    fn wait(&self) -> io::Result<()> {
+        let buffer = &self.heaps.commands.buffer;
+        (0..10).fold(buffer.wait(), |waited, attempt| {
+            waited.or_else(|_| {
+                thread::sleep(Duration::from_millis(1 << attempt));
+                buffer.wait()
+            })
+        })
+    }
 }
 
-fn bytes_of<T: Layout>(structure: &T) -> impl Iterator<Item = u8> + use<T> {
-    structure.pack(Gen9).into_iter().flat_map(u32::to_le_bytes)
+fn bytes_of<T: Layout>(structure: &T, generation: Generation) -> impl Iterator<Item = u8> + use<T> {
+    structure.pack(generation).into_iter().flat_map(u32::to_le_bytes)
+}
+
+fn offset_of<T: Layout>(field: &str, generation: Generation) -> usize {
+    4 * T::dword_of(generation, field).expect("a pointer names a field")
 }

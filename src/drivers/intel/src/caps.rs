@@ -4,21 +4,24 @@ use cruller_binary::Isa;
 use cruller_core::driver::{Caps, DeviceKind, FloatCaps};
 use cruller_hw::Device as Model;
 
-use crate::surface;
+use crate::part::Part;
+use crate::{l3, surface};
 
-/// At SIMD8 this takes 32 threads, which every subslice has.
+/// At SIMD8 this takes 32 threads, which a subslice has unless much of it is fused off.
 pub const MAX_GROUP_SIZE: usize = 256;
 /// Every offset within a buffer fits a signed 32-bit number.
 const MAX_ALLOC_BYTES: u64 = (2 << 30) - (1 << 20);
-/// The part of a slice's L3 that caches data while shared local memory is off.
-const L3_BYTES_PER_SLICE: u64 = 512 << 10;
+/// With 32-bit addresses all memory lies below 2 GiB. The rest of that is for scratch space,
+/// programs and, where the address space is shared, the display.
+const MAX_GLOBAL_BYTES_32: u64 = 3 << 29;
 
-/// `model` has the EUs that are really enabled.
-pub fn of(model: &Model, clock_mhz: u32) -> Caps {
-    let system = rustix::system::sysinfo();
+pub fn of(part: &Part, clock_mhz: u32) -> Caps {
+    let (model, system) = (&part.model, rustix::system::sysinfo());
     // The GPU's pages cannot be swapped while it runs, so the host keeps half.
     let global_bytes = system.totalram as u64 * u64::from(system.mem_unit) / 2;
-    let global_bytes = global_bytes.min(4 * MAX_ALLOC_BYTES);
+    let is_wide = model.platform.address_bits > 32;
+    let global_bytes =
+        global_bytes.min(if is_wide { 4 * MAX_ALLOC_BYTES } else { MAX_GLOBAL_BYTES_32 });
     Caps {
         kind: DeviceKind::Gpu,
         name: format!("Intel(R) {}", model.name),
@@ -32,10 +35,13 @@ pub fn of(model: &Model, clock_mhz: u32) -> Caps {
         max_global_size: u64::MAX,
         global_bytes,
         max_alloc_bytes: (global_bytes / 2).min(MAX_ALLOC_BYTES),
-        cache_bytes: L3_BYTES_PER_SLICE * u64::from(model.slices),
+        cache_bytes: l3::data_bytes(model),
         local_bytes: Model::MAX_SLM_BYTES,
-        float: FloatCaps { denormals: true, correctly_rounded_divide_sqrt: false },
-        images: surface::image_caps(),
-        timer_resolution_ns: (1_000_000_000 / model.platform.timestamp_hz) as usize,
+        float: FloatCaps {
+            denormals: model.platform.has_float_denormals,
+            correctly_rounded_divide_sqrt: false,
+        },
+        images: surface::image_caps(part),
+        timer_resolution_ns: (1_000_000_000 / part.timestamp_hz) as usize,
     }
 }

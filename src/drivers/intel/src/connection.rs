@@ -5,33 +5,51 @@ use std::sync::Arc;
 use std::{io, slice};
 
 use cruller_core::driver::{DriverError, HostMemory, Memory, Result};
-use cruller_hw::Device as Model;
 use cruller_winsys::{self as winsys, Map, PAGE, Placement};
+
+use crate::part::Part;
 
 pub const CACHE_LINE: usize = 64;
 
 /// An open render node.
 pub struct Connection {
     pub device: winsys::Device,
-    pub model: Model,
+    pub part: Part,
 }
 
-/// A buffer at a fixed GPU address.
-pub struct Pinned {
+/// A buffer that the GPU can use.
+pub struct Object {
     pub buffer: winsys::Buffer,
-    pub address: u64,
+    /// Its GPU address if it is pinned. Otherwise 0, and relocations add the address.
+    pub base: u64,
     /// Whole pages.
     pub size: usize,
+    /// Where it holds addresses within itself: each place, and the offset that it points to.
+    pub pointers: Vec<(u32, u32)>,
     connection: Arc<Connection>,
     /// The pages of an imported buffer. It comes after `buffer`, and so is dropped after it.
     _host: Option<Arc<HostMemory>>,
 }
 
+/// A byte of an [`Object`].
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub object: &'a Arc<Object>,
+    pub offset: usize,
+}
+
+impl Place<'_> {
+    /// What to write where its address is wanted. See [`Object::base`].
+    pub fn address(self) -> u64 {
+        self.object.base + self.offset as u64
+    }
+}
+
 /// The storage of an OpenCL buffer or image: host memory, which the GPU snoops.
 pub struct GpuMemory {
-    pub pages: Arc<Pinned>,
-    /// The GPU address of its first byte.
-    pub address: u64,
+    pub pages: Arc<Object>,
+    /// Where it starts in those.
+    pub offset: usize,
     host: Arc<HostMemory>,
 }
 
@@ -44,14 +62,14 @@ pub fn failed(action: &'static str) -> impl Fn(io::Error) -> DriverError {
 }
 
 impl Connection {
-    pub fn open(minor: u32, model: Model) -> Result<Self> {
-        Ok(Self { device: winsys::Device::open(minor).map_err(failed("open the GPU"))?, model })
+    pub fn open(minor: u32, part: Part) -> Result<Self> {
+        Ok(Self { device: winsys::Device::open(minor).map_err(failed("open the GPU"))?, part })
     }
 
     /// A buffer of zeros for the driver's own use.
-    pub fn allocate(self: &Arc<Self>, size: usize) -> Result<Arc<Pinned>> {
-        let buffer = self.device.create_buffer(size, Placement::Pinned);
-        self.pin(buffer.map_err(failed("make a buffer"))?, size.next_multiple_of(PAGE), None)
+    pub fn allocate(self: &Arc<Self>, size: usize) -> Result<Object> {
+        let buffer = self.device.create_buffer(size, self.part.placement);
+        self.object(buffer.map_err(failed("make a buffer"))?, size.next_multiple_of(PAGE), None)
     }
 
     pub fn import(self: &Arc<Self>, host: Arc<HostMemory>) -> Result<GpuMemory> {
@@ -63,27 +81,40 @@ impl Connection {
         }
         let offset = start.addr() % PAGE;
         let size = (offset + host.capacity()).next_multiple_of(PAGE);
-        // SAFETY: the pages are those that `host` lies in, and `Pinned` keeps it. A batch keeps
-        // each `Pinned` that it uses until it has run.
+        // SAFETY: the pages are those that `host` lies in, and `Object` keeps it. A batch keeps
+        // each `Object` that it uses until it has run.
         let buffer =
-            unsafe { self.device.wrap(start.wrapping_sub(offset), size, Placement::Pinned) };
+            unsafe { self.device.wrap(start.wrapping_sub(offset), size, self.part.placement) };
         let buffer = buffer.map_err(failed("share memory with the GPU"))?;
-        let pages = self.pin(buffer, size, Some(host.clone()))?;
-        Ok(GpuMemory { address: pages.address + offset as u64, pages, host })
+        let pages = Arc::new(self.object(buffer, size, Some(host.clone()))?);
+        Ok(GpuMemory { pages, offset, host })
     }
 
-    fn pin(
+    fn object(
         self: &Arc<Self>,
         buffer: winsys::Buffer,
         size: usize,
         host: Option<Arc<HostMemory>>,
-    ) -> Result<Arc<Pinned>> {
-        let address = buffer.address().map_err(failed("pin a buffer"))?;
-        Ok(Arc::new(Pinned { buffer, address, size, connection: self.clone(), _host: host }))
+    ) -> Result<Object> {
+        let base = match self.part.placement {
+            Placement::Pinned => buffer.address().map_err(failed("pin a buffer"))?,
+            Placement::Relocated => 0,
+        };
+        let connection = self.clone();
+        Ok(Object { buffer, base, size, pointers: Vec::new(), connection, _host: host })
     }
 }
 
-impl Pinned {
+impl Object {
+    pub fn at(self: &Arc<Self>, offset: usize) -> Place<'_> {
+        Place { object: self, offset }
+    }
+
+    /// A number that no other has while this one lives.
+    pub fn identity(self: &Arc<Self>) -> usize {
+        Arc::as_ptr(self).addr()
+    }
+
     /// Whether batches of `connection` can use it. A forked child has a connection of its own.
     pub fn belongs_to(&self, connection: &Arc<Connection>) -> bool {
         Arc::ptr_eq(&self.connection, connection)
@@ -95,7 +126,8 @@ impl Pinned {
     ///
     /// Meanwhile no other thread accesses the buffer, or submits a batch that uses it.
     pub unsafe fn with_bytes<T>(&self, access: impl FnOnce(&mut [u8]) -> T) -> Result<T> {
-        let has_llc = self.connection.model.platform.has_llc;
+        // Without a shared cache the kernel would flush all of a cached map for each batch.
+        let has_llc = self.connection.part.platform().has_llc;
         let map = if has_llc { Map::Cached } else { Map::WriteCombined };
         let data = self.buffer.map(map).map_err(failed("map a buffer"))?;
         // SAFETY: the map covers the buffer, the GPU is done with it, and the caller has it alone.

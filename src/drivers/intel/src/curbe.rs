@@ -1,40 +1,76 @@
-//! The constants that a group's threads start with: the kernel's parameters, which they share, then
-//! the local ids of each.
+//! The constants that a group's threads start with: the kernel's parameters, then the local ids of
+//! the thread. From Haswell on the threads share one copy of the parameters.
 
+use cruller_binary::gen_code::GenCode;
 use cruller_hw::eu::Grf;
+use cruller_hw::{Device as Model, Generation};
 
-/// The data of one launch, in the order of `MEDIA_CURBE_LOAD`.
+/// What the address and length of a CURBE are multiples of.
+const ALIGN: usize = 64;
+/// The most that leaves room in a batch's state heap for a full binding table.
+const MAX_REGISTERS: usize = 1408;
+
+/// How a kernel's CURBE is laid out.
+#[derive(Clone, Copy)]
 pub struct Curbe {
-    pub data: Vec<u8>,
-    pub cross_thread_registers: usize,
-    pub per_thread_registers: usize,
+    param_registers: usize,
+    shares_params: bool,
+    /// The axes whose local ids the kernel reads.
+    axes: [bool; 3],
+    lanes: usize,
 }
 
 impl Curbe {
-    /// The URB space that is set aside: enough for a register file of parameters, and three
-    /// registers for each thread of the largest group.
-    pub const ALLOCATION_REGISTERS: u16 = 256;
-    /// What its address and length are multiples of.
-    pub const ALIGN: usize = 64;
+    pub fn new(generation: Generation, param_bytes: usize, code: &GenCode) -> Self {
+        Self {
+            param_registers: param_bytes.div_ceil(Grf::BYTES),
+            shares_params: generation >= Generation::Gen75,
+            axes: code.local_ids,
+            lanes: code.simd as usize,
+        }
+    }
 
-    /// Data with the local ids of the `axes` that the kernel reads, and zeros for its parameters.
-    pub fn new(param_bytes: usize, axes: [bool; 3], local: [usize; 3], lanes: usize) -> Self {
-        let cross_thread_registers = param_bytes.div_ceil(Grf::BYTES);
-        // Intel's runtime never sends shared data without at least one register for each thread.
-        let per_thread_registers = axes.iter().filter(|&&read| read).count().max(1);
-        let items = local.iter().product::<usize>();
-        let registers = cross_thread_registers + items.div_ceil(lanes) * per_thread_registers;
-        let mut data = vec![0; (registers * Grf::BYTES).next_multiple_of(Self::ALIGN)];
+    pub fn cross_thread_registers(&self) -> usize {
+        if self.shares_params { self.param_registers } else { 0 }
+    }
+
+    /// Intel's runtime never sends shared data without at least one register for each thread.
+    pub fn per_thread_registers(&self) -> usize {
+        let ids = self.axes.iter().filter(|&&read| read).count();
+        (self.param_registers - self.cross_thread_registers() + ids).max(1)
+    }
+
+    /// The most threads whose data `model` can hold.
+    pub fn max_threads(&self, model: &Model) -> usize {
+        let room = MAX_REGISTERS.min(model.max_curbe_registers().into());
+        room.saturating_sub(self.cross_thread_registers()) / self.per_thread_registers()
+    }
+
+    /// The offset of each copy of the parameters.
+    pub fn copies(&self, threads: usize) -> impl Iterator<Item = usize> + use<> {
+        let step = self.per_thread_registers() * Grf::BYTES;
+        (0..if self.shares_params { 1 } else { threads }).map(move |thread| thread * step)
+    }
+
+    /// The data for groups of size `local`, in the order of `MEDIA_CURBE_LOAD`.
+    pub fn fill(&self, params: &[u8], local: [usize; 3]) -> Vec<u8> {
+        let (items, lanes) = (local.iter().product::<usize>(), self.lanes);
+        let (threads, per_thread) = (items.div_ceil(lanes), self.per_thread_registers());
+        let registers = self.cross_thread_registers() + threads * per_thread;
+        let mut data = vec![0; (registers * Grf::BYTES).next_multiple_of(ALIGN)];
+        for start in self.copies(threads) {
+            data[start..][..params.len()].copy_from_slice(params);
+        }
         for item in 0..items {
             let ids = [item % local[0], item / local[0] % local[1], item / (local[0] * local[1])];
-            let first = cross_thread_registers + item / lanes * per_thread_registers;
-            let wanted = ids.into_iter().zip(axes).filter_map(|(id, read)| read.then_some(id));
+            let first = self.param_registers + item / lanes * per_thread;
+            let wanted = ids.into_iter().zip(self.axes).filter_map(|(id, read)| read.then_some(id));
             for (register, id) in (first..).zip(wanted) {
                 let place = &mut data[register * Grf::BYTES + item % lanes * 2..];
                 place[..2].copy_from_slice(&(id as u16).to_le_bytes());
             }
         }
-        Self { data, cross_thread_registers, per_thread_registers }
+        data
     }
 }
 
@@ -42,25 +78,42 @@ impl Curbe {
 mod tests {
     use super::*;
 
-    fn register(curbe: &Curbe, index: usize) -> Vec<u16> {
-        let bytes = &curbe.data[index * Grf::BYTES..][..16];
-        bytes.as_chunks().0.iter().map(|&word| u16::from_le_bytes(word)).collect()
+    const X_AND_Z: Curbe =
+        Curbe { param_registers: 2, shares_params: true, axes: [true, false, true], lanes: 8 };
+    const PARAMS: [u16; 8] = [0x0707; 8];
+    const IDS: [[u16; 8]; 4] = [
+        [0, 1, 2, 0, 1, 2, 0, 1],
+        [0, 0, 0, 0, 0, 0, 1, 1],
+        [2, 0, 1, 2, 0, 0, 0, 0],
+        [1, 1, 1, 1, 0, 0, 0, 0],
+    ];
+
+    /// The first eight words of each register, for two registers of parameters and 12 work-items.
+    fn registers(curbe: Curbe) -> Vec<[u16; 8]> {
+        let words = |register: &[u8]| {
+            std::array::from_fn(|index| u16::from_le_bytes(register.as_chunks().0[index]))
+        };
+        curbe.fill(&[7; 48], [3, 2, 2]).chunks(Grf::BYTES).map(words).collect()
     }
 
     #[test]
     fn each_thread_gets_the_axes_that_are_read() {
-        let curbe = Curbe::new(40, [true, false, true], [3, 2, 2], 8);
-        assert_eq!((curbe.cross_thread_registers, curbe.per_thread_registers), (2, 2));
-        assert_eq!(register(&curbe, 2), [0, 1, 2, 0, 1, 2, 0, 1]);
-        assert_eq!(register(&curbe, 3), [0, 0, 0, 0, 0, 0, 1, 1]);
-        assert_eq!(register(&curbe, 4), [2, 0, 1, 2, 0, 0, 0, 0]);
-        assert_eq!(register(&curbe, 5), [1, 1, 1, 1, 0, 0, 0, 0]);
-        assert_eq!(curbe.data.len(), 6 * Grf::BYTES);
+        assert_eq!((X_AND_Z.cross_thread_registers(), X_AND_Z.per_thread_registers()), (2, 2));
+        assert_eq!(registers(X_AND_Z), [PARAMS, PARAMS, IDS[0], IDS[1], IDS[2], IDS[3]]);
+    }
+
+    #[test]
+    fn without_shared_data_each_thread_gets_the_parameters() {
+        let curbe = Curbe { shares_params: false, ..X_AND_Z };
+        assert_eq!((curbe.cross_thread_registers(), curbe.per_thread_registers()), (0, 4));
+        let expected = [PARAMS, PARAMS, IDS[0], IDS[1], PARAMS, PARAMS, IDS[2], IDS[3]];
+        assert_eq!(registers(curbe), expected);
+        assert_eq!(curbe.max_threads(&Model::from_name("byt").unwrap()), 992 / 4);
     }
 
     #[test]
     fn a_kernel_that_reads_nothing_still_gets_a_register() {
-        let curbe = Curbe::new(0, [false; 3], [1, 1, 1], 16);
-        assert_eq!((curbe.per_thread_registers, curbe.data.len()), (1, Curbe::ALIGN));
+        let curbe = Curbe { param_registers: 0, axes: [false; 3], ..X_AND_Z };
+        assert_eq!((curbe.per_thread_registers(), curbe.fill(&[], [1; 3]).len()), (1, ALIGN));
     }
 }

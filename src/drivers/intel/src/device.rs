@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use cruller_binary::Executable;
-use cruller_core::driver::{self, Caps, HostMemory, Kernel, Memory, Result};
+use cruller_core::driver::{self, Caps, Hardware, HostMemory, Kernel, Memory, Result};
 use cruller_core::{Compiler, process};
 use cruller_hw::Device as Model;
-use cruller_winsys::DeviceInfo;
+use cruller_winsys::{DeviceInfo, Node};
 use parking_lot::Mutex;
 
 use crate::connection::Connection;
+use crate::part::Part;
 use crate::queue::Queue;
 use crate::{caps, program};
 
@@ -18,18 +19,20 @@ const TYPICAL_CLOCK_MHZ: u32 = 1000;
 
 pub struct Gpu {
     minor: u32,
-    model: Model,
+    part: Part,
     caps: Caps,
+    info: DeviceInfo,
     /// Opened at first use, and again in a forked child. The number is the process's generation.
     connection: Mutex<Option<(u32, Arc<Connection>)>>,
 }
 
 impl Gpu {
     pub fn new(minor: u32, model: Model, info: &DeviceInfo) -> Self {
-        let reported = |value, otherwise| if value == 0 { otherwise } else { value };
-        let model = Model { eus: reported(info.eus, model.eus), ..model };
-        let caps = caps::of(&model, reported(info.max_clock_mhz, TYPICAL_CLOCK_MHZ));
-        Self { minor, model, caps, connection: Mutex::default() }
+        let part = Part::new(model, info);
+        let clock_mhz =
+            if info.max_clock_mhz == 0 { TYPICAL_CLOCK_MHZ } else { info.max_clock_mhz };
+        let caps = caps::of(&part, clock_mhz);
+        Self { minor, part, caps, info: *info, connection: Mutex::default() }
     }
 
     fn connection(&self) -> Result<Arc<Connection>> {
@@ -40,7 +43,7 @@ impl Gpu {
             return Ok(connection.clone());
         }
         // The lock is not held over a system call, during which another thread might fork.
-        let opened = (generation, Arc::new(Connection::open(self.minor, self.model)?));
+        let opened = (generation, Arc::new(Connection::open(self.minor, self.part)?));
         let mut slot = self.connection.lock();
         let current = slot.take().filter(|(opened_in, _)| *opened_in == generation);
         Ok(slot.insert(current.unwrap_or(opened)).1.clone())
@@ -50,6 +53,19 @@ impl Gpu {
 impl driver::Device for Gpu {
     fn caps(&self) -> &Caps {
         &self.caps
+    }
+
+    fn hardware(&self) -> Option<Hardware> {
+        let Model { platform, gt, pci_id, eus, .. } = self.part.model;
+        let description = format!(
+            "{} GT{gt}, PCI id {pci_id:#06x}, revision {}, {eus} EUs, {}, i915 {}, Linux {}",
+            platform.name,
+            self.info.revision,
+            Node { minor: self.minor, ..Node::default() }.path(),
+            self.info.driver(),
+            rustix::system::uname().release().to_string_lossy(),
+        );
+        Some(Hardware { family: platform.short_name, description })
     }
 
     fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>> {

@@ -7,23 +7,29 @@ use cruller_binary::gen_code::Surface;
 use cruller_core::driver::{
     Address, ArgValue, DriverError, Kernel as _, Launch, MemoryRef, Result,
 };
-use cruller_hw::Generation::Gen9;
-use cruller_hw::Layout;
 use cruller_hw::state::{SamplerState, ScratchSize, SlmSize, SurfaceState};
 
-use crate::batch::{self, BORDER_COLOR};
-use crate::connection::{Connection, GpuMemory, Pinned};
-use crate::curbe::Curbe;
+use crate::batch::{BORDER_COLOR, STATE_ALIGN};
+use crate::connection::{Connection, GpuMemory, Object, Place};
+use crate::part::Part;
 use crate::program::{self, Kernel};
 use crate::surface::{self, Usage};
+use crate::thread_memory::{Scratch, ThreadMemory};
+
+/// An entry of the binding table, and the buffer that its address lies in.
+pub type BoundSurface = (SurfaceState, Option<Arc<Object>>);
 
 pub struct Dispatch<'a> {
     pub kernel: &'a Kernel,
-    pub curbe: Curbe,
-    pub surfaces: Vec<SurfaceState>,
+    pub curbe: Vec<u8>,
+    /// The addresses among the parameters: the offset of each, and the buffer that it lies in.
+    pub addresses: Vec<(usize, &'a Arc<Object>)>,
+    pub surfaces: Vec<BoundSurface>,
     pub samplers: Vec<SamplerState>,
     /// The memory that the kernel was given.
-    pub memory: Vec<&'a Arc<Pinned>>,
+    memory: Vec<&'a Arc<Object>>,
+    private: Option<Arc<Object>>,
+    pub scratch: Option<Scratch>,
     /// The threads of a group.
     pub threads: u32,
     /// The channels of a group's last thread.
@@ -31,30 +37,37 @@ pub struct Dispatch<'a> {
     pub slm: SlmSize,
     pub uses_barrier: bool,
     pub uses_sampler: bool,
-    pub scratch: Option<ScratchSize>,
 }
 
 impl<'a> Dispatch<'a> {
-    pub fn new(launch: &'a Launch, connection: &Arc<Connection>) -> Result<Self> {
+    pub fn new(
+        launch: &'a Launch,
+        connection: &Arc<Connection>,
+        thread_memory: &mut ThreadMemory,
+    ) -> Result<Self> {
         let kernel = launch.kernel_as::<Kernel>().ok_or_else(|| refused("is another device's"))?;
-        let code = program::gen_code(kernel.metadata())?;
+        let (code, part) = (program::gen_code(kernel.metadata())?, &connection.part);
         let memory: Vec<_> =
-            launch.memory().map(|part| Ok(&storage(part)?.pages)).collect::<Result<_>>()?;
+            launch.memory().map(|memory| Ok(place_of(memory)?.object)).collect::<Result<_>>()?;
         if !memory.iter().chain([&&kernel.program]).all(|buffer| buffer.belongs_to(connection)) {
             return Err(refused("uses objects from both sides of a fork"));
         }
-
         if launch.range.groups().into_iter().any(|count| u32::try_from(count).is_err()) {
             return Err(refused("has 2^32 or more work-groups along one axis"));
         }
+        if launch.range.group_size() > kernel.group_limits().max_size {
+            return Err(refused("has too large a work-group"));
+        }
 
-        let lanes = kernel.simd.lanes();
-        let params = &kernel.metadata().params;
-        let param_bytes = params.size() as usize;
-        let mut curbe = Curbe::new(param_bytes, code.local_ids, launch.range.local, lanes as usize);
-        launch.write_params(params, &mut curbe.data, |target, _| match target {
-            Address::Memory(part) => address_of(part),
-            Address::ConstantData => Ok(kernel.program.address),
+        let table = &kernel.metadata().params;
+        let (mut params, mut addresses) = (vec![0; table.size() as usize], Vec::new());
+        launch.write_params(table, &mut params, |target, slot| {
+            let place = match target {
+                Address::Memory(memory) => place_of(memory)?,
+                Address::ConstantData => kernel.program.at(0),
+            };
+            addresses.push((slot.offset as usize, place.object));
+            Ok(place.address())
         })?;
 
         let sampler = |&binding: &Binding<_>| {
@@ -67,29 +80,44 @@ impl<'a> Dispatch<'a> {
             Ok(surface::sampler(sampler, BORDER_COLOR))
         };
         let scratch = (code.scratch_bytes > 0).then(|| {
-            ScratchSize::holding(Gen9, code.scratch_bytes)
-                .ok_or_else(|| refused("needs too much scratch"))
+            let size = ScratchSize::holding(part.generation(), code.scratch_bytes);
+            thread_memory
+                .scratch(connection, size.ok_or_else(|| refused("needs too much scratch"))?)
         });
+        let private = code.surfaces.iter().find_map(|entry| match entry {
+            Surface::Private { thread_bytes } => {
+                Some(thread_memory.private(connection, *thread_bytes))
+            }
+            _ => None,
+        });
+        let private = private.transpose()?;
+        let bind = |&entry| bind(part, launch, kernel, private.as_ref(), entry);
+        let is_sampled =
+            |entry: &Surface| matches!(entry, Surface::SampledImage(_) | Surface::SampledRows(_));
 
-        let items = launch.range.group_size() as u32;
+        let (items, lanes) = (launch.range.group_size() as u32, kernel.simd.lanes());
         Ok(Self {
             kernel,
-            curbe,
-            surfaces: code
-                .surfaces
-                .iter()
-                .map(|&entry| surface_state(launch, kernel, entry))
-                .collect::<Result<_>>()?,
-            uses_sampler: code.surfaces.iter().any(|it| matches!(it, Surface::SampledImage(_))),
+            curbe: kernel.curbe.fill(&params, launch.range.local),
+            addresses,
+            surfaces: code.surfaces.iter().map(bind).collect::<Result<_>>()?,
+            uses_sampler: code.surfaces.iter().any(is_sampled),
             samplers: code.samplers.iter().map(sampler).collect::<Result<_>>()?,
             memory,
+            private,
+            scratch: scratch.transpose()?,
             threads: items.div_ceil(lanes),
             last_thread_mask: u32::MAX >> (31 - (items - 1) % lanes),
             slm: SlmSize::holding(launch.local_bytes)
                 .ok_or_else(|| refused("needs too much local memory"))?,
             uses_barrier: code.uses_barrier,
-            scratch: scratch.transpose()?,
         })
+    }
+
+    /// The buffers that the kernel may write to.
+    pub fn buffers(&self) -> Vec<&Arc<Object>> {
+        let scratch = self.scratch.as_ref().map(|scratch| &scratch.buffer);
+        self.memory.iter().copied().chain(&self.private).chain(scratch).collect()
     }
 
     /// A guess at the instructions that one group runs.
@@ -101,43 +129,50 @@ impl<'a> Dispatch<'a> {
     pub fn state_bytes(&self) -> usize {
         /// The interface descriptor, two timestamps, and the padding of each table.
         const SMALL_BLOCKS: usize = 8;
-        self.curbe.data.len()
-            + self.surfaces.len() * (SurfaceState::bytes(Gen9) + size_of::<u32>())
-            + self.samplers.len() * SamplerState::bytes(Gen9)
-            + SMALL_BLOCKS * batch::STATE_ALIGN
+        self.curbe.len()
+            + self.surfaces.len() * size_of::<u32>()
+            + (self.surfaces.len() + self.samplers.len() + SMALL_BLOCKS) * STATE_ALIGN
     }
 }
 
-fn surface_state(launch: &Launch, kernel: &Kernel, entry: Surface) -> Result<SurfaceState> {
+fn bind(
+    part: &Part,
+    launch: &Launch,
+    kernel: &Kernel,
+    private: Option<&Arc<Object>>,
+    entry: Surface,
+) -> Result<BoundSurface> {
     let image = |arg, usage| {
         let image = launch.image(arg).ok_or_else(|| refused("lacks an image"))?;
-        surface::image(&image.layout, address_of(&image.data)?, usage)
+        let place = place_of(&image.data)?;
+        let state = surface::image(part, &image.layout, place.address(), usage)?;
+        Ok((state, Some(place.object.clone())))
+    };
+    let raw = |place: Place<'_>, size| {
+        Ok((surface::raw_buffer(part, place.address(), size), Some(place.object.clone())))
     };
     match entry {
         Surface::SampledImage(arg) => image(arg, Usage::Sampled),
+        Surface::SampledRows(arg) => image(arg, Usage::SampledRows),
         Surface::StorageImage(arg) => image(arg, Usage::Storage),
         Surface::Buffer(arg) => match launch.args.get(arg as usize) {
-            Some(ArgValue::Buffer(Some(part))) => {
-                Ok(surface::raw_buffer(address_of(part)?, part.size))
-            }
-            Some(ArgValue::Buffer(None)) => Ok(surface::null()),
+            Some(ArgValue::Buffer(Some(memory))) => raw(place_of(memory)?, memory.size),
+            Some(ArgValue::Buffer(None)) => Ok((surface::null(part), None)),
             _ => Err(refused("lacks a buffer")),
         },
-        Surface::ConstantData => {
-            Ok(surface::raw_buffer(kernel.program.address, kernel.constant_bytes()))
-        }
-        Surface::AddressSpace | Surface::Private { .. } | Surface::SampledRows(_) => {
-            Err(refused("was compiled for another GPU"))
+        Surface::ConstantData => raw(kernel.program.at(0), kernel.constant_bytes()),
+        Surface::AddressSpace => Ok((surface::raw_buffer(part, 0, surface::MAX_RAW_BYTES), None)),
+        Surface::Private { .. } => {
+            let buffer = private.ok_or_else(|| refused("lacks private memory"))?;
+            raw(buffer.at(0), buffer.size)
         }
     }
 }
 
-fn storage(part: &MemoryRef) -> Result<&GpuMemory> {
-    part.downcast().ok_or_else(|| refused("uses another device's memory"))
-}
-
-fn address_of(part: &MemoryRef) -> Result<u64> {
-    Ok(storage(part)?.address + part.offset as u64)
+fn place_of(memory: &MemoryRef) -> Result<Place<'_>> {
+    let storage: &GpuMemory =
+        memory.downcast().ok_or_else(|| refused("uses another device's memory"))?;
+    Ok(storage.pages.at(storage.offset + memory.offset))
 }
 
 fn refused(why: &str) -> DriverError {

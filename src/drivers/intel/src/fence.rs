@@ -67,7 +67,7 @@ impl driver::Fence for Fence {
         }
         let ticks = self.connection.device.timestamp().map_err(failed("read the GPU's clock"))?;
         let now = Moment { ticks, host_ns: clock::now() };
-        let hz = self.connection.model.platform.timestamp_hz;
+        let hz = self.connection.part.timestamp_hz;
         let span = |&[start, end]: &[u64; 2]| now.host_ns_of(start, hz)..now.host_ns_of(end, hz);
         Ok(self.timestamps.as_chunks().0.iter().map(span).collect())
     }

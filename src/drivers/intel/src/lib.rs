@@ -1,8 +1,9 @@
 //! The Intel GPU device: state, CURBE and dispatch.
 //!
-//! Every buffer is soft-pinned, and kernels reach it by address or through a surface. A queue has a
-//! hardware context of its own, and each batch programs all the state that it needs, so that a
-//! reset of the GPU loses nothing but the batch.
+//! Buffers are soft-pinned where contexts have their own addresses, and otherwise relocated. Kernels
+//! reach them by address or through a surface. A queue has a hardware context of its own, and each
+//! batch programs all the state that it needs, so that a reset of the GPU loses nothing but the
+//! batch.
 
 mod batch;
 mod caps;
@@ -11,11 +12,15 @@ mod curbe;
 mod device;
 mod dispatch;
 mod fence;
+mod flush;
+mod l3;
+mod part;
 mod pipeline;
 mod probe;
 mod program;
 mod queue;
 mod surface;
+mod thread_memory;
 mod walk;
 
 pub use probe::probe;

@@ -1,113 +1,121 @@
-//! The commands that run kernels on Gen9's GPGPU pipeline, and the flushes between them.
+//! The commands that run kernels on the GPGPU pipeline, and the flushes between them.
 //!
-//! "WA" is a row of the Skylake PRM, volume 16: Workarounds.
+//! `scripts/batches/explained.toml` says why Intel's drivers program things that these do not.
 
+use std::mem;
 use std::sync::Arc;
 
-use cruller_hw::Generation::Gen9;
 use cruller_hw::cmd::{
     CcStatePointers, GpgpuWalker, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaStateFlush,
-    MediaVfeState, MiLoadRegisterImm, PipeControl, Pipeline, PipelineSelect, PostSync,
-    StateBaseAddress,
+    MediaVfeState, Pipeline, PipelineSelect, PostSync, StateBaseAddress,
 };
-use cruller_hw::reg::{self, DebugControl2, GpgpuPreemption, L3Control, PreemptionControl};
-use cruller_hw::state::{
-    BindingTableEntry, InterfaceDescriptor, ScratchSize, SlmSize, SurfaceState,
-};
-use cruller_hw::{Device as Model, Layout};
-use cruller_winsys::PAGE;
+use cruller_hw::eu::Grf;
+use cruller_hw::reg::{self, BarrierMode, DebugControl2, GpgpuPreemption, PreemptionControl};
+use cruller_hw::state::{BindingTableEntry, InterfaceDescriptor, ScratchSize, SlmSize};
+use cruller_hw::workaround::driver as wa;
+use cruller_hw::{Generation, Layout};
 
 use crate::batch::{Batch, COMPLETION, STATE_BYTES};
-use crate::connection::Pinned;
-use crate::curbe::Curbe;
-use crate::dispatch::Dispatch;
+use crate::connection::Object;
+use crate::dispatch::{BoundSurface, Dispatch};
+use crate::part::Part;
+use crate::thread_memory::Scratch;
 use crate::walk::Walk;
+use crate::{flush, l3};
 
-/// Entry 2 of i915's fixed table of memory object control states: write-back in L3 and the LLC.
-pub const MOCS_CACHED: u8 = 2 << 1;
-/// The largest bound of a heap.
+/// The largest size or bound of a heap.
 const UNBOUNDED: u32 = 0xFFFF_F000;
 /// The most binding table entries that can be prefetched.
 const MAX_PREFETCHED_SURFACES: usize = 31;
 
-/// The scratch space of every hardware thread.
-#[derive(Clone)]
-pub struct Scratch {
-    pub buffer: Arc<Pinned>,
-    pub per_thread: ScratchSize,
-}
-
-impl Scratch {
-    /// Where the first thread's space starts. Like Intel's runtime, this avoids a pointer of 0.
-    const OFFSET: usize = PAGE;
-
-    /// The size of the buffer.
-    pub fn bytes(model: &Model, per_thread: ScratchSize) -> usize {
-        Self::OFFSET + model.scratch_slots() as usize * per_thread.bytes(Gen9) as usize
-    }
-}
-
-/// The state that can change only while the pipeline is empty.
+/// The state that can change only while the pipeline is empty. Buffers are named by their
+/// [`Object::identity`].
 #[derive(Clone, Copy, PartialEq)]
 struct Setup {
     has_slm: bool,
-    instruction_base: u64,
-    scratch: Option<(u64, ScratchSize)>,
+    program: usize,
+    scratch: Option<(usize, ScratchSize)>,
+    /// It only grows.
+    curbe_registers: u16,
 }
 
 /// Records a batch.
 pub struct Encoder {
     pub batch: Batch,
-    max_threads: u32,
+    part: Part,
     setup: Option<Setup>,
+    /// Whether a walker has started since the last stall.
+    is_running: bool,
+    /// Whether one has started since the read-only caches were last invalidated.
+    may_be_stale: bool,
 }
 
 impl Encoder {
     /// Starts a batch, assuming nothing of the context's state.
-    pub fn new(batch: Batch, model: &Model) -> Self {
-        let mut encoder = Self { batch, max_threads: model.threads(), setup: None };
+    pub fn new(batch: Batch) -> Self {
+        let part = batch.part;
+        let mut encoder = Self { batch, part, setup: None, is_running: false, may_be_stale: false };
         encoder.select_gpgpu();
-        let preemption = PreemptionControl { gpgpu: GpgpuPreemption::ThreadGroup, mask: 0b110 };
-        encoder.load_register(reg::CS_CHICKEN1, &preemption);
-        // With the oldest thread first, one that spins on a lock could starve the holder.
-        encoder.load_register(reg::DEBUG_CONTROL2, &DebugControl2 { round_robin: true });
+        // Before Gen9 i915 preempts no batch, and has these registers closed.
+        if part.generation() == Generation::Gen9 {
+            let preemption = PreemptionControl { gpgpu: GpgpuPreemption::ThreadGroup, mask: 0b110 };
+            encoder.batch.load_register(reg::CS_CHICKEN1, &preemption);
+            // With the oldest thread first, one that spins on a lock could starve the holder.
+            encoder.batch.load_register(reg::DEBUG_CONTROL2, &DebugControl2 { round_robin: true });
+        }
         encoder
     }
 
     /// Brings the pipeline to the state that `dispatch` needs.
-    pub fn prepare(&mut self, dispatch: &Dispatch<'_>, scratch: Option<&Scratch>) {
-        let program = &dispatch.kernel.program;
-        self.batch.use_buffer(program, false);
-        for buffer in dispatch.memory.iter().copied().chain(scratch.map(|it| &it.buffer)) {
+    pub fn prepare(&mut self, dispatch: &Dispatch<'_>) {
+        let (program, scratch) = (&dispatch.kernel.program, dispatch.scratch.as_ref());
+        for buffer in dispatch.buffers() {
             self.batch.use_buffer(buffer, true);
         }
+        let before = self.setup;
+        let curbe_registers = (dispatch.curbe.len() / Grf::BYTES) as u16;
         let setup = Setup {
-            has_slm: dispatch.slm != SlmSize::None,
-            instruction_base: program.address,
-            scratch: scratch.map(|scratch| (scratch.buffer.address, scratch.per_thread)),
+            has_slm: dispatch.slm != SlmSize::None && self.part.needs(wa::RESERVE_L3_FOR_SLM),
+            program: program.identity(),
+            scratch: scratch.map(|scratch| (scratch.buffer.identity(), scratch.per_thread)),
+            curbe_registers: before.map_or(0, |it| it.curbe_registers).max(curbe_registers),
         };
-        let before = self.setup.replace(setup);
+        self.setup = Some(setup);
         if before.is_none_or(|before| before.has_slm != setup.has_slm) {
-            self.partition_l3(setup.has_slm);
+            self.clean_l3();
+            l3::partition(&mut self.batch, setup.has_slm);
+            if before.is_none() {
+                l3::set_haswell_atomics(&mut self.batch, true);
+            }
+        }
+        if before.is_none_or(|it| (it.program, it.scratch) != (setup.program, setup.scratch)) {
+            self.set_base_addresses(program, scratch);
         }
         if before != Some(setup) {
-            self.set_base_addresses(program, scratch);
-            self.set_vfe_state(scratch);
-        } else if dispatch.uses_sampler {
-            // An earlier kernel of this batch may have written the images.
+            // Intel's runtime flushes here as well as stalling.
+            if self.part.needs(wa::STALL_BEFORE_VFE_STATE) {
+                self.flush();
+            }
+            self.set_vfe_state(scratch, setup.curbe_registers);
+        }
+        if dispatch.uses_sampler
+            && self.may_be_stale
+            && self.part.needs(wa::INVALIDATE_BEFORE_SAMPLING)
+        {
             self.flush();
             self.invalidate();
         }
     }
 
-    /// Runs some groups of a prepared dispatch, and waits for them.
+    /// Runs some groups of a prepared dispatch, once all earlier walks are done.
     pub fn walk(&mut self, dispatch: &Dispatch<'_>, [x, y, z]: &Walk) {
         let descriptor = self.interface_descriptor(dispatch);
         let descriptor = self.batch.add_table(&[descriptor]);
-        let curbe = self.batch.add_bytes(dispatch.curbe.data.iter().copied());
+        let curbe = self.add_curbe(dispatch);
+        self.stall_if_running();
         self.batch.emit(&MediaStateFlush::default());
-        self.batch.emit(&MediaCurbeLoad { length: dispatch.curbe.data.len() as u32, start: curbe });
-        let length = InterfaceDescriptor::bytes(Gen9) as u32;
+        self.batch.emit(&MediaCurbeLoad { length: dispatch.curbe.len() as u32, start: curbe });
+        let length = InterfaceDescriptor::bytes(self.part.generation()) as u32;
         self.batch.emit(&MediaInterfaceDescriptorLoad { length, start: descriptor });
         self.batch.emit(&GpgpuWalker {
             thread_width: dispatch.threads,
@@ -122,33 +130,53 @@ impl Encoder {
             bottom_execution_mask: u32::MAX,
             ..GpgpuWalker::default()
         });
-        // WA 0243: a walker is followed by a plain flush. WA 0240: it takes two to be sure of one.
-        self.batch.emit(&MediaStateFlush::default());
-        self.batch.emit(&MediaStateFlush::default());
-        // All EUs share the L3, so the next kernel's loads need no flush of it.
-        self.stall();
+        (self.is_running, self.may_be_stale) = (true, true);
+        // Intel's drivers do this on Gen7 too.
+        if !wa::FLUSH_AFTER_WALKER.is_switched_off() {
+            self.batch.emit(&MediaStateFlush::default());
+            if self.part.needs(wa::SECOND_MEDIA_FLUSH) {
+                self.batch.emit(&MediaStateFlush::default());
+            }
+        }
     }
 
     /// Has the GPU report the time at which all earlier work is done.
     pub fn timestamp(&mut self) {
-        let address = self.batch.add_timestamp();
-        self.post_sync(PostSync::Timestamp, address, 0);
+        let offset = self.batch.add_timestamp();
+        self.post_sync(PostSync::Timestamp, offset, 0);
     }
 
     /// Makes the batch's writes visible to the host, and marks it as complete.
     pub fn finish(mut self) -> Batch {
+        let has_slm = self.setup.is_some_and(|setup| setup.has_slm);
+        if self.part.needs(wa::RESTORE_L3) && has_slm {
+            self.clean_l3();
+            l3::partition(&mut self.batch, false);
+        }
         self.flush();
-        self.post_sync(PostSync::Immediate, self.batch.state_address() + u64::from(COMPLETION), 1);
+        if self.part.needs(wa::RESTORE_L3) {
+            l3::set_haswell_atomics(&mut self.batch, false);
+        }
+        self.post_sync(PostSync::Immediate, COMPLETION, 1);
         self.batch
     }
 
+    fn add_curbe(&mut self, dispatch: &Dispatch<'_>) -> u32 {
+        let start = self.batch.add_bytes(dispatch.curbe.iter().copied());
+        for copy in dispatch.kernel.curbe.copies(dispatch.threads as usize) {
+            for &(offset, object) in &dispatch.addresses {
+                self.batch.point(start as usize + copy + offset, object);
+            }
+        }
+        start
+    }
+
     fn interface_descriptor(&mut self, dispatch: &Dispatch<'_>) -> InterfaceDescriptor {
-        let surfaces = self.batch.add_table(&dispatch.surfaces);
-        let entries: Vec<_> = (surfaces..)
-            .step_by(SurfaceState::bytes(Gen9))
-            .take(dispatch.surfaces.len())
-            .map(|surface_state_pointer| BindingTableEntry { surface_state_pointer })
-            .collect();
+        let add_surface = |(state, object): &BoundSurface| {
+            let pointer = object.as_ref().map(|object| ("base_address", object));
+            BindingTableEntry { surface_state_pointer: self.batch.add_pointing(state, pointer) }
+        };
+        let entries: Vec<_> = dispatch.surfaces.iter().map(add_surface).collect();
         InterfaceDescriptor {
             kernel_start: dispatch.kernel.start,
             denorms_set_by_kernel: true,
@@ -156,8 +184,8 @@ impl Encoder {
             sampler_state_pointer: self.batch.add_table(&dispatch.samplers),
             binding_table_entry_count: entries.len().min(MAX_PREFETCHED_SURFACES) as u8,
             binding_table_pointer: self.batch.add_table(&entries),
-            constant_urb_read_length: dispatch.curbe.per_thread_registers as u16,
-            cross_thread_read_length: dispatch.curbe.cross_thread_registers as u8,
+            constant_urb_read_length: dispatch.kernel.curbe.per_thread_registers() as u16,
+            cross_thread_read_length: dispatch.kernel.curbe.cross_thread_registers() as u8,
             threads_in_group: dispatch.threads as u16,
             shared_local_memory_size: dispatch.slm,
             barrier_enable: dispatch.uses_barrier,
@@ -166,8 +194,9 @@ impl Encoder {
     }
 
     fn select_gpgpu(&mut self) {
-        // WA 0642: no colour calculator state may be valid in GPGPU mode.
-        self.batch.emit(&CcStatePointers::default());
+        if self.part.needs(wa::CLEAR_CC_STATE) {
+            self.batch.emit(&CcStatePointers::default());
+        }
         // PIPELINE_SELECT, as cited by Mesa's Intel drivers: flush the caches that are written,
         // then invalidate those that are only read.
         self.flush();
@@ -178,114 +207,126 @@ impl Encoder {
             force_media_awake: false,
             mask: 0b1_0011,
         });
+        if self.part.needs(wa::VFE_STATE_AFTER_SELECT) {
+            self.set_vfe_state(None, 0);
+        }
+        if self.part.needs(wa::GPGPU_BARRIER_MODE) {
+            let mode = BarrierMode { hull_shader: false, mask: 1 << 7 };
+            self.batch.load_register(reg::SLICE_COMMON_ECO_CHICKEN1, &mode);
+        }
     }
 
-    /// Gives ways of the L3 to shared local memory, or to the cache. The shares are those of
-    /// Intel's runtime.
-    fn partition_l3(&mut self, has_slm: bool) {
-        // The L3 must be idle and clean. The second stall waits for the invalidation.
-        self.flush();
-        self.invalidate();
-        self.flush();
-        let (urb_allocation, all_allocation) = if has_slm { (16, 48) } else { (32, 64) };
-        let partition = L3Control {
-            slm_enable: has_slm,
-            urb_allocation,
-            all_allocation,
-            gpgpu_credit_mode: true,
-            error_detection_behavior: true,
-            ..L3Control::default()
-        };
-        self.load_register(reg::L3CNTLREG, &partition);
+    fn clean_l3(&mut self) {
+        if self.part.needs(wa::FLUSH_BEFORE_L3_CHANGE) {
+            self.flush();
+            self.invalidate();
+            // This waits for the invalidation.
+            self.flush();
+        }
     }
 
-    fn set_base_addresses(&mut self, program: &Pinned, scratch: Option<&Scratch>) {
-        let state = self.batch.state_address();
-        // WA 0290: stall and flush first, so that the command's own flush cannot delay preemption.
-        self.flush();
-        self.batch.emit(&StateBaseAddress {
+    /// The buffer that the general state base points to. Before Gen8 the base is 0 and the scratch
+    /// pointer is an address, as in Beignet.
+    fn general_state<'a>(&self, scratch: Option<&'a Scratch>) -> Option<&'a Arc<Object>> {
+        scratch.filter(|_| self.part.generation() >= Generation::Gen8).map(|it| &it.buffer)
+    }
+
+    fn set_base_addresses(&mut self, program: &Arc<Object>, scratch: Option<&Scratch>) {
+        let (state, mocs) = (self.batch.state_heap(), self.part.mocs());
+        let general = self.general_state(scratch);
+        let has_general_state = general.is_some() || !wa::GENERAL_STATE_FOR_SLM.is_switched_off();
+        let bases = StateBaseAddress {
             general_state_modify: true,
-            general_state_mocs: MOCS_CACHED,
-            general_state_base: scratch.map_or(0, |scratch| scratch.buffer.address),
+            general_state_mocs: mocs,
+            general_state_base: general.map_or(0, |buffer| buffer.base),
             general_state_size_modify: true,
-            general_state_size: UNBOUNDED,
-            stateless_mocs: MOCS_CACHED,
+            general_state_size: if has_general_state { UNBOUNDED } else { 0 },
+            stateless_mocs: mocs,
             surface_state_modify: true,
-            surface_state_mocs: MOCS_CACHED,
-            surface_state_base: state,
+            surface_state_mocs: mocs,
+            surface_state_base: state.base,
             dynamic_state_modify: true,
-            dynamic_state_mocs: MOCS_CACHED,
-            dynamic_state_base: state,
+            dynamic_state_mocs: mocs,
+            dynamic_state_base: state.base,
             dynamic_state_size_modify: true,
             dynamic_state_size: STATE_BYTES as u32,
+            dynamic_state_bound: if self.part.needs(wa::BOUND_DYNAMIC_STATE) {
+                UNBOUNDED
+            } else {
+                0
+            },
             indirect_object_modify: true,
-            indirect_object_mocs: MOCS_CACHED,
-            indirect_object_base: state,
+            indirect_object_mocs: mocs,
+            indirect_object_base: state.base,
             indirect_object_size_modify: true,
             indirect_object_size: STATE_BYTES as u32,
             instruction_modify: true,
-            instruction_mocs: MOCS_CACHED,
-            instruction_base: program.address,
+            instruction_mocs: mocs,
+            instruction_base: program.base,
             instruction_size_modify: true,
             instruction_size: program.size as u32,
             ..StateBaseAddress::default()
-        });
+        };
+        let mut pointers = vec![
+            ("surface_state_base", &state),
+            ("dynamic_state_base", &state),
+            ("indirect_object_base", &state),
+            ("instruction_base", program),
+        ];
+        pointers.extend(general.map(|buffer| ("general_state_base", buffer)));
+        if self.part.needs(wa::FLUSH_BEFORE_BASE_ADDRESSES) {
+            self.flush();
+        }
+        self.batch.emit_pointing(&bases, &pointers);
         // Cached state and instructions were found through the old bases.
         self.invalidate();
     }
 
-    fn set_vfe_state(&mut self, scratch: Option<&Scratch>) {
-        // MEDIA_VFE_STATE, as cited by Mesa's Intel drivers, needs a stall first. Intel's runtime
-        // also flushes on Skylake.
-        self.flush();
-        self.batch.emit(&MediaVfeState {
+    fn set_vfe_state(&mut self, scratch: Option<&Scratch>, curbe_registers: u16) {
+        let generation = self.part.generation();
+        let absolute = scratch.filter(|_| self.general_state(scratch).is_none());
+        let absolute = absolute.map(|scratch| &scratch.buffer);
+        let offset = scratch.map_or(0, |_| Scratch::OFFSET as u64);
+        // No walker here has indirect data, but from Gen8 there has to be an entry for it.
+        let urb_entries = if generation >= Generation::Gen8 { 2 } else { 0 };
+        let state = MediaVfeState {
             per_thread_scratch_space: scratch.map_or(0, |scratch| scratch.per_thread.0),
-            scratch_space_base: scratch.map_or(0, |_| Scratch::OFFSET as u64),
+            scratch_space_base: absolute.map_or(0, |buffer| buffer.base) + offset,
+            gpgpu_mode: true,
+            bypass_gateway_control: generation < Generation::Gen9,
             reset_gateway_timer: true,
-            urb_entries: 2,
-            urb_entry_allocation_size: 2,
-            max_threads: self.max_threads,
-            curbe_allocation_size: Curbe::ALLOCATION_REGISTERS,
+            urb_entries,
+            urb_entry_allocation_size: urb_entries.into(),
+            max_threads: self.part.model.threads(),
+            curbe_allocation_size: curbe_registers,
             ..MediaVfeState::default()
-        });
+        };
+        let pointer = absolute.map(|buffer| ("scratch_space_base", buffer));
+        self.batch.emit_pointing(&state, pointer.as_slice());
     }
 
-    fn load_register(&mut self, register: u32, value: &impl Layout) {
-        let data = value.pack(Gen9)[0];
-        self.batch.emit(&MiLoadRegisterImm { register, data });
-    }
-
-    fn stall(&mut self) {
-        self.batch.emit(&stalling());
+    fn stall_if_running(&mut self) {
+        if mem::take(&mut self.is_running) {
+            flush::stall(&mut self.batch);
+        }
     }
 
     fn flush(&mut self) {
-        self.batch.emit(&PipeControl {
-            dc_flush: true,
-            render_target_cache_flush: true,
-            depth_cache_flush: true,
-            ..stalling()
-        });
+        self.is_running = false;
+        flush::flush(&mut self.batch);
     }
 
     fn invalidate(&mut self) {
-        self.batch.emit(&PipeControl {
-            texture_cache_invalidate: true,
-            constant_cache_invalidate: true,
-            state_cache_invalidate: true,
-            instruction_cache_invalidate: true,
-            ..stalling()
-        });
+        (self.is_running, self.may_be_stale) = (false, false);
+        flush::invalidate(&mut self.batch);
     }
 
-    fn post_sync(&mut self, operation: PostSync, address: u64, immediate_data: u64) {
-        // In GPGPU mode a post-sync write needs a stall of its own before it.
-        self.stall();
-        let post_sync = Some(operation);
-        self.batch.emit(&PipeControl { post_sync, address, immediate_data, ..stalling() });
+    fn post_sync(&mut self, operation: PostSync, offset: usize, immediate_data: u64) {
+        if self.part.needs(wa::STALL_BEFORE_POST_SYNC) {
+            self.is_running = false;
+            flush::stall(&mut self.batch);
+        }
+        // The next walker still gets a stall of its own, for the flush that comes with that.
+        flush::post_sync(&mut self.batch, operation, offset, immediate_data);
     }
-}
-
-fn stalling() -> PipeControl {
-    PipeControl { cs_stall: true, ..PipeControl::default() }
 }

@@ -3,15 +3,14 @@
 use std::io::{self, ErrorKind};
 
 use cruller_core::driver::{Diagnosis, Probe};
-use cruller_hw::device::{self, Device as Model, Platform};
+use cruller_hw::{Device as Model, Platform};
 use cruller_winsys::{self as winsys, DeviceInfo, Node};
 
 use crate::device::Gpu;
 
-/// The platforms on which the tests have run.
-const SUPPORTED: [&Platform; 5] =
-    [&device::SKL, &device::BXT, &device::KBL, &device::GLK, &device::CFL];
 const KERNEL_DRIVER: &str = "i915";
+/// The first that lets a batch write all of the L3's registers, in Linux 4.4.
+const COMMAND_PARSER_VERSION: u32 = 4;
 
 /// Looks at every render node. One that sysfs shows to be someone else's is never opened.
 pub fn probe() -> Probe {
@@ -48,31 +47,37 @@ fn examine(node: &Node) -> Result<Gpu, Diagnosis> {
     }
     let info = winsys::Device::open(node.minor).map_err(|error| unopened(&path, &error))?.info();
     let model = supported_model(&path, info.pci_id)?;
-    check_kernel(&path, &info)?;
+    check_kernel(&path, model.platform, &info)?;
     Ok(Gpu::new(node.minor, model, &info))
 }
 
 fn supported_model(path: &str, pci_id: u16) -> Result<Model, Diagnosis> {
-    let name = match Model::from_pci_id(pci_id) {
-        Some(model) if SUPPORTED.contains(&model.platform) => return Ok(model),
-        Some(model) => format!("{} GPU", model.platform.name),
-        None => "GPU".to_owned(),
-    };
-    let supported = SUPPORTED.map(|platform| platform.name).join(", ");
-    Err(diagnosis(
-        format!("The Intel {name} at {path} (PCI id {pci_id:#06x}) is not supported."),
-        format!("Use the CPU device or another driver. The supported GPUs are: {supported}."),
-    ))
+    Model::from_pci_id(pci_id).ok_or_else(|| {
+        let supported: Vec<_> = Platform::ALL.iter().map(|platform| platform.name).collect();
+        let supported = supported.join(", ");
+        diagnosis(
+            format!("The Intel GPU at {path} (PCI id {pci_id:#06x}) is not supported."),
+            format!("Use the CPU device or another driver. The supported GPUs are: {supported}."),
+        )
+    })
 }
 
-fn check_kernel(path: &str, info: &DeviceInfo) -> Result<(), Diagnosis> {
-    if info.has_softpin && info.address_space_bytes > 1 << 32 {
-        return Ok(());
+fn check_kernel(path: &str, platform: &Platform, info: &DeviceInfo) -> Result<(), Diagnosis> {
+    let bits = platform.address_bits;
+    if !platform.has_private_address_space {
+        if info.command_parser_version < COMMAND_PARSER_VERSION {
+            return Err(diagnosis(
+                format!("The kernel does not let {path} set up local memory."),
+                "Use Linux 4.4 or later, and do not set i915.enable_cmd_parser or i915.enable_ppgtt.",
+            ));
+        }
+    } else if !info.has_softpin || info.address_space_bytes <= 1 << (bits - 1) {
+        return Err(diagnosis(
+            format!("The kernel gives {path} no soft-pinning in a {bits}-bit address space."),
+            "Use a newer kernel, and do not set i915.enable_ppgtt.",
+        ));
     }
-    Err(diagnosis(
-        format!("The kernel gives {path} no soft-pinning in a 48-bit address space."),
-        "Use a newer kernel, and do not set i915.enable_ppgtt.",
-    ))
+    Ok(())
 }
 
 fn other_driver(path: &str, driver: &str) -> Diagnosis {
@@ -125,7 +130,28 @@ mod tests {
     fn other_intel_gpus_are_explained_without_being_opened() {
         assert!(problem(&node(0x8086, 0x64A0, "xe")).contains("belongs to xe"));
         assert!(problem(&node(0x8086, 0x9A49, "i915")).contains("0x9a49) is not supported"));
-        assert!(problem(&node(0x8086, 0x0416, "i915")).contains("Haswell"));
+        assert!(problem(&node(0x8086, 0x0126, "i915")).contains("0x0126) is not supported"));
+    }
+
+    #[test]
+    fn a_kernel_that_is_too_old_is_explained() {
+        use cruller_hw::device::{BDW, CHV, HSW};
+        let problem = |platform, has_softpin, address_bits: u32, command_parser_version| {
+            let address_space_bytes = 1 << address_bits;
+            let info = DeviceInfo {
+                has_softpin,
+                address_space_bytes,
+                command_parser_version,
+                ..Default::default()
+            };
+            check_kernel("node", platform, &info).err().map(|diagnosis| diagnosis.problem)
+        };
+        assert!(problem(&HSW, false, 31, 3).unwrap().contains("local memory"));
+        assert_eq!(problem(&HSW, false, 31, 4), None);
+        assert!(problem(&CHV, false, 32, 0).unwrap().contains("soft-pinning"));
+        assert_eq!(problem(&CHV, true, 32, 0), None);
+        assert!(problem(&BDW, true, 32, 0).unwrap().contains("48-bit"));
+        assert_eq!(problem(&BDW, true, 48, 0), None);
     }
 
     #[test]

@@ -8,7 +8,8 @@ use cruller_core::driver::{self, DriverError, GroupLimits, Result};
 use cruller_hw::cmd::SimdSize;
 
 use crate::caps::MAX_GROUP_SIZE;
-use crate::connection::{CACHE_LINE, Connection, Pinned};
+use crate::connection::{CACHE_LINE, Connection, Object};
+use crate::curbe::Curbe;
 use crate::walk;
 
 /// The EU prefetches instructions, and must not run off the end of the buffer.
@@ -19,10 +20,13 @@ pub struct Kernel {
     executable: Arc<Executable>,
     index: usize,
     /// The program's buffer.
-    pub program: Arc<Pinned>,
+    pub program: Arc<Object>,
     /// Where its code starts in that.
     pub start: u64,
     pub simd: SimdSize,
+    pub curbe: Curbe,
+    /// The most work-items that a subslice and the CURBE have room for.
+    max_group_size: usize,
     /// A guess at the instructions that one thread runs.
     pub thread_cost: u64,
 }
@@ -40,8 +44,15 @@ pub fn load(
     };
     let starts: Vec<_> = codes.iter().map(place).collect();
 
-    let program = connection.allocate(end + PREFETCH_BYTES)?;
-    let constants = executable.constant_data_at(program.address);
+    let mut program = connection.allocate(end + PREFETCH_BYTES)?;
+    let constants = executable.constant_data_at(program.base);
+    let pointer = |&offset: &u32| {
+        let word = executable.constant_data.get(offset as usize..).and_then(<[u8]>::first_chunk);
+        let target = word.ok_or_else(|| malformed("a pointer lies outside the constant data"))?;
+        Ok((offset, u64::from_le_bytes(*target) as u32))
+    };
+    program.pointers =
+        executable.constant_relocations.iter().map(pointer).collect::<Result<_>>()?;
     let parts = starts.iter().zip(&codes).map(|(&start, code)| (start, &code.instructions));
     let upload = |bytes: &mut [u8]| {
         for (start, part) in parts.chain([(0, &constants)]) {
@@ -51,14 +62,21 @@ pub fn load(
     // SAFETY: nothing else has the new buffer.
     unsafe { program.with_bytes(upload) }?;
 
+    let (program, part) = (Arc::new(program), connection.part);
     let kernel = |(index, code): (usize, &&GenCode)| -> Result<Arc<dyn driver::Kernel>> {
+        let simd = SimdSize::from_lanes(code.simd).ok_or_else(|| malformed("a bad SIMD width"))?;
+        let param_bytes = executable.kernels[index].params.size() as usize;
+        let curbe = Curbe::new(part.generation(), param_bytes, code);
+        let threads = curbe.max_threads(&part.model).min(part.group_threads as usize);
         Ok(Arc::new(Kernel {
             executable: executable.clone(),
             index,
             program: program.clone(),
             start: starts[index] as u64,
-            simd: SimdSize::from_lanes(code.simd).ok_or_else(|| malformed("a bad SIMD width"))?,
-            thread_cost: walk::thread_cost(connection.model.generation(), &code.instructions)
+            simd,
+            curbe,
+            max_group_size: MAX_GROUP_SIZE.min(threads * simd.lanes() as usize),
+            thread_cost: walk::thread_cost(part.generation(), &code.instructions)
                 .map_err(|error| malformed(&error.to_string()))?,
         }))
     };
@@ -89,6 +107,9 @@ impl driver::Kernel for Kernel {
     }
 
     fn group_limits(&self) -> GroupLimits {
-        GroupLimits { max_size: MAX_GROUP_SIZE, preferred_multiple: self.simd.lanes() as usize }
+        GroupLimits {
+            max_size: self.max_group_size,
+            preferred_multiple: self.simd.lanes() as usize,
+        }
     }
 }

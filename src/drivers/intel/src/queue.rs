@@ -4,7 +4,6 @@ use std::mem;
 use std::sync::Arc;
 
 use cruller_core::driver::{self, Launch, Progress, Result};
-use cruller_hw::state::ScratchSize;
 use cruller_winsys::Context;
 use rustix::io::Errno;
 
@@ -12,7 +11,8 @@ use crate::batch::{Batch, MAX_IN_FLIGHT, Pool};
 use crate::connection::{Connection, failed};
 use crate::dispatch::Dispatch;
 use crate::fence::Fence;
-use crate::pipeline::{Encoder, Scratch};
+use crate::pipeline::Encoder;
+use crate::thread_memory::ThreadMemory;
 use crate::walk::{self, BATCH_COST_PER_EU};
 
 pub struct Queue {
@@ -20,8 +20,7 @@ pub struct Queue {
     context: Arc<Context>,
     pool: Arc<Pool>,
     profiling: bool,
-    /// The largest that a kernel has needed so far.
-    scratch: Option<Scratch>,
+    thread_memory: ThreadMemory,
     /// The batch being recorded, and a guess at the instructions that it runs.
     open: Option<(Encoder, u64)>,
     /// What has been submitted since the last flush.
@@ -32,33 +31,21 @@ impl Queue {
     pub fn new(connection: Arc<Connection>, profiling: bool) -> Result<Self> {
         let (context, pool) = (new_context(&connection)?, Arc::<Pool>::default());
         let fence = Fence::new(&connection, &pool);
-        Ok(Self { connection, context, pool, profiling, scratch: None, open: None, fence })
+        let thread_memory = ThreadMemory::default();
+        Ok(Self { connection, context, pool, profiling, thread_memory, open: None, fence })
     }
 
-    fn scratch(&mut self, per_thread: ScratchSize) -> Result<Scratch> {
-        if let Some(scratch) = self.scratch.as_ref().filter(|it| it.per_thread >= per_thread) {
-            return Ok(scratch.clone());
-        }
-        let buffer =
-            self.connection.allocate(Scratch::bytes(&self.connection.model, per_thread))?;
-        Ok(self.scratch.insert(Scratch { buffer, per_thread }).clone())
-    }
-
-    fn record(
-        &mut self,
-        dispatch: &Dispatch<'_>,
-        scratch: Option<&Scratch>,
-        groups: [usize; 3],
-    ) -> Result<()> {
-        let model = self.connection.model;
+    fn record(&mut self, dispatch: &Dispatch<'_>, groups: [usize; 3]) -> Result<()> {
+        let model = self.connection.part.model;
         let budget = BATCH_COST_PER_EU * u64::from(model.eus);
         // However long a group is, a walk keeps every hardware thread busy.
         let limit = (budget / dispatch.group_cost()).max(model.threads().into());
+        let buffers = dispatch.buffers();
         let mut walks = walk::split(groups, limit as usize).enumerate().peekable();
         while let Some((index, walk)) = walks.next() {
             let cost = walk::size(&walk) * dispatch.group_cost();
             let is_full = |(encoder, spent): &(Encoder, u64)| {
-                spent + cost > budget || !encoder.batch.has_room(dispatch.state_bytes())
+                spent + cost > budget || !encoder.batch.has_room(dispatch.state_bytes(), &buffers)
             };
             if self.open.as_ref().is_some_and(is_full) {
                 self.submit()?;
@@ -66,11 +53,10 @@ impl Queue {
             }
             let (encoder, spent) = match &mut self.open {
                 Some(open) => open,
-                none => none
-                    .insert((Encoder::new(Batch::new(&self.connection, &self.pool)?, &model), 0)),
+                none => none.insert((Encoder::new(Batch::new(&self.connection, &self.pool)?), 0)),
             };
             *spent += cost;
-            encoder.prepare(dispatch, scratch);
+            encoder.prepare(dispatch);
             if self.profiling && index == 0 {
                 encoder.timestamp();
             }
@@ -105,11 +91,10 @@ fn new_context(connection: &Connection) -> Result<Arc<Context>> {
 
 impl driver::Queue for Queue {
     fn launch(&mut self, launch: &Launch) -> Result<Progress> {
-        let dispatch = Dispatch::new(launch, &self.connection)?;
-        let scratch = dispatch.scratch.map(|size| self.scratch(size)).transpose()?;
+        let dispatch = Dispatch::new(launch, &self.connection, &mut self.thread_memory)?;
         // From here on a failure may take earlier commands with it, or leave part of this one
         // running. So it is the fence's to report, once the GPU is done with the memory.
-        if let Err(error) = self.record(&dispatch, scratch.as_ref(), launch.range.groups()) {
+        if let Err(error) = self.record(&dispatch, launch.range.groups()) {
             self.fence.fail(error);
         }
         Ok(Progress::Recorded)

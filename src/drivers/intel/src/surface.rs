@@ -3,14 +3,19 @@
 use cruller_binary::{self as binary, AddressMode, ChannelOrder, ChannelType, Filter};
 use cruller_binary::{ImageDim, ImageFormat};
 use cruller_core::driver::{DriverError, ImageCaps, ImageLayout, Result};
+use cruller_hw::Generation;
 use cruller_hw::format::{Kind, Order, SurfaceFormat, TexelLayout};
 use cruller_hw::state::{
     Alignment, ChannelSelect, MapFilter, SamplerState, SurfaceState, SurfaceType, TexCoordMode,
 };
+use cruller_hw::tiling::Tiling;
+use cruller_hw::workaround::driver::TILED_NULL_SURFACE;
 
 use crate::connection::CACHE_LINE;
-use crate::pipeline::MOCS_CACHED;
+use crate::part::Part;
 
+/// The size of the largest raw buffer that every part has.
+pub const MAX_RAW_BYTES: usize = 1 << 31;
 const MAX_PITCH: usize = 1 << 18;
 /// The distance between slices is counted in fours, up to this many.
 const MAX_QUARTER_QPITCH: usize = (1 << 15) - 1;
@@ -22,12 +27,14 @@ const LOD_PRECLAMP_OGL: u8 = 2;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Usage {
     Sampled,
+    /// A 1D array, sampled as a 2D array of height 1.
+    SampledRows,
     Storage,
 }
 
-pub fn image_caps() -> ImageCaps {
-    let formats: Vec<_> =
-        ImageFormat::all().filter(|&format| surface_format(format).is_some()).collect();
+pub fn image_caps(part: &Part) -> ImageCaps {
+    let is_supported = |&format: &_| surface_format(part, format, Usage::Sampled).is_some();
+    let formats: Vec<_> = ImageFormat::all().filter(is_supported).collect();
     ImageCaps {
         write_formats: formats.iter().copied().filter(|it| !it.order.is_srgb(0)).collect(),
         read_formats: formats,
@@ -37,13 +44,19 @@ pub fn image_caps() -> ImageCaps {
         max_buffer_texels: SurfaceState::MAX_TYPED_BUFFER_ENTRIES as usize,
         max_row_pitch: MAX_PITCH,
         row_pitch_align: CACHE_LINE,
-        slice_rows_align: QPITCH_UNIT,
+        slice_rows_align: vertical_alignment(part).1,
+        packs_slices: part.generation() < Generation::Gen9,
     }
 }
 
-/// The format that both the sampler and typed writes take for an image, if there is one. sRGB is
-/// only for the sampler.
-fn surface_format(format: ImageFormat) -> Option<SurfaceFormat> {
+/// What a slice's rows are rounded up to: the least that the part has.
+fn vertical_alignment(part: &Part) -> (Alignment, usize) {
+    if part.generation() < Generation::Gen8 { (Alignment::Two, 2) } else { (Alignment::Four, 4) }
+}
+
+/// The format of an image's surface. There is one only if the image can be read and, unless it is
+/// sRGB, written.
+fn surface_format(part: &Part, format: ImageFormat, usage: Usage) -> Option<SurfaceFormat> {
     use ChannelType::*;
     let kind = match format.ty {
         Unorm8 if format.order.is_srgb(0) => Kind::Srgb,
@@ -63,40 +76,55 @@ fn surface_format(format: ImageFormat) -> Option<SurfaceFormat> {
         ChannelOrder::Intensity | ChannelOrder::Luminance if !format.ty.is_integer() => Order::R,
         _ => return None,
     };
-    SurfaceFormat::with_layout(TexelLayout { order, kind, channel_bytes: format.ty.bytes() })
-        .filter(|format| format.has_typed_write() || kind == Kind::Srgb)
+    let with = |order| {
+        SurfaceFormat::with_layout(TexelLayout { order, kind, channel_bytes: format.ty.bytes() })
+    };
+    let written = with(order).filter(|format| format.has_typed_write() || kind == Kind::Srgb)?;
+    // Gen7 has no channel selects.
+    let samples_as_stored = part.generation() == Generation::Gen7 && usage != Usage::Storage;
+    match format.order {
+        ChannelOrder::Intensity if samples_as_stored => with(Order::I),
+        ChannelOrder::Luminance if samples_as_stored => with(Order::L),
+        _ => Some(written),
+    }
 }
 
 /// Where red, green, blue and alpha come from.
 fn selects(order: ChannelOrder, usage: Usage) -> [ChannelSelect; 4] {
     use ChannelSelect::*;
-    match (order, usage) {
-        (ChannelOrder::Intensity, Usage::Sampled) => [Red; 4],
-        (ChannelOrder::Luminance, Usage::Sampled) => [Red, Red, Red, Alpha],
+    match order {
+        ChannelOrder::Intensity if usage != Usage::Storage => [Red; 4],
+        ChannelOrder::Luminance if usage != Usage::Storage => [Red, Red, Red, Alpha],
         _ => [Red, Green, Blue, Alpha],
     }
 }
 
 /// The state of `size` bytes at the GPU address `address`, for untyped messages. Memory is made of
 /// whole cache lines, so a block read may take in the rest of the last one.
-pub fn raw_buffer(address: u64, size: usize) -> SurfaceState {
-    let surface = cached(SurfaceType::Buffer, SurfaceFormat::Raw, address);
+pub fn raw_buffer(part: &Part, address: u64, size: usize) -> SurfaceState {
+    let surface = cached(part, SurfaceType::Buffer, SurfaceFormat::Raw, address);
     surface.with_buffer_entries(size.max(1).next_multiple_of(CACHE_LINE) as u32)
 }
 
 /// The state of a surface that reads as zeros and ignores writes.
-pub fn null() -> SurfaceState {
-    cached(SurfaceType::Null, SurfaceFormat::Raw, 0)
+pub fn null(part: &Part) -> SurfaceState {
+    let tiling = if part.needs(TILED_NULL_SURFACE) { Tiling::Y } else { Tiling::Linear };
+    SurfaceState { tiling, ..cached(part, SurfaceType::Null, SurfaceFormat::Raw, 0) }
 }
 
-fn cached(surface_type: SurfaceType, format: SurfaceFormat, base_address: u64) -> SurfaceState {
+fn cached(
+    part: &Part,
+    surface_type: SurfaceType,
+    format: SurfaceFormat,
+    base_address: u64,
+) -> SurfaceState {
     SurfaceState {
         surface_type,
         format,
         base_address,
         horizontal_alignment: Some(Alignment::Four),
-        vertical_alignment: Some(Alignment::Four),
-        mocs: MOCS_CACHED,
+        vertical_alignment: Some(vertical_alignment(part).0),
+        mocs: part.mocs(),
         select_red: ChannelSelect::Red,
         select_green: ChannelSelect::Green,
         select_blue: ChannelSelect::Blue,
@@ -106,37 +134,55 @@ fn cached(surface_type: SurfaceType, format: SurfaceFormat, base_address: u64) -
 }
 
 /// The state of an image whose first texel is at the GPU address `address`.
-pub fn image(layout: &ImageLayout, address: u64, usage: Usage) -> Result<SurfaceState> {
+pub fn image(
+    part: &Part,
+    layout: &ImageLayout,
+    address: u64,
+    usage: Usage,
+) -> Result<SurfaceState> {
     let unsupported = || DriverError::Failed(format!("no surface can describe {layout:?}"));
     let [select_red, select_green, select_blue, select_alpha] = selects(layout.format.order, usage);
-    let format = surface_format(layout.format).ok_or_else(unsupported)?;
+    let format = surface_format(part, layout.format, usage).ok_or_else(unsupported)?;
     let common = |surface_type| SurfaceState {
         select_red,
         select_green,
         select_blue,
         select_alpha,
-        ..cached(surface_type, format, address)
+        // As Beignet has it.
+        render_cache_read_write: part.generation() < Generation::Gen9,
+        ..cached(part, surface_type, format, address)
     };
     let texel_bytes = layout.format.texel_bytes();
-    // `unit` is what the distance between slices counts: texels in one dimension, otherwise rows.
-    let (surface_type, unit) = match layout.dim {
+    let surface_type = match layout.dim {
         ImageDim::D1Buffer => {
             let buffer = SurfaceState { pitch: texel_bytes as u32, ..common(SurfaceType::Buffer) };
             return Ok(buffer.with_buffer_entries(layout.width as u32));
         }
-        ImageDim::D1 | ImageDim::D1Array => (SurfaceType::D1, texel_bytes),
-        ImageDim::D2 | ImageDim::D2Array => (SurfaceType::D2, layout.row_pitch),
-        ImageDim::D3 => (SurfaceType::D3, layout.row_pitch),
+        ImageDim::D1 | ImageDim::D1Array if usage != Usage::SampledRows => SurfaceType::D1,
+        ImageDim::D1 | ImageDim::D1Array | ImageDim::D2 | ImageDim::D2Array => SurfaceType::D2,
+        ImageDim::D3 => SurfaceType::D3,
     };
-    let qpitch = match layout.slices {
-        1 => (layout.row_pitch * layout.height / unit).next_multiple_of(QPITCH_UNIT),
-        _ => layout.slice_pitch / unit,
+    // Before Gen9 a 1D surface has rows like any other, and the hardware works out where slices are.
+    let is_gen9 = part.generation() == Generation::Gen9;
+    let packed_pitch =
+        layout.row_pitch * layout.height.next_multiple_of(vertical_alignment(part).1);
+    let slice_pitch = if layout.slices == 1 { packed_pitch } else { layout.slice_pitch };
+    let counts_texels = is_gen9 && surface_type == SurfaceType::D1;
+    let qpitch = slice_pitch / if counts_texels { texel_bytes } else { layout.row_pitch };
+    // A single slice has no use for it.
+    let qpitch =
+        if layout.slices == 1 { qpitch.min(QPITCH_UNIT * MAX_QUARTER_QPITCH) } else { qpitch };
+    let fits = if is_gen9 {
+        qpitch / QPITCH_UNIT <= MAX_QUARTER_QPITCH
+    } else {
+        slice_pitch == packed_pitch
     };
-    if layout.row_pitch > MAX_PITCH || qpitch / QPITCH_UNIT > MAX_QUARTER_QPITCH {
+    if layout.row_pitch > MAX_PITCH || !fits {
         return Err(unsupported());
     }
     Ok(SurfaceState {
         is_array: layout.dim.is_array(),
+        array_spacing_lod0: layout.dim.is_array(),
         width: layout.width as u32,
         height: layout.height as u32,
         depth: layout.slices as u32,

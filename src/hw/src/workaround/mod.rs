@@ -64,10 +64,15 @@ impl Workaround {
 
     /// Whether `platform` needs it, and it has not been switched off.
     pub fn is_on(&self, platform: &Platform) -> bool {
+        self.platforms.iter().any(|it| it.typical_id == platform.typical_id)
+            && !self.is_switched_off()
+    }
+
+    /// Whether `CRULLER_DEBUG` names it. This is for one that is simplest to apply everywhere.
+    pub fn is_switched_off(&self) -> bool {
         static WORDS: LazyLock<String> =
             LazyLock::new(|| std::env::var("CRULLER_DEBUG").unwrap_or_default());
-        self.platforms.iter().any(|it| it.typical_id == platform.typical_id)
-            && !self.is_switched_off_by(&WORDS)
+        self.is_switched_off_by(&WORDS)
     }
 
     fn is_switched_off_by(&self, words: &str) -> bool {
