@@ -208,9 +208,9 @@ fn operation(
             _ if send.end_of_thread => {
                 return Err(Fault::illegal("a GPGPU thread ends by telling the thread spawner"));
             }
-            (Descriptor::Imm(descriptor), ExtendedDescriptor::Imm { length, .. }) => {
-                Action::Send(Box::new(Request::decode(inst, send, descriptor, length)?))
-            }
+            (Descriptor::Imm(descriptor), ExtendedDescriptor::Imm { length, .. }) => Action::Send(
+                Box::new(Request::decode(kernel.platform, inst, send, descriptor, length)?),
+            ),
             _ => Action::SendIndirect(Box::new(*send)),
         },
         Op::Wait { notification: 0 } => Action::Wait,

@@ -284,7 +284,7 @@ impl Thread {
             ExtendedDescriptor::Address { dword } => (address(dword) >> 6 & 0xF) as u8,
         };
         let inst = kernel.instructions[self.next].inst.map_err(Fault::illegal)?;
-        Request::decode(&inst, send, descriptor, second_length)
+        Request::decode(kernel.platform, &inst, send, descriptor, second_length)
     }
 
     /// The current instruction, its channels, and the registers that it wrote.

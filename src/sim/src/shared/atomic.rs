@@ -83,6 +83,7 @@ impl Call<'_, '_> {
     ) -> Result<MessageCost, Fault> {
         let bytes = if qword { 8 } else { 4 };
         let window = self.window(space, Direction::Write, true)?;
+        self.apply_pixel_mask();
         let addresses = self.addresses((space, simd), &window, 1, bytes as u64);
         self.prepare_scratch(space, &window, &addresses, bytes as u64);
         let (first, registers) = (address_registers(space, simd), registers_for(simd, bytes));

@@ -3,6 +3,7 @@
 use cruller_hw::Generation;
 
 use super::Call;
+use super::fence::RenderWrites;
 use crate::config::Config;
 use crate::eu::timing::MessageCost;
 use crate::poison;
@@ -43,18 +44,19 @@ impl GroupMemory {
     }
 }
 
-/// A thread's scratch space.
+/// A thread's scratch space, and what else the shared functions know of the thread.
 pub struct Scratch {
     /// Its offset from the general state base.
     pub(super) offset: u64,
     /// The bytes from its start that have been poisoned for this thread.
     pub(super) poisoned: u64,
+    pub(super) render_writes: RenderWrites,
 }
 
 impl Scratch {
     /// The space at `offset`, for a thread that has not used it yet.
     pub fn new(offset: u64) -> Self {
-        Self { offset, poisoned: 0 }
+        Self { offset, poisoned: 0, render_writes: RenderWrites::Fenced }
     }
 }
 

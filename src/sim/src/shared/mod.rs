@@ -2,23 +2,29 @@
 
 mod atomic;
 mod block;
+mod fence;
+mod filter;
+mod geometry;
 mod group;
 mod image;
+mod media;
 mod request;
 mod sampler;
+mod sampler_state;
 mod scattered;
 mod texel;
 mod typed;
 mod window;
 
 use std::fmt::Display;
-use std::sync::atomic::{Ordering, fence};
 
+use cruller_hw::Generation;
 use cruller_hw::message::Message;
 
+use self::fence::RenderWrites;
 pub use self::group::{GroupMemory, Scratch};
 pub use self::request::Request;
-use self::sampler::Sampler;
+use self::sampler_state::Sampler;
 use self::window::Binding;
 use crate::dispatch::Dispatch;
 use crate::eu::registers::Registers;
@@ -43,6 +49,7 @@ pub struct Ports<'a> {
     pub dispatch: &'a Dispatch<'a>,
     /// The atomic messages to memory so far.
     pub atomics: u64,
+    has_unreachable_memory: bool,
     sites: Vec<Site>,
     /// The binding table entries that have been used.
     bindings: Vec<Option<Binding>>,
@@ -68,7 +75,9 @@ impl<'a> Ports<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>) -> Self {
         let site = Site { region: Region::EMPTY, has_reported: false };
         let sites = vec![site; dispatch.kernel.instructions.len()];
-        Self { dispatch, atomics: 0, sites, bindings: Vec::new(), samplers: Vec::new() }
+        let (bindings, samplers) = (Vec::new(), Vec::new());
+        let has_unreachable_memory = window::has_unreachable_memory(dispatch);
+        Self { dispatch, atomics: 0, has_unreachable_memory, sites, bindings, samplers }
     }
 
     /// Reports that instruction `site` broke a rule, unless it has broken one before.
@@ -99,6 +108,9 @@ impl<'a> Ports<'a> {
             self.broke(site, rule);
         }
         let mut call = Call { ports: self, request, site, mask, registers, group, scratch };
+        if call.scratch.render_writes == RenderWrites::PassedOver {
+            call.check_render_fence();
+        }
         if let Some(form) = &request.scattered {
             return call.scattered(form);
         }
@@ -133,10 +145,10 @@ impl Call<'_, '_> {
             Message::Sample { op, surface, sampler, simd, half_return } => {
                 self.sample(op, surface, sampler, simd, half_return)
             }
-            Message::Fence { .. } => {
-                fence(Ordering::SeqCst);
-                Ok(MessageCost { issue: 0, latency: L3_LATENCY })
-            }
+            Message::Ld4x2 { surface } => self.load_pair(surface),
+            Message::SamplerCacheFlush => Ok(MessageCost { issue: 0, latency: SAMPLER_LATENCY }),
+            Message::Fence { .. } => Ok(self.data_fence()),
+            Message::RenderFence { .. } => Ok(self.render_fence()),
             Message::Barrier => self.barrier(),
             _ => Err(Fault::illegal("a message to the thread spawner must end the thread")),
         }
@@ -145,6 +157,10 @@ impl Call<'_, '_> {
     #[cold]
     fn broke(&mut self, rule: impl Display) {
         self.ports.broke(self.site, rule);
+    }
+
+    fn generation(&self) -> Generation {
+        self.ports.dispatch.space.generation()
     }
 
     /// Dword `index` of the header, if the message has one.

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use cruller_hw::Generation;
 use cruller_hw::eu::{Grf, Inst, Send};
 use cruller_hw::message::{
-    ChannelMask, Direction, FloatAtomicOp, Message, MessageDescriptor, Simd, Space,
+    ChannelMask, Direction, FloatAtomicOp, Message, MessageDescriptor, Simd, Space, Surface,
 };
+use cruller_hw::{Generation, Platform, device};
 
 use crate::report::Fault;
 
@@ -78,6 +78,12 @@ pub fn is_a64(space: Space) -> bool {
     matches!(space, Space::A64(_))
 }
 
+/// Whether byte scattered messages to `space` do nothing of use.
+pub fn lacks_byte_access(generation: Generation, space: Space) -> bool {
+    generation == Generation::Gen8
+        && matches!(space, Space::A32(Surface::Stateless | Surface::StatelessNonCoherent))
+}
+
 /// The registers that hold an element of `bytes` for each channel.
 pub fn registers_for(simd: Simd, bytes: usize) -> usize {
     simd.channels() * bytes.max(4) / Grf::BYTES
@@ -126,7 +132,11 @@ fn lengths(message: Message) -> (Range<usize>, Range<usize>) {
         Message::TypedAtomic { op, returns, .. } => atomic(1..5, op.operands(), 1, returns),
         Message::MediaBlock { .. } => (0..9, 0..9),
         Message::Sample { simd, .. } => (registers_for(simd, 4)..12, 1..9),
-        Message::Fence { commit, .. } => (0..2, exactly(commit.into())),
+        Message::Ld4x2 { .. } => (1..5, 1..5),
+        Message::SamplerCacheFlush => (0..2, 0..2),
+        Message::Fence { commit, .. } | Message::RenderFence { commit } => {
+            (0..2, exactly(commit.into()))
+        }
         _ => (0..2, exactly(0)),
     }
 }
@@ -134,14 +144,21 @@ fn lengths(message: Message) -> (Range<usize>, Range<usize>) {
 impl Request {
     /// Decodes the message of `send`, given its descriptor and the length of its second payload.
     pub fn decode(
+        platform: &Platform,
         inst: &Inst,
         send: &Send,
         descriptor: u32,
         second_length: u8,
     ) -> Result<Self, Fault> {
-        let decoded = MessageDescriptor::decode(Generation::Gen9, send.sfid, descriptor);
+        let decoded = MessageDescriptor::decode(platform.generation, send.sfid, descriptor);
         let MessageDescriptor { message_length, response_length, header, message } =
             decoded.map_err(Fault::illegal)?;
+        // Beignet found this, in its commit f766b48b.
+        if *platform == device::BYT
+            && matches!(message, Message::DwordScattered { space: Space::Constant(_), .. })
+        {
+            return Err(Fault::hang("Bay Trail cannot gather dwords from the constant cache"));
+        }
         let range = |first: Option<Grf>, length: u8| {
             first.map_or(0..0, |reg| usize::from(reg.0)..usize::from(reg.0) + usize::from(length))
         };
@@ -180,18 +197,23 @@ impl Request {
             operand_count,
             broken_rule: None,
         };
-        request.broken_rule = request.check();
+        request.broken_rule = request.check(platform.generation, inst);
         Ok(request)
     }
 
-    /// These rules are second-hand, from Mesa's instruction validator and message builders.
-    fn check(&self) -> Option<&'static str> {
+    /// These rules are second-hand, from Mesa's instruction validator and message builders, but
+    /// for the one that names a workaround of the Broadwell PRM's vol. 15.
+    fn check(&self, generation: Generation, inst: &Inst) -> Option<&'static str> {
         let overlap = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
         let [first, second] = &self.payloads;
         let has_gaps = |channels: ChannelMask| !(channels.0 + 1).is_power_of_two();
+        let is_typed = matches!(self.message, Message::Typed { .. } | Message::TypedAtomic { .. });
         Some(match self.message {
             _ if overlap(first, second) => "the two payloads of sends cannot overlap",
-            _ if self.response.end == Grf::COUNT && overlap(first, &self.response) => {
+            _ if generation >= Generation::Gen8
+                && self.response.end == Grf::COUNT
+                && overlap(first, &self.response) =>
+            {
                 "a response that overlaps its payload cannot include r127"
             }
             _ if self.has_header && self.scattered.is_some_and(|form| is_a64(form.space)) => {
@@ -201,6 +223,21 @@ impl Request {
                 if has_gaps(channels) =>
             {
                 "an untyped write cannot skip a component"
+            }
+            Message::ByteScattered { space, .. } if lacks_byte_access(generation, space) => {
+                "Gen8 has no stateless byte scattered messages with 32-bit addresses \
+                 (WaNoA32ByteScatteredStatelessMessages)"
+            }
+            _ if is_typed && inst.exec_size.channels() > 8 => {
+                "a typed message serves eight channels, so SIMD16 code must send two"
+            }
+            _ if is_typed && generation < Generation::Gen9 && !self.has_header => {
+                "before Gen9, a typed message needs a header"
+            }
+            Message::Fence { commit: false, .. } | Message::RenderFence { commit: false }
+                if generation == Generation::Gen7 =>
+            {
+                "on Ivy Bridge, a fence must ask for a commit"
             }
             _ => return None,
         })

@@ -1,145 +1,52 @@
-//! The sampler.
-//!
-//! It works on coordinates with eight fraction bits, as the hardware is believed to, so a linear
-//! filter's weights are multiples of 1/256.
+//! The sampler's messages: their parameters, the choice of levels, and the response.
 
-use cruller_hw::Layout;
+use cruller_hw::Generation;
 use cruller_hw::message::{SamplerOp, Simd, Surface};
-use cruller_hw::state::{BorderColor, MapFilter, SamplerState, TexCoordMode};
 
 use super::image::{Image, Lanes};
 use super::request::registers_for;
+use super::sampler_state::Sampler;
 use super::texel::{self, Colours};
 use super::{Call, SAMPLER_LATENCY};
 use crate::eu::registers::{first_lanes, lanes};
 use crate::eu::single_to_half;
 use crate::eu::timing::MessageCost;
 use crate::host::{Rounding, with_vectors};
-use crate::memory::Access;
-use crate::report::{Fault, Trace};
+use crate::report::Fault;
 
-/// A sampler state, and its border colour.
+/// In dword 2 of the header: Gen9 takes SIMD mode 0 as SIMD4x2, and not as SIMD8D.
+const SIMD4X2: u32 = 1 << 22;
+
+/// Where the channels read.
 #[derive(Clone, Copy)]
-pub struct Sampler {
-    is_linear: bool,
-    is_normalised: bool,
-    modes: [TexCoordMode; 3],
-    /// Whether each coordinate is rounded to eight fraction bits, and not truncated.
-    rounds: [bool; 3],
-    border: [u32; 4],
+struct Place {
+    /// X, y and the slice: floats, or with no sampler integers.
+    coordinates: [Lanes<u32>; 3],
+    offsets: [i32; 3],
 }
 
-/// The two texels that a coordinate lies between, and the weight of the second.
-#[derive(Clone, Copy, Default)]
-struct Axis {
-    texels: [Lanes<u32>; 2],
-    weight: Lanes<f32>,
-}
-
-/// A whole number as an integer, clamped far outside every surface. NaN becomes 0.
-#[inline(always)]
-fn whole(value: f32) -> i32 {
-    const LIMIT: f32 = (1 << 30) as f32;
-    let clamped = if value.is_nan() { 0.0 } else { value.clamp(-LIMIT, LIMIT) };
-    // SAFETY: the value is a number in the type's range.
-    unsafe { clamped.to_int_unchecked() }
-}
-
-impl Sampler {
-    #[inline(always)]
-    fn axis(&self, axis: usize, coordinates: &Lanes<u32>, size: u32, offset: i32) -> Axis {
-        let (mode, last) = (self.modes[axis], size as i32 - 1);
-        let period = match mode {
-            TexCoordMode::Wrap => size as i32,
-            TexCoordMode::Mirror => 2 * size as i32,
-            _ => 0,
-        };
-        let scale = if self.is_normalised { size as f32 } else { 1.0 };
-        let mut positions = [0.0; 16];
-        for (position, &bits) in positions.iter_mut().zip(coordinates) {
-            *position = f32::from_bits(bits) * scale + offset as f32;
-        }
-        if period != 0 {
-            for position in &mut positions {
-                *position -= (*position / period as f32).floor() * period as f32;
-            }
-        }
-        let (bias, centre) =
-            (if self.rounds[axis] { 0.5 } else { 0.0 }, i32::from(self.is_linear) * 128);
-        let (mut result, mut first) = (Axis::default(), [0; 16]);
-        for lane in 0..16 {
-            let fixed = whole((positions[lane] * 256.0 + bias).floor()) - centre;
-            (first[lane], result.weight[lane]) = (fixed >> 8, (fixed & 255) as f32 / 256.0);
-        }
-        let wrap =
-            |at: i32| at + if at < 0 { period } else { 0 } - if at >= period { period } else { 0 };
-        result.texels = match mode {
-            TexCoordMode::ClampBorder | TexCoordMode::HalfBorder => neighbours(&first, |at| at),
-            TexCoordMode::Mirror => {
-                neighbours(&first, |at| wrap(at).min(period - 1 - wrap(at)).max(0))
-            }
-            TexCoordMode::MirrorOnce => neighbours(&first, |at| at.max(!at).min(last)),
-            _ => neighbours(&first, |at| wrap(at).min(last).max(0)),
-        };
-        result
+/// Which of a message's parameters are u, v and r, and which is the level.
+fn positions(generation: Generation, op: SamplerOp) -> ([usize; 3], Option<usize>) {
+    match op {
+        SamplerOp::Sample | SamplerOp::SampleLz | SamplerOp::LdLz => ([0, 1, 2], None),
+        SamplerOp::SampleL | SamplerOp::ResInfo => ([1, 2, 3], Some(0)),
+        SamplerOp::SampleD => ([0, 3, 6], None),
+        SamplerOp::Ld if generation == Generation::Gen9 => ([0, 1, 3], Some(2)),
+        SamplerOp::Ld => ([0, 2, 3], Some(1)),
     }
 }
 
-/// Each texel of `first` and the one after it, as the address mode `place` moves them.
-#[inline(always)]
-fn neighbours(first: &Lanes<i32>, place: impl Fn(i32) -> i32) -> [Lanes<u32>; 2] {
-    let mut texels = [[0; 16]; 2];
-    for (step, texels) in texels.iter_mut().enumerate() {
-        for (texel, first) in texels.iter_mut().zip(first) {
-            *texel = place(first + step as i32) as u32;
-        }
-    }
-    texels
+/// The answer to `resinfo`: the size of each channel's level, and the number of levels.
+fn sizes(image: &Image, levels: &Lanes<u32>) -> Colours {
+    let answers = levels.map(|level| {
+        let [width, height, depth] = if level == 0 { image.size } else { image.level(level).size };
+        let height = if image.dimensions == 1 { depth } else { height };
+        [width, height, depth, image.further_levels + 1]
+    });
+    [0, 1, 2, 3].map(|component| answers.map(|answer| answer[component]))
 }
 
 impl Call<'_, '_> {
-    fn sampler(&mut self, index: u8) -> Result<Sampler, Fault> {
-        let dispatch = self.ports.dispatch;
-        let table =
-            self.header(3).map_or(dispatch.descriptor.sampler_state_pointer, |at| at & !0xF);
-        let offset = table.wrapping_add(
-            u32::from(index) * SamplerState::bytes(dispatch.space.generation()) as u32,
-        );
-        if let Some(&(_, sampler)) = self.ports.samplers.iter().find(|known| known.0 == offset) {
-            return Ok(sampler);
-        }
-        let (heap, what) = (dispatch.heaps.dynamic, "the sampler state");
-        let address =
-            heap.address(offset.into(), SamplerState::bytes(dispatch.space.generation()), what)?;
-        let state: SamplerState = dispatch.space.read_state(address, what)?;
-        dispatch.config.report.coverage.state(&state);
-        dispatch.config.report.trace(Trace::Batches, format_args!("sampler {index}: {state}"));
-        if state.disable || state.dx9_border_color {
-            return Err(Fault::unsupported("a disabled sampler, or an 8-bit border colour"));
-        }
-        let modes = [state.address_x, state.address_y, state.address_z];
-        let mut border = BorderColor::default();
-        if modes.contains(&TexCoordMode::ClampBorder) {
-            let what = "the border colour";
-            let address = heap.address(
-                state.border_color_pointer.into(),
-                BorderColor::bytes(dispatch.space.generation()),
-                what,
-            )?;
-            border = dispatch.space.read_state(address, what)?;
-        }
-        // With a single level, the level of detail is 0 and the image is magnified.
-        let sampler = Sampler {
-            is_linear: state.mag_filter == MapFilter::Linear,
-            is_normalised: !state.non_normalized_coordinates,
-            modes,
-            rounds: [state.u_mag_rounding, state.v_mag_rounding, state.r_mag_rounding],
-            border: [border.red, border.green, border.blue, border.alpha],
-        };
-        self.ports.samplers.push((offset, sampler));
-        Ok(sampler)
-    }
-
     pub(super) fn sample(
         &mut self,
         op: SamplerOp,
@@ -148,36 +55,27 @@ impl Call<'_, '_> {
         simd: Simd,
         half_return: bool,
     ) -> Result<MessageCost, Fault> {
-        use SamplerOp::*;
         self.mask &= first_lanes(simd.channels());
-        let (registers, control) = (registers_for(simd, 4), self.header(2).unwrap_or(0));
-        let positions = match op {
-            Sample | SampleLz | LdLz | ResInfo => [0, 1, 2],
-            SampleL => [1, 2, 3],
-            SampleD => [0, 3, 6],
-            Ld => [0, 1, 3],
-        };
-        let coordinates = positions.map(|position| self.parameter(position * registers, registers));
-        let offsets = [20, 24, 28].map(|shift| (control << shift) as i32 >> 28);
         let (mut colours, mut issue) = ([[0; 16]; 4], simd.channels() as u32 / 2);
         if let Some(image) = self.image(surface)? {
-            let sampler =
-                if matches!(op, Ld | LdLz | ResInfo) { None } else { Some(self.sampler(index)?) };
-            if image.dimensions == 3 && sampler.is_some_and(|sampler| sampler.is_linear) {
-                issue *= 2;
-            }
+            let (registers, (axes, level)) =
+                (registers_for(simd, 4), positions(self.generation(), op));
+            let parameter = |position| self.parameter(position * registers, registers);
+            let (place, levels) =
+                (self.place(&image, axes.map(parameter)), level.map_or([0; 16], parameter));
             colours = match op {
-                ResInfo => [image.size[0], image.size[1], image.size[2], 1].map(|n| [n; 16]),
-                _ => with_vectors(
-                    #[inline(always)]
-                    || {
-                        let colours = match &sampler {
-                            Some(sampler) => self.filter(&image, sampler, &coordinates, offsets),
-                            None => self.load(&image, coordinates, offsets),
-                        };
-                        [0, 1, 2, 3].map(|component| texel::select(&image, &colours, component))
-                    },
-                ),
+                SamplerOp::ResInfo => sizes(&image, &levels),
+                SamplerOp::Ld | SamplerOp::LdLz => self.load_levels(&image, &place, &levels),
+                _ => {
+                    let sampler = self.sampler(index, &image)?;
+                    issue <<= u32::from(image.dimensions == 3 && sampler.is_linear);
+                    if image.further_levels == 0 {
+                        self.read_level(&image, Some(&sampler), &place)
+                    } else {
+                        let details = self.details(op, registers, &image, &levels)?;
+                        self.blend_levels(&image, &sampler, &place, &details)
+                    }
+                }
             };
             if half_return && !texel::is_integer(image.layout) {
                 for value in colours.as_flattened_mut() {
@@ -185,104 +83,148 @@ impl Call<'_, '_> {
                 }
             }
         }
-        let wanted = (0..4).filter(|component| control >> (12 + component) & 1 == 0);
-        for (position, component) in wanted.enumerate() {
-            if !half_return {
-                self.respond(position * registers, registers, colours[component]);
-            } else if let Some(start) = self.request.result(position) {
-                for lane in lanes(self.mask) {
-                    self.registers.set(start + 2 * lane, colours[component][lane % 16] as u16);
-                }
-            }
-        }
+        self.return_colours(&colours, simd, half_return);
         Ok(MessageCost { issue, latency: SAMPLER_LATENCY })
     }
 
-    /// The texels at `coordinates`. Those outside have the `border` colour, in the components
-    /// that the format has.
+    /// `ld` in SIMD4x2 mode, where four channels share a texel, or in Gen9's SIMD8D mode.
+    pub(super) fn load_pair(&mut self, surface: Surface) -> Result<MessageCost, Fault> {
+        if self.generation() == Generation::Gen9 && self.header(2).unwrap_or(0) & SIMD4X2 == 0 {
+            return self.sample(SamplerOp::Ld, surface, 0, Simd::Simd8, false);
+        }
+        let (payload, mut colours) = (self.parameter(0, 1), [[0; 16]; 4]);
+        if let Some(image) = self.image(surface)? {
+            let [u, v, r, levels] =
+                [0, 1, 2, 3].map(|at| std::array::from_fn(|lane| payload[lane / 4 * 4 + at]));
+            self.mask &= first_lanes(8);
+            colours = self.load_levels(&image, &self.place(&image, [u, v, r]), &levels);
+        }
+        self.respond(0, 1, std::array::from_fn(|lane| colours[lane % 4][lane]));
+        Ok(MessageCost { issue: 1, latency: SAMPLER_LATENCY })
+    }
+
     #[inline(always)]
-    fn fetch(&mut self, image: &Image, coordinates: [&Lanes<u32>; 3], border: [u32; 4]) -> Colours {
-        let (inside, addresses) = (image.inside(coordinates), image.addresses(coordinates));
-        let (mut texels, mut colours) = ([[0; 16]; 4], [[0; 16]; 4]);
-        self.move_texels((image, Access::Sampler), &addresses, inside & self.mask, &mut texels);
-        for (component, values) in colours.iter_mut().enumerate() {
-            *values = texel::decode(image.layout, &texels, component);
-            if self.mask & !inside != 0
-                && let Some(channel) = image.layout.order.source_of(component)
-            {
-                let border = border[image.layout.order.stored()[channel]];
-                for (lane, value) in values.iter_mut().enumerate() {
-                    *value = if inside & 1 << lane == 0 { border } else { *value };
+    fn place(&self, image: &Image, parameters: [Lanes<u32>; 3]) -> Place {
+        let control = self.header(2).unwrap_or(0);
+        let offsets = [20, 24, 28].map(|shift| (control << shift) as i32 >> 28);
+        Place { coordinates: image.coordinates(parameters), offsets }
+    }
+
+    /// Writes the components that the header does not leave out. From Gen8 on they close up, as
+    /// code from Intel's compiler shows. Before, they do so only in SIMD16, which is unverified:
+    /// no driver for those parts leaves any out.
+    fn return_colours(&mut self, colours: &Colours, simd: Simd, half_return: bool) {
+        let (generation, left_out) = (self.generation(), self.header(2).unwrap_or(0) >> 12);
+        let registers = if half_return { 1 } else { registers_for(simd, 4) };
+        let closes_up = generation >= Generation::Gen8 || simd == Simd::Simd16;
+        let mut position = 0;
+        for (component, values) in colours.iter().enumerate() {
+            let is_wanted = left_out >> component & 1 == 0;
+            if is_wanted && !half_return {
+                self.respond(position, registers, *values);
+            } else if let Some(start) = self.request.result(position).filter(|_| is_wanted) {
+                for lane in lanes(self.mask) {
+                    self.registers.set(start + 2 * lane, values[lane % 16] as u16);
                 }
+            }
+            position += registers * usize::from(is_wanted || !closes_up);
+        }
+        if generation < Generation::Gen9 && self.request.response.len() < position {
+            self.broke("before Gen9, a sampler's response must have room for every component");
+        }
+    }
+
+    /// The colours that the enabled channels read in one level.
+    #[inline(never)]
+    fn read_level(&mut self, image: &Image, sampler: Option<&Sampler>, place: &Place) -> Colours {
+        with_vectors(
+            #[inline(always)]
+            || {
+                let colours = match sampler {
+                    Some(sampler) => self.filter(image, sampler, &place.coordinates, place.offsets),
+                    None => self.load(image, place.coordinates, place.offsets),
+                };
+                [0, 1, 2, 3].map(|component| texel::select(image, &colours, component))
+            },
+        )
+    }
+
+    /// The colour that one channel reads in one level.
+    fn read_lane(
+        &mut self,
+        lane: usize,
+        image: &Image,
+        sampler: Option<&Sampler>,
+        place: &Place,
+    ) -> [u32; 4] {
+        let mask = std::mem::replace(&mut self.mask, 1 << lane);
+        let colours = self.read_level(image, sampler, place);
+        self.mask = mask;
+        colours.map(|values| values[lane])
+    }
+
+    /// Reads texels as they are, each from its channel's level.
+    #[inline(always)]
+    fn load_levels(&mut self, image: &Image, place: &Place, levels: &Lanes<u32>) -> Colours {
+        // Beignet binds these a second time, as 2D arrays, to get round it.
+        if self.generation() < Generation::Gen8 && image.dimensions == 1 && image.is_array {
+            self.broke("before Gen8, ld cannot choose a layer of a 1D array");
+        }
+        let mut colours = self.read_level(image, None, place);
+        if *levels != [0; 16] && !image.is_buffer {
+            for lane in lanes(self.mask).filter(|&lane| levels[lane] != 0) {
+                let colour = self.read_lane(lane, &image.level(levels[lane]), None, place);
+                colours.iter_mut().zip(colour).for_each(|(values, value)| values[lane] = value);
             }
         }
         colours
     }
 
-    #[inline(always)]
-    fn load(
-        &mut self,
+    /// Each channel's level of detail.
+    fn details(
+        &self,
+        op: SamplerOp,
+        registers: usize,
         image: &Image,
-        mut coordinates: [Lanes<u32>; 3],
-        offsets: [i32; 3],
-    ) -> Colours {
-        for (axis, values) in coordinates.iter_mut().enumerate() {
-            for value in values {
-                *value = match axis {
-                    _ if axis < image.dimensions => value.wrapping_add_signed(offsets[axis]),
-                    _ => (*value as i32).min(image.size[axis] as i32 - 1).max(0) as u32,
-                };
-            }
+        levels: &Lanes<u32>,
+    ) -> Result<Lanes<f32>, Fault> {
+        // The longer of the steps, in texels, that the two gradients make.
+        let from_gradients = |lane: usize| {
+            let squared = |direction: usize| {
+                let steps = (0..image.dimensions).map(|axis| {
+                    let values = self.parameter((3 * axis + direction) * registers, registers);
+                    f32::from_bits(values[lane]) * image.size[axis] as f32
+                });
+                steps.map(|step| step * step).sum::<f32>()
+            };
+            squared(1).max(squared(2)).log2() / 2.0
+        };
+        match op {
+            SamplerOp::Sample => Err(Fault::unsupported("a level chosen by neighbouring channels")),
+            SamplerOp::SampleD => Ok(std::array::from_fn(from_gradients)),
+            _ => Ok(levels.map(f32::from_bits)),
         }
-        self.fetch(image, coordinates.each_ref(), [0; 4])
     }
 
-    #[inline(always)]
-    fn filter(
+    /// Samples an image that has several levels.
+    fn blend_levels(
         &mut self,
         image: &Image,
         sampler: &Sampler,
-        coordinates: &[Lanes<u32>; 3],
-        offsets: [i32; 3],
+        place: &Place,
+        details: &Lanes<f32>,
     ) -> Colours {
-        let is_linear = sampler.is_linear && !texel::is_integer(image.layout);
-        if is_linear != sampler.is_linear {
-            self.broke("an integer format cannot be filtered");
-        }
-        let mut axes = [Axis::default(); 3];
-        for (index, axis) in axes.iter_mut().enumerate() {
-            let size = image.size[index];
-            if index < image.dimensions {
-                *axis = sampler.axis(index, &coordinates[index], size, offsets[index]);
-            } else if size > 1 {
-                for (layer, &bits) in axis.texels[0].iter_mut().zip(&coordinates[index]) {
-                    let nearest = whole(f32::from_bits(bits).round_ties_even());
-                    *layer = nearest.clamp(0, size as i32 - 1) as u32;
-                }
+        let mut colours = [[0; 16]; 4];
+        for lane in lanes(self.mask) {
+            let (levels, weight, sampler) = sampler.at_detail(details[lane], image);
+            let [near, far] =
+                levels.map(|at| self.read_lane(lane, &image.level(at), Some(&sampler), place));
+            for (component, values) in colours.iter_mut().enumerate() {
+                let [from, to] = [near, far].map(|colour| f32::from_bits(colour[component]));
+                let blend = from * (1.0 - weight) + to * weight;
+                values[lane] = if weight == 0.0 { near[component] } else { blend.to_bits() };
             }
         }
-        let mut sums = [[0f32; 16]; 4];
-        for corner in 0..if is_linear { 1 << image.dimensions } else { 1 } {
-            let side = |axis: usize| corner >> axis & 1;
-            let place = [0, 1, 2].map(|axis| &axes[axis].texels[side(axis)]);
-            let colours = self.fetch(image, place, sampler.border);
-            if !is_linear {
-                return colours;
-            }
-            let mut weights = [1.0; 16];
-            for (index, axis) in axes.iter().enumerate() {
-                for (weight, &far) in weights.iter_mut().zip(&axis.weight) {
-                    *weight *= if side(index) == 1 { far } else { 1.0 - far };
-                }
-            }
-            for (sums, colours) in sums.iter_mut().zip(&colours) {
-                for lane in 0..16 {
-                    // A texel with no weight counts for nothing, even if it is infinite.
-                    let share = weights[lane] * f32::from_bits(colours[lane]);
-                    sums[lane] += if weights[lane] == 0.0 { 0.0 } else { share };
-                }
-            }
-        }
-        bytemuck::cast(sums)
+        colours
     }
 }

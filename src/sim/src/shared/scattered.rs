@@ -1,7 +1,7 @@
 //! Reads and writes with an address for each channel.
 
 use bytemuck::Pod;
-use cruller_hw::message::{Direction, Message, Simd, Space, Surface};
+use cruller_hw::message::{Direction, Message, Simd, Space};
 
 use super::Call;
 use super::image::Lanes;
@@ -66,6 +66,12 @@ impl Call<'_, '_> {
         addresses
     }
 
+    /// The header of an untyped message can disable channels.
+    #[inline(always)]
+    pub(super) fn apply_pixel_mask(&mut self) {
+        self.mask &= self.header(7).unwrap_or(!0);
+    }
+
     /// Poisons the scratch space that a stateless message is about to reach.
     #[inline(always)]
     pub(super) fn prepare_scratch(
@@ -75,7 +81,7 @@ impl Call<'_, '_> {
         addresses: &Lanes<u64>,
         extent: u64,
     ) {
-        if let Space::A32(Surface::Stateless | Surface::StatelessNonCoherent) = space {
+        if matches!(space, Space::A32(_)) && window.bounds == Bounds::Stateless {
             let last = lanes(self.mask).map(|lane| addresses[lane % 16]).max().unwrap_or(0);
             self.poison_scratch(
                 window.base - self.ports.dispatch.heaps.general.base + last + extent,
@@ -87,6 +93,9 @@ impl Call<'_, '_> {
     pub(super) fn scattered(&mut self, form: &Scattered) -> Result<MessageCost, Fault> {
         let is_untyped = matches!(self.request.message, Message::Untyped { .. });
         let window = self.window(form.space, form.direction, is_untyped)?;
+        if is_untyped {
+            self.apply_pixel_mask();
+        }
         let lines = match is_untyped && self.move_run(form, &window).is_some() {
             true => 0,
             false => self.move_each(form, window),

@@ -110,3 +110,16 @@ pub fn select(image: &Image, colours: &Colours, component: usize) -> Lanes<u32> 
         select => colours[select.code() as usize % 4],
     }
 }
+
+/// What a write stores in each component: the first of `colours` whose channel select names it.
+/// `None` if the format has a component that none names.
+#[inline(always)]
+pub fn unselect(image: &Image, colours: &Colours) -> Option<Colours> {
+    use ChannelSelect::*;
+    let mut stored = *colours;
+    for &component in image.layout.order.stored() {
+        let name = [Red, Green, Blue, Alpha][component];
+        stored[component] = colours[image.selects.iter().position(|&select| select == name)?];
+    }
+    Some(stored)
+}

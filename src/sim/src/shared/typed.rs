@@ -1,6 +1,7 @@
-//! The data port's messages to images: typed reads, writes and atomics, and media blocks.
+//! The data port's messages to images: typed reads, writes and atomics.
 
-use cruller_hw::eu::Grf;
+use cruller_hw::Generation;
+use cruller_hw::format::{Kind, Order, SurfaceFormat};
 use cruller_hw::message::{AtomicOp, ChannelMask, Direction, SlotGroup, Surface};
 
 use super::atomic::Operands;
@@ -9,12 +10,28 @@ use super::scattered::lines_touched;
 use super::texel::{self, Colours};
 use super::window::Window;
 use super::{Call, L3_LATENCY};
+use crate::eu::registers::lanes;
 use crate::eu::timing::MessageCost;
 use crate::host::with_vectors;
 use crate::memory::Access;
 use crate::report::Fault;
 
 const NO_SURFACE: MessageCost = MessageCost { issue: 0, latency: L3_LATENCY };
+
+/// Whether typed messages can read a format, according to Mesa's table of formats.
+fn has_typed_read(generation: Generation, format: SurfaceFormat) -> bool {
+    let Some(layout) = format.layout() else { return false };
+    let is_plain = matches!(layout.order, Order::R | Order::Rg | Order::Rgba)
+        && matches!(layout.kind, Kind::Uint | Kind::Sint | Kind::Float);
+    let is_narrow_unsigned = layout.kind == Kind::Uint && layout.channel_bytes < 4;
+    is_plain
+        && match generation {
+            _ if layout.order == Order::R && layout.channel_bytes == 4 => true,
+            Generation::Gen7 => false,
+            Generation::Gen75 | Generation::Gen8 => is_narrow_unsigned,
+            Generation::Gen9 => true,
+        }
+}
 
 impl Call<'_, '_> {
     /// The dwords of `registers` operand registers from `first`; zeros past the end of the payload.
@@ -50,9 +67,18 @@ impl Call<'_, '_> {
     ) -> (Lanes<u64>, u32) {
         let shift = if slots == SlotGroup::High { 8 } else { 0 };
         self.mask &= self.header(7).unwrap_or(!0) >> shift & 0xFF;
-        let used = count.min(image.dimensions + usize::from(image.is_array));
-        let [x, y, z] = [0, 1, 2].map(|axis| self.parameter(axis, usize::from(axis < used)));
-        (image.addresses([&x, &y, &z]), image.inside([&x, &y, &z]) & self.mask)
+        let [u, v, r, levels] = [0, 1, 2, 3].map(|at| self.parameter(at, usize::from(at < count)));
+        let coordinates = image.coordinates([u, v, r]);
+        let place = coordinates.each_ref();
+        let (mut addresses, mut inside) = (image.addresses(place), image.inside(place));
+        if count > 3 && !image.is_buffer {
+            for lane in lanes(self.mask).filter(|&lane| levels[lane] != 0) {
+                let level = image.level(levels[lane]);
+                addresses[lane] = level.addresses(place)[lane];
+                inside ^= (inside ^ level.inside(place)) & 1 << lane;
+            }
+        }
+        (addresses, inside & self.mask)
     }
 
     pub(super) fn typed(
@@ -70,6 +96,12 @@ impl Call<'_, '_> {
         if writes && !image.format.has_typed_write() {
             self.broke(format!("typed messages cannot write {}", image.format));
         }
+        if !writes && !has_typed_read(self.generation(), image.format) {
+            self.broke(format!("typed messages cannot read {} on this GPU", image.format));
+        }
+        if writes {
+            self.wrote_image();
+        }
         with_vectors(
             #[inline(always)]
             || {
@@ -81,6 +113,10 @@ impl Call<'_, '_> {
                     for (position, component) in channels.components().enumerate() {
                         colours[component] = self.parameter(coordinates + position, 1);
                     }
+                    let colours = texel::unselect(&image, &colours).unwrap_or_else(|| {
+                        self.broke("a typed write needs a channel select for each stored channel");
+                        colours
+                    });
                     let mut texels = texel::encode(image.layout, &colours);
                     self.move_texels((&image, Access::Write), &addresses, inside, &mut texels);
                 } else {
@@ -108,46 +144,10 @@ impl Call<'_, '_> {
         let image = self.image(surface)?.filter(|image| image.layout.bytes() == 4);
         let image = image.ok_or_else(|| Fault::illegal("a typed atomic needs 32-bit texels"))?;
         let first = self.request.operand_count - op.operands();
+        self.wrote_image();
         let addresses;
         (addresses, self.mask) = self.typed_addresses(&image, slots, first);
         let operands = Operands { first, registers: 1, bytes: 4 };
         Ok(self.update(&Window::flat(Access::Write), &addresses, op.into(), operands))
-    }
-
-    /// A read outside the surface repeats the texels at its edge, and a write there is dropped.
-    pub(super) fn media_block(
-        &mut self,
-        direction: Direction,
-        surface: Surface,
-    ) -> Result<MessageCost, Fault> {
-        let Some(image) = self.image(surface)? else { return Ok(NO_SURFACE) };
-        let [left, top, size] = [0, 1, 2].map(|index| self.header(index).unwrap_or(0));
-        let (width, height) = ((size & 0x3F) as usize + 1, (size >> 16 & 0x3F) as usize + 1);
-        let (pitch, writes) = (width.next_power_of_two().max(4), direction == Direction::Write);
-        let registers =
-            if writes { self.request.operand_count } else { self.request.response.len() };
-        if pitch * height > registers * Grf::BYTES {
-            return Err(Fault::illegal("the block is larger than the message's registers"));
-        }
-        let window = Window::flat(if writes { Access::Write } else { Access::Read });
-        let texel = image.layout.bytes() as i64;
-        let edge = |at: i64, size: u32| at.clamp(0, i64::from(size) - 1);
-        for (row, column) in (0..height).flat_map(|row| (0..width).map(move |column| (row, column)))
-        {
-            let (x, y) =
-                (i64::from(left as i32) + column as i64, i64::from(top as i32) + row as i64);
-            let near_x = edge(x.div_euclid(texel), image.size[0]) * texel + x.rem_euclid(texel);
-            let near_y = edge(y, image.size[1]);
-            let (address, at) = (image.address(near_x as u32, near_y as u32), row * pitch + column);
-            if !writes {
-                let mut byte = [0];
-                self.transfer(&window, address, &mut byte);
-                self.registers.set(self.request.response.start * Grf::BYTES + at, byte);
-            } else if (near_x, near_y) == (x, y) {
-                let mut byte: [u8; 1] = self.registers.get(self.request.operand(at / 32) + at % 32);
-                self.transfer(&window, address, &mut byte);
-            }
-        }
-        Ok(MessageCost { issue: height.max(registers) as u32, latency: L3_LATENCY })
     }
 }

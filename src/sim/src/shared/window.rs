@@ -1,11 +1,14 @@
 //! From a message's addresses to host memory.
 
+use cruller_hw::Generation;
 use cruller_hw::format::SurfaceFormat;
-use cruller_hw::message::{Direction, Space, Surface};
-use cruller_hw::state::{BindingTableEntry, ScratchSize, SurfaceState, SurfaceType};
+use cruller_hw::message::{Direction, Message, Space, Surface};
+use cruller_hw::state::{BindingTableEntry, ScratchSize, SlmSize, SurfaceState, SurfaceType};
 
 use super::image::Image;
+use super::request::lacks_byte_access;
 use super::{Call, L3_LATENCY, SLM_LATENCY};
+use crate::dispatch::Dispatch;
 use crate::memory::{ADDRESS_MASK, Access, Region};
 use crate::poison;
 use crate::report::{Fault, Trace};
@@ -26,6 +29,8 @@ pub enum Bounds {
     Surface,
     Stateless,
     Slm,
+    /// The hardware cannot reach this memory at all, which has been reported. Reads give garbage.
+    Unreachable,
 }
 
 /// The memory that a message's addresses select from.
@@ -50,6 +55,16 @@ impl Window {
     pub fn latency(&self) -> u32 {
         if self.bounds == Bounds::Slm { SLM_LATENCY } else { L3_LATENCY }
     }
+}
+
+/// Whether the groups ask for SLM that the L3 has not set aside.
+fn lacks_slm(dispatch: &Dispatch<'_>) -> bool {
+    dispatch.slm_bytes == 0 && dispatch.descriptor.shared_local_memory_size != SlmSize::None
+}
+
+/// Whether any message of a dispatch could find its memory [`Bounds::Unreachable`].
+pub fn has_unreachable_memory(dispatch: &Dispatch<'_>) -> bool {
+    dispatch.space.generation() == Generation::Gen8 || lacks_slm(dispatch)
 }
 
 impl Call<'_, '_> {
@@ -80,11 +95,14 @@ impl Call<'_, '_> {
                 if is_raw && !(size | state.base_address).is_multiple_of(4) {
                     self.broke("a raw buffer's address and size must be multiples of 4");
                 }
+                if size > 1 << 31 && self.generation() < Generation::Gen9 {
+                    self.broke("before Gen9, a buffer has at most 2 GiB");
+                }
                 Some((state.base_address & ADDRESS_MASK, size))
             }
             _ => None,
         };
-        let image = Image::new(&state, |rule| self.broke(rule))?;
+        let image = Image::new(dispatch.config, &state, |rule| self.broke(rule))?;
         let bindings = &mut self.ports.bindings;
         bindings.resize(bindings.len().max(index + 1), None);
         bindings[index] = Some(Binding { buffer, is_raw: is_raw || buffer == Some((0, 0)), image });
@@ -117,6 +135,9 @@ impl Call<'_, '_> {
             (_, Space::Constant(_)) => Access::Constant,
             _ => Access::Read,
         });
+        if self.ports.has_unreachable_memory && self.is_unreachable(space) {
+            return Ok(Window { size: 0, bounds: Bounds::Unreachable, ..flat });
+        }
         let (Space::A32(surface) | Space::Constant(surface)) = space else { return Ok(flat) };
         Ok(match surface {
             Surface::Slm => {
@@ -139,6 +160,28 @@ impl Call<'_, '_> {
                 Window { base, size, bounds: Bounds::Surface, ..flat }
             }
         })
+    }
+
+    /// Whether this message fails whatever its addresses (Broadwell PRM vol. 15).
+    #[inline(never)]
+    fn is_unreachable(&mut self, space: Space) -> bool {
+        let (dispatch, generation) = (self.ports.dispatch, self.generation());
+        let lacks_heap = generation == Generation::Gen8 && dispatch.heaps.general.size == 0;
+        match space {
+            Space::A64(_) | Space::A32(Surface::Slm) if lacks_heap => {
+                self.broke("on Gen8, SLM and A64 messages need a general state size other than 0");
+                true
+            }
+            // Asking for SLM that does not exist is harmless, and Beignet does it.
+            Space::A32(Surface::Slm) if lacks_slm(dispatch) => {
+                self.broke("SLM exists only while the L3 reserves it");
+                true
+            }
+            _ => {
+                matches!(self.request.message, Message::ByteScattered { .. })
+                    && lacks_byte_access(generation, space)
+            }
+        }
     }
 
     /// The part of `window` that this instruction accessed last, in the window's own addresses.
@@ -190,7 +233,10 @@ impl Call<'_, '_> {
             }
             None => {
                 self.missed(window, offset, length as u64);
-                bytes.fill(0);
+                match window.bounds {
+                    Bounds::Unreachable => poison::fill(bytes),
+                    _ => bytes.fill(0),
+                }
             }
         }
     }
@@ -201,7 +247,7 @@ impl Call<'_, '_> {
         let verb = if window.access == Access::Write { "write" } else { "read" };
         match (window.bounds, offset + length > window.size) {
             _ if self.ports.sites[self.site].has_reported => {}
-            (Bounds::Surface, true) => {}
+            (Bounds::Surface, true) | (Bounds::Unreachable, _) => {}
             (Bounds::Slm, _) => {
                 let size = window.size;
                 self.broke(format!(

@@ -26,7 +26,6 @@ impl Heap {
     }
 
     /// Whether it has a bound. Only before Gen8 can it have none.
-    #[allow(dead_code)]
     pub fn is_bounded(&self) -> bool {
         self.size != UNBOUNDED
     }

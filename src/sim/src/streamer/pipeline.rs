@@ -261,7 +261,6 @@ impl Streamer<'_> {
             self.forbid(true, rule);
         }
         let slm_bytes = descriptor.shared_local_memory_size.bytes();
-        self.forbid(slm_bytes != 0 && !has_slm, "SLM exists only while the L3 reserves it");
         self.forbid(
             self.duties.cached_surface_base.is_some_and(|base| base != heaps.surface),
             "a new surface state base needs a state or texture cache invalidation",

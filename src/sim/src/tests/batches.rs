@@ -87,8 +87,7 @@ fn accesses_to_what_does_not_exist_are_found() {
 #[test]
 fn wrong_state_is_found() {
     type Change = fn(&mut Launch);
-    let cases: [(Change, &str); 9] = [
-        (|launch| launch.l3[0].1 = 0x8000_0340, "SLM exists only while"),
+    let cases: [(Change, &str); 8] = [
         (|launch| launch.l3[0].1 = 0x8000_0341, "add up to its 96 ways"),
         (|launch| launch.bases.general_state_size = 0, "past the general state size"),
         (|launch| launch.bases.instruction_size = 4096, "the kernel is past its size"),

@@ -2,8 +2,11 @@
 
 mod batches;
 mod coverage;
+mod data_port;
 mod instructions;
 mod kernel_driver;
+mod sampler;
+mod surfaces;
 
 use std::sync::Arc;
 
@@ -205,8 +208,9 @@ impl Launch {
     fn assembled(&self) -> Vec<u8> {
         let (generation, mut code) = (model(self.gpu).generation(), self.code.clone());
         for inst in code.iter_mut().filter(|_| self.translates && generation != Generation::Gen9) {
-            if let Op::Send(Send { sfid, descriptor: Descriptor::Imm(bits), .. }) = &mut inst.op {
-                let message = MessageDescriptor::decode(Generation::Gen9, *sfid, *bits).unwrap();
+            if let Op::Send(Send { sfid, descriptor: Descriptor::Imm(bits), .. }) = &mut inst.op
+                && let Ok(message) = MessageDescriptor::decode(Generation::Gen9, *sfid, *bits)
+            {
                 (*sfid, *bits) = message.encode(generation).unwrap();
             }
         }
