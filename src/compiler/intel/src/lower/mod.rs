@@ -1,6 +1,5 @@
 //! Rewrites the IR until every instruction is one that selection knows.
 
-mod lower_addresses;
 mod lower_convert;
 mod lower_double;
 mod lower_float;
@@ -27,7 +26,6 @@ pub const PASSES: &[Pass<Platform>] = &[
     pass!(lower_double),
     pass!(opt_merge),
     pass!(opt_offsets),
-    pass!(lower_addresses, target),
     pass!(lower_int64, target),
 ];
 

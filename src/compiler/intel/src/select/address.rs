@@ -88,7 +88,12 @@ impl Selector<'_> {
             // Where the address has to be moved anyway, its last sum can take the place of that.
             let is_moved = offset > 0 || self.is_uniform(a) && self.is_uniform(b);
             let repeats = self.thrifty && loop_depth < self.loop_depth;
-            if self.constant(b).is_some() && (is_moved || repeats) || offset == 0 && !lanes.masked {
+            if !location.is_flat() && self.ty(a).is_address() {
+                // Only the low dword counts, and the part may not be able to add the whole.
+                terms = vec![a, self.low_half(b)];
+            } else if self.constant(b).is_some() && (is_moved || repeats)
+                || offset == 0 && !lanes.masked
+            {
                 terms = vec![a, b];
             }
         }
@@ -98,6 +103,11 @@ impl Selector<'_> {
                 Some(bits) => constant = constant.wrapping_add(bits),
                 None => srcs.push(self.reg(term, ty).into()),
             }
+        }
+        if let [a, b] = srcs[..]
+            && constant != 0
+        {
+            srcs = vec![self.compute(AluOp::Add, ty, &[a, b]).into()];
         }
         let constant = (constant != 0 || srcs.is_empty()).then(|| immediate(ty, constant).into());
         match (&srcs[..], constant) {
