@@ -14,12 +14,14 @@ from harness.driver import environment
 from .beignet import Beignet
 from .known import Known
 from .piglit import Piglit
+from .probes import Probes
 from .report import summarise
 from .results import Result, Store
 from .runner import Runner
 from .suite import FAILURES, SetUpError, Status, Suite
 
-SUITES: dict[str, Callable[[Path | None], Suite]] = {"piglit": Piglit, "beignet": Beignet}
+SUITES: dict[str, Callable[[Path | None], Suite]] = {
+    "piglit": Piglit, "beignet": Beignet, "probes": Probes}
 HERE = Path(__file__).resolve().parent
 
 

@@ -1,0 +1,1 @@
+"""Kernels with checked results that make a driver use many forms of instruction."""

@@ -1,0 +1,175 @@
+"""The probes: expressions of `a` and `b`, each with its value as OpenCL C defines it."""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+INTEGERS = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2",
+            "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8"}
+FLOATS = {"half": "f2", "float": "f4", "double": "f8"}
+DTYPES = {name: np.dtype(code) for name, code in (INTEGERS | FLOATS).items()}
+
+Reference = Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Expression:
+    """The reference works on Python's numbers. Its result is wrapped or rounded to the type."""
+
+    text: str
+    type: str
+    reference: Reference
+    # The relative error that is allowed.
+    tolerance: float = 0
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One kernel. `b` is never 0."""
+
+    type: str
+    expressions: list[Expression]
+
+
+def bits_of(name: str) -> int:
+    """The width of a type."""
+    return int(DTYPES[name].itemsize * 8)
+
+
+def saturate(name: str, value: int) -> int:
+    """The nearest value of an integer type."""
+    return max(int(np.iinfo(DTYPES[name]).min), min(int(np.iinfo(DTYPES[name]).max), value))
+
+
+def quotient(a: int, b: int) -> int:
+    """C's division, which rounds toward zero."""
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+def typed(name: str, table: dict[str, Reference], tolerance: float = 0) -> list[Expression]:
+    """Expressions of one type."""
+    return [Expression(text, name, reference, tolerance) for text, reference in table.items()]
+
+
+def comparisons(name: str) -> list[Expression]:
+    """Each comparison, as a number and as the condition of a choice."""
+    tests = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
+             ">": operator.gt, ">=": operator.ge}
+    return typed("int", {f"a {sign} b": test for sign, test in tests.items()}) + typed(name, {
+        "a < b ? a : b + b": lambda a, b: a if a < b else b + b,
+        "a > 3 && b > 3 ? a : b": lambda a, b: a if a > 3 and b > 3 else b,
+        "min(a, b)": min, "max(a, b)": max,
+    })
+
+
+def arithmetic(name: str) -> Probe:
+    """The operators on an integer type."""
+    # A narrow operand is promoted before it is shifted.
+    counts = max(bits_of(name), 32)
+    return Probe(name, comparisons(name) + typed(name, {
+        "a + b": operator.add, "a - b": operator.sub, "a * b": operator.mul, "a / b": quotient,
+        "a % b": lambda a, b: a - quotient(a, b) * b, "a & b": operator.and_,
+        "a | b": operator.or_, "a ^ b": operator.xor, "a & ~b": lambda a, b: a & ~b,
+        "~a": lambda a, b: ~a, "-a": lambda a, b: -a,
+        "a << b": lambda a, b: a << b % counts, "a >> b": lambda a, b: a >> b % counts,
+    }))
+
+
+def integer_functions(name: str) -> Probe:
+    """The built-in functions on an integer type."""
+    bits = bits_of(name)
+    ones = (1 << bits) - 1
+    return Probe(name, typed(name, {
+        "abs(a)": lambda a, b: abs(a), "abs_diff(a, b)": lambda a, b: abs(a - b),
+        "add_sat(a, b)": lambda a, b: saturate(name, a + b),
+        "sub_sat(a, b)": lambda a, b: saturate(name, a - b),
+        "hadd(a, b)": lambda a, b: a + b >> 1, "rhadd(a, b)": lambda a, b: a + b + 1 >> 1,
+        "mul_hi(a, b)": lambda a, b: a * b >> bits,
+        "clz(a)": lambda a, b: bits - (a & ones).bit_length(),
+        "popcount(a)": lambda a, b: (a & ones).bit_count(),
+        "rotate(a, b)": lambda a, b: a << b % bits | (a & ones) >> bits - b % bits,
+    }))
+
+
+def floating(name: str) -> Probe:
+    """Operations on a type of float that are exact, or correctly rounded."""
+    return Probe(name, comparisons(name) + typed(name, {
+        "a + b": operator.add, "a - b": operator.sub, "a * b": operator.mul,
+        "-a * b": lambda a, b: -a * b, "fabs(a) + b": lambda a, b: abs(a) + b,
+        "-fabs(a)": lambda a, b: -abs(a), "fma(a, b, a)": lambda a, b: a * b + a,
+        "fma(-a, b, -b)": lambda a, b: -a * b - b, "mad(a, a, b)": lambda a, b: a * a + b,
+        "fmin(a, b)": min, "fmax(a, b)": max,
+        f"clamp(a, ({name})0, ({name})1)": lambda a, b: max(0, min(1, a)),
+    }))
+
+
+def rounding(name: str) -> Probe:
+    """Rounding to whole numbers."""
+    return Probe(name, typed(name, {
+        "floor(a)": lambda a, b: math.floor(a), "ceil(a)": lambda a, b: math.ceil(a),
+        "trunc(a)": lambda a, b: math.trunc(a), "rint(a)": lambda a, b: round(a),
+    }))
+
+
+def division(name: str) -> Probe:
+    """OpenCL allows a float 2.5 and 3 ulp here, and a double none."""
+    tolerance = {"half": 2**-10, "float": 3 * 2**-23, "double": 0}[name]
+    return Probe(name, typed(name, {
+        "a / b": operator.truediv, "sqrt(fabs(a))": lambda a, b: math.sqrt(abs(a)),
+    }, tolerance))
+
+
+def native() -> Probe:
+    """The math unit. OpenCL sets no accuracy, so the tolerance only tells functions apart."""
+    return Probe("float", typed("float", {
+        "native_recip(b)": lambda a, b: 1 / b, "native_divide(a, b)": operator.truediv,
+        "native_sqrt(fabs(a))": lambda a, b: math.sqrt(abs(a)),
+        "native_rsqrt(fabs(b))": lambda a, b: abs(b) ** -0.5,
+        "native_exp2(-a)": lambda a, b: 2**-a,
+        "native_log2(fabs(b)) + 4": lambda a, b: math.log2(abs(b)) + 4,
+        "native_sin(a) + 2": lambda a, b: math.sin(a) + 2,
+        "native_cos(a) + 2": lambda a, b: math.cos(a) + 2,
+        "native_powr(fabs(b), a)": lambda a, b: abs(b) ** a,
+    }, 2**-8))
+
+
+def conversion(source: str, target: str) -> list[Expression]:
+    """A cast, and where the target is an integer a saturating conversion too."""
+    if target in FLOATS:
+        # Only small numbers fit a half. Python would round a long twice on its way to a float.
+        limit = 1 << 11 if target == "half" else 1 << 53
+        if source in INTEGERS and 1 << bits_of(source) > limit:
+            return typed(target, {f"({target})(a % {limit})":
+                                  lambda a, b: a - quotient(a, limit) * limit})
+        return typed(target, {f"({target})a": lambda a, b: a})
+    if source in FLOATS:
+        cast = typed(target, {f"({target})fabs(a)": lambda a, b: int(abs(a))})
+    else:
+        cast = typed(target, {f"({target})a": lambda a, b: a})
+    if source in ("half", "double"):
+        return cast
+    return cast + typed(target, {f"convert_{target}_sat(a)": lambda a, b: saturate(target, int(a))})
+
+
+def conversions(source: str, targets: list[str]) -> Probe:
+    """From one type to others."""
+    return Probe(source, [it for target in targets if target != source
+                          for it in conversion(source, target)])
+
+
+PROBES = {
+    **{f"arithmetic-{name}": arithmetic(name) for name in INTEGERS},
+    **{f"functions-{name}": integer_functions(name) for name in INTEGERS},
+    **{f"arithmetic-{name}": floating(name) for name in FLOATS},
+    **{f"rounding-{name}": rounding(name) for name in FLOATS},
+    **{f"division-{name}": division(name) for name in FLOATS},
+    **{f"convert-{name}": conversions(name, [*INTEGERS, "float"]) for name in DTYPES},
+    **{f"convert-{name}-{other}": conversions(name, [other])
+       for name in ("short", "ushort", "int", "uint", "long", "ulong", "float")
+       for other in ("half", "double")},
+    "native": native(),
+}
