@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::sync::{Arc, OnceLock};
 
 use cruller_hw::{Device, Generation};
+use cruller_sim_options::{Defect, Gpu, Injection, Repeated, Variant};
 
 use crate::coverage::Coverage;
 use crate::eu::timing::CYCLES_PER_MILLISECOND;
@@ -15,15 +16,27 @@ pub const REVISION: u8 = 6;
 
 /// i915 sends a heartbeat every 2.5 s, and gives the context 640 ms to yield to it.
 const HANG_MILLISECONDS: u64 = 3140;
+/// It cancels a request after this long, however willingly it yields.
+const REQUEST_MILLISECONDS: u64 = 20_000;
 
 /// How the simulator behaves.
 #[derive(Debug)]
 pub struct Config {
+    /// For a GPU that is not known, a Skylake under its id.
     pub device: Device,
+    /// Whether the GPU is one that can be simulated.
+    pub is_known: bool,
+    /// The name of the kernel driver that has the GPU, if one has.
+    pub driver: Option<String>,
+    /// Whether the user may open the render node.
+    pub has_access: bool,
+    pub defects: Vec<Defect>,
+    pub injections: Vec<Injection>,
     pub report: Report,
     /// Whether address bit 6 of tiled surfaces is swizzled.
-    #[allow(dead_code)]
     pub swizzles: bool,
+    /// Whether other processes have objects in the same address space.
+    pub has_neighbours: bool,
     /// The host threads that run work-groups.
     pub workers: usize,
     /// A thread that runs for longer than this has hung.
@@ -42,8 +55,9 @@ fn trace(name: &str) -> Result<Trace, String> {
         "batches" => Trace::Batches,
         "kernels" => Trace::Kernels,
         "instructions" => Trace::Instructions,
+        "rules" => Trace::Rules,
         _ => {
-            let known = "ioctls, batches, kernels and instructions";
+            let known = "ioctls, batches, kernels, instructions and rules";
             return Err(format!("CRULLER_SIM_TRACE names {name:?}, but there are only {known}"));
         }
     })
@@ -55,7 +69,19 @@ impl Config {
         let workers = std::thread::available_parallelism().map_or(1, NonZero::get);
         let hang_cycles = HANG_MILLISECONDS * CYCLES_PER_MILLISECOND;
         let swizzles = device.generation() < Generation::Gen8 && device.platform.has_llc;
-        Self { device, report: Report::default(), swizzles, workers, hang_cycles }
+        Self {
+            device,
+            is_known: true,
+            driver: Some("i915".into()),
+            has_access: true,
+            defects: Vec::new(),
+            injections: Vec::new(),
+            report: Report::default(),
+            swizzles,
+            has_neighbours: !device.platform.has_private_address_space,
+            workers,
+            hang_cycles,
+        }
     }
 
     /// The settings in the environment; `None`, after one complaint, if they are not valid.
@@ -68,9 +94,19 @@ impl Config {
 
     fn from_environment() -> Result<Self, String> {
         let name = env::var("CRULLER_SIM_GPU").unwrap_or_else(|_| "skl".into());
-        let device =
-            Device::from_name(&name).ok_or_else(|| format!("the GPU {name:?} is not simulated"))?;
-        let mut config = Self::new(device);
+        let gpu: Gpu = name.parse().map_err(|why| format!("CRULLER_SIM_GPU: {why}"))?;
+        let device = match gpu {
+            Gpu::Known(device) => device,
+            Gpu::Unknown(pci_id) => {
+                Device { pci_id, ..Device::from_name("skl").expect("it is in the table") }
+            }
+        };
+        let mut config = Self { is_known: matches!(gpu, Gpu::Known(_)), ..Self::new(device) };
+        Variant::from_environment()?.into_iter().for_each(|variant| config.vary(variant));
+        config.injections = Injection::from_environment()?;
+        config.defects = Defect::from_environment()?;
+        config.defects.sort_unstable();
+        config.defects.dedup();
         let traces = env::var("CRULLER_SIM_TRACE").unwrap_or_default();
         let traces = traces.split(',').map(str::trim).filter(|name| !name.is_empty());
         config.report.traces = traces.map(trace).collect::<Result<_, _>>()?;
@@ -90,6 +126,24 @@ impl Config {
             config.hang_cycles = u64::from(milliseconds.get()) * CYCLES_PER_MILLISECOND;
         }
         Ok(config)
+    }
+
+    /// Makes the machine differ from the usual one.
+    pub fn vary(&mut self, variant: Variant) {
+        match variant {
+            Variant::NoNode => self.driver = None,
+            Variant::NoAccess => self.has_access = false,
+            Variant::Driver(name) => self.driver = self.driver.take().map(|_| name),
+            Variant::NoSwizzle => self.swizzles = false,
+        }
+    }
+
+    /// A batch that runs for longer than this has hung. Only Gen9 can yield to a heartbeat.
+    pub fn batch_cycles(&self) -> u64 {
+        match self.device.generation() {
+            Generation::Gen9 => self.hang_cycles / HANG_MILLISECONDS * REQUEST_MILLISECONDS,
+            _ => self.hang_cycles,
+        }
     }
 
     /// Whether undefined storage is poisoned, objects move and unordered work is reordered.

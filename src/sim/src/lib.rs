@@ -6,10 +6,12 @@
 
 mod config;
 mod coverage;
+mod defect;
 mod dispatch;
 mod eu;
 mod host;
 mod i915;
+mod inspect;
 mod memory;
 mod poison;
 mod preload;

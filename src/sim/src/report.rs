@@ -56,6 +56,8 @@ pub enum Trace {
     Kernels,
     /// Each instruction executed, and what it wrote.
     Instructions,
+    /// The broken rules that a lenient simulator lets pass.
+    Rules,
 }
 
 /// One line of `--stats`.
@@ -110,7 +112,7 @@ impl Report {
     /// Reports a broken rule, unless the simulator is lenient. The work goes on.
     #[cold]
     pub fn rule(&self, rule: impl Display, place: impl Display) {
-        if self.lenient {
+        if self.lenient && !self.traces(Trace::Rules) {
             return;
         }
         let (rule, place) = (rule.to_string(), place.to_string());
@@ -118,7 +120,7 @@ impl Report {
         let mut seen = self.seen.lock();
         let places = seen.iter().filter(|(other, _)| *other == rule).count();
         if places < PLACES_PER_RULE && seen.insert((rule, place)) {
-            self.record(&finding);
+            if self.lenient { print(finding) } else { self.record(&finding) }
         }
     }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, path};
 
-use cruller_hw::{Device, Platform};
+use cruller_sim_options::{Defect, Gpu, Injection, Repeated, Variant};
 
 const LIBRARY: &str = "libcruller-sim.so";
 
@@ -24,24 +24,40 @@ const NOT_FOUND: u8 = 127;
 #[derive(clap::Args)]
 pub struct Args {
     /// The GPU: ivb, byt, hsw, bdw, chv, skl, bxt, kbl, glk, cfl, or a PCI id
-    #[arg(long, value_name = "NAME", value_parser = simulated_device)]
-    gpu: Device,
+    #[arg(long, value_name = "NAME")]
+    gpu: Gpu,
     /// Do not enforce the manuals' rules, poison registers or move buffers
     #[arg(long)]
     lenient: bool,
     /// Append a line of JSON to FILE for each kernel dispatch
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
+    /// Cause a fault: IOCTL:ERROR, hang or ban, then @N, @N-M, @N- or @/N to choose the calls
+    #[arg(long, value_name = "WHAT[@WHEN]", value_parser = checked::<Injection>)]
+    fault: Vec<String>,
+    /// Vary the machine: no-node, no-access, driver=NAME or no-swizzle
+    #[arg(long, value_name = "VARIANT", value_parser = checked::<Variant>)]
+    machine: Vec<String>,
+    /// Make a part of the GPU give wrong results: slm or fp64
+    #[arg(long, value_name = "PART", value_parser = checked::<Defect>)]
+    defect: Vec<String>,
     /// The command and its arguments
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
-fn simulated_device(name: &str) -> Result<Device, String> {
-    let choices: Vec<_> = Platform::ALL.iter().map(|platform| platform.short_name).collect();
-    Device::from_name(name).ok_or_else(|| {
-        format!("no such GPU; use {}, or a PCI id such as 0x1912", choices.join(", "))
-    })
+/// Checks an option, and keeps its text.
+fn checked<T: Repeated>(text: &str) -> Result<String, String> {
+    text.parse::<T>().map(|_| text.into())
+}
+
+/// Puts the values of an option in its variable. With none, it checks what the command inherits.
+fn pass<T: Repeated>(command: &mut Command, values: &[String]) -> Result<(), String> {
+    if values.is_empty() {
+        return T::from_environment().map(drop);
+    }
+    command.env(T::VARIABLE, values.join(","));
+    Ok(())
 }
 
 /// Runs the command and returns its status, or a failure if it broke a hardware rule.
@@ -85,9 +101,12 @@ fn command(args: &Args, work: &Path) -> Result<Command, String> {
     command
         .args(&args.command[1..])
         .env("LD_PRELOAD", preload)
-        .env("CRULLER_SIM_GPU", format!("{:#06x}", args.gpu.pci_id))
+        .env("CRULLER_SIM_GPU", format!("{:#06x}", args.gpu.pci_id()))
         .env("CRULLER_SIM_LENIENT", if args.lenient { "1" } else { "0" })
         .env_remove("CRULLER_SIM_STATS");
+    pass::<Injection>(&mut command, &args.fault)?;
+    pass::<Variant>(&mut command, &args.machine)?;
+    pass::<Defect>(&mut command, &args.defect)?;
     if env::var_os("OCL_ICD_VENDORS").is_none_or(|vendors| vendors.is_empty()) {
         command.env("OCL_ICD_VENDORS", executable.with_file_name("cruller.icd"));
     }

@@ -52,6 +52,8 @@ layout! {
         general_state_base: u64 = dw 1, aligned 63:12 [before Gen8: dw 1, aligned 31:12],
         stateless_mocs: u8 = dw 3, bits 22:16 [before Gen8: dw 1, bits 7:4],
         surface_state_modify: bool = dw 4, bit 0 [before Gen8: dw 2, bit 0],
+        /// Reserved, but Beignet repeats `stateless_mocs` here.
+        ignored_mocs: u8 = dw 2, bits 7:4 [until Gen75],
         surface_state_mocs: u8 = dw 4, bits 10:4 [before Gen8: dw 2, bits 11:8],
         surface_state_base: u64 = dw 4, aligned 63:12 [before Gen8: dw 2, aligned 31:12],
         dynamic_state_modify: bool = dw 6, bit 0 [before Gen8: dw 3, bit 0],

@@ -14,7 +14,9 @@ use super::convert::FloatMode;
 use super::operand::{destination_span, grf_offset};
 use super::program::{self, Operation};
 use super::{halves, rules};
+use crate::config::Config;
 use crate::coverage::Site;
+use crate::defect;
 use crate::report::{Report, Trace};
 
 /// An instruction and where it is.
@@ -194,12 +196,16 @@ impl KernelCache {
     const CAPACITY: usize = 64;
 
     /// The kernel at the start of `memory`. A new one is checked against the rules.
-    pub fn get(&mut self, memory: &[u8], device: &Device, report: &Report) -> Arc<Kernel> {
+    pub fn get(&mut self, memory: &[u8], config: &Config) -> Arc<Kernel> {
+        let Config { device, report, defects, .. } = config;
         let is_complete = |kernel: &Kernel| kernel.instructions.iter().all(|at| at.inst.is_ok());
         let known = self.0.iter().position(|kernel| memory.starts_with(&kernel.code));
         let kernel = known.and_then(|index| self.0.remove(index)).unwrap_or_else(|| {
-            let kernel = Kernel::decode(device, memory, report.traces(Trace::Instructions));
+            let mut kernel = Kernel::decode(device, memory, report.traces(Trace::Instructions));
             kernel.check(report);
+            for inst in kernel.instructions.iter_mut().flat_map(|located| &mut located.inst) {
+                defects.iter().for_each(|&it| defect::apply(it, device.generation(), inst));
+            }
             Arc::new(kernel)
         });
         if known.is_some() || is_complete(&kernel) {

@@ -1,10 +1,12 @@
 //! The render engine: a thread that runs requests in the order of their submission.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
+use cruller_sim_options::Failure;
 use parking_lot::{Condvar, Mutex};
 
 use super::object::Object;
@@ -12,11 +14,12 @@ use super::{Device, Errno};
 use crate::eu::KernelCache;
 use crate::host;
 use crate::memory::AddressSpace;
-use crate::report::{Fault, Trace};
-use crate::streamer::{self, ContextState};
+use crate::report::{self, Fault, Trace};
+use crate::streamer::{self, ContextState, Privilege};
 
-/// The hangs after which i915 refuses a context's work.
-const HANGS_BEFORE_BAN: u32 = 4;
+/// The hangs after which i915 refuses a context's work. It forgets them after two minutes, which
+/// is not simulated.
+const HANGS_BEFORE_BAN: u32 = 3;
 
 /// A hardware context.
 #[derive(Default)]
@@ -26,13 +29,22 @@ pub struct Context {
     pub hangs: AtomicU32,
     /// Whether its first hang bans it.
     pub unrecoverable: AtomicBool,
+    banned: AtomicBool,
 }
 
 impl Context {
     /// Whether its submissions fail.
     pub fn is_banned(&self) -> bool {
-        let limit = if self.unrecoverable.load(Ordering::Relaxed) { 1 } else { HANGS_BEFORE_BAN };
-        self.hangs.load(Ordering::Relaxed) >= limit
+        self.banned.load(Ordering::Relaxed)
+    }
+
+    /// Loses its state and counts a hang, which `bans` it if no other rule does.
+    fn reset(&self, bans: bool) {
+        *self.state.lock() = ContextState::default();
+        let hangs = self.hangs.fetch_add(1, Ordering::Relaxed) + 1;
+        if bans || hangs >= HANGS_BEFORE_BAN || self.unrecoverable.load(Ordering::Relaxed) {
+            self.banned.store(true, Ordering::Relaxed);
+        }
     }
 }
 
@@ -45,6 +57,9 @@ pub struct Request {
     /// Relocations: addresses, and the dwords to store there before the batch starts.
     pub patches: Vec<(u64, u32)>,
     pub batch: u64,
+    pub privilege: Privilege,
+    /// How it must fail, if that was asked for.
+    pub failure: Option<Failure>,
 }
 
 /// The queue of requests, which are numbered from 1.
@@ -54,6 +69,8 @@ pub struct Engine {
     queue: Mutex<(Option<mpsc::Sender<Request>>, u64)>,
     completed: Mutex<u64>,
     progress: Condvar,
+    /// The application's pages that requests use, each range with its request's number.
+    held: Mutex<Vec<(Range<usize>, u64)>>,
 }
 
 impl Engine {
@@ -93,25 +110,48 @@ impl Device {
         };
         *submitted += 1;
         mark(*submitted);
+        let wrapped = request.objects.iter().filter(|object| object.is_user());
+        self.engine.held.lock().extend(wrapped.map(|object| {
+            let start = object.host() as usize;
+            (start..start + object.size as usize, *submitted)
+        }));
         sender.send(request).map_err(|_| Errno(libc::EIO))
+    }
+
+    /// Waits for the requests that use any of these addresses of the application.
+    pub fn await_pages(&self, pages: Range<usize>) {
+        let overlaps =
+            |range: &Range<usize>| range.start.max(pages.start) < range.end.min(pages.end);
+        let last =
+            self.engine.held.lock().iter().rfind(|held| overlaps(&held.0)).map(|held| held.1);
+        if let Some(number) = last {
+            self.engine.wait(number, None);
+        }
     }
 
     fn serve(&self, requests: mpsc::Receiver<Request>) {
         host::isolate_thread();
         let mut kernels = KernelCache::default();
-        for request in requests {
+        for (request, number) in requests.into_iter().zip(1..) {
             let context = &request.context;
             let run = AssertUnwindSafe(|| self.run(&request, &mut kernels));
             let failed = |_| Err(Fault::illegal("the simulator itself failed"));
-            if !context.is_banned()
-                && let Err(fault) = catch_unwind(run).unwrap_or_else(failed)
-            {
-                self.config.report.fault(&fault);
-                *context.state.lock() = ContextState::default();
-                context.hangs.fetch_add(1, Ordering::Relaxed);
+            match request.failure {
+                _ if context.is_banned() => {}
+                Some(failure) => {
+                    report::print(format_args!("batch {number} hangs, as was asked"));
+                    context.reset(failure == Failure::Ban);
+                }
+                None => {
+                    if let Err(fault) = catch_unwind(run).unwrap_or_else(failed) {
+                        self.config.report.fault(&fault);
+                        context.reset(false);
+                    }
+                }
             }
-            request.objects.iter().for_each(|object| object.merge_view());
-            *self.engine.completed.lock() += 1;
+            self.engine.held.lock().retain(|held| held.1 > number);
+            request.objects.iter().for_each(|object| object.settle());
+            *self.engine.completed.lock() = number;
             self.engine.progress.notify_all();
         }
     }
@@ -120,7 +160,7 @@ impl Device {
         for object in &request.objects {
             let gone = |_| Fault::illegal("a userptr object was unmapped while it was in use");
             object.pin().map_err(gone)?;
-            object.merge_view();
+            object.settle();
         }
         for mapping in request.space.mappings() {
             let (handle, start, size) =
@@ -132,6 +172,12 @@ impl Device {
             request.space.write(address, value, "a relocation")?;
         }
         let gpu = streamer::Gpu { config: &self.config, clock: &self.clock, kernels };
-        streamer::run(gpu, &mut request.context.state.lock(), &request.space, request.batch)
+        streamer::run(
+            gpu,
+            &mut request.context.state.lock(),
+            &request.space,
+            request.batch,
+            &request.privilege,
+        )
     }
 }

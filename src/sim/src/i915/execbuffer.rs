@@ -12,8 +12,9 @@ use cruller_hw::Generation;
 use super::engine::Request;
 use super::object::{Object, PAGE};
 use super::uapi::{self, ExecObject, Execbuffer, Relocation};
-use super::{Client, Errno, INVALID, user};
+use super::{Client, Errno, INVALID, parser, user};
 use crate::memory::{ADDRESS_MASK, AddressSpace, Mapping, Region};
+use crate::streamer::Privilege;
 
 const LOW_LIMIT: u64 = 1 << 32;
 /// Unmapped space around each object, so that an overrun is caught.
@@ -125,8 +126,13 @@ impl Client {
             }
         }
 
+        for Entry { exec, object, .. } in &entries {
+            object.enter_domain(false, exec.flags & uapi::OBJECT_WRITE != 0);
+        }
         let request = Request {
             context,
+            privilege: self.privilege(&entries[batch].object, args)?,
+            failure: self.device.injector.batch(),
             objects: entries.iter().map(|entry| entry.object.clone()).collect(),
             space: AddressSpace::new(generation, entries.iter().map(mapping).collect()),
             patches,
@@ -142,6 +148,19 @@ impl Client {
         })
     }
 
+    /// What the batch may do, which before Gen8 the command parser decides.
+    fn privilege(&self, batch: &Object, args: &Execbuffer) -> Result<Privilege, Errno> {
+        let generation = self.device.config.device.generation();
+        if generation >= Generation::Gen8 {
+            return Ok(Privilege::Listed);
+        }
+        batch.settle();
+        let start = batch.host() as u64 + u64::from(args.batch_start);
+        // SAFETY: the range has been checked against the object, whose pages are pinned.
+        let dwords = unsafe { user::read(start, args.batch_length as usize / 4) }?;
+        parser::parse(generation, &dwords)
+    }
+
     fn entry(&self, exec: ExecObject) -> Result<Entry, Errno> {
         let object = self.object(exec.handle)?;
         let alignment_is_valid = exec.alignment == 0 || exec.alignment.is_power_of_two();
@@ -153,7 +172,8 @@ impl Client {
     }
 
     fn place(&self, entries: &mut [Entry]) -> Result<(), Errno> {
-        let bits = self.device.config.device.platform.address_bits;
+        let config = &self.device.config;
+        let bits = config.device.platform.address_bits;
         let mut placement = Placement::default();
         for entry in entries.iter().filter(|entry| entry.is_pinned()) {
             if entry.exec.offset != canonical(entry.address)
@@ -162,11 +182,15 @@ impl Client {
             {
                 return Err(INVALID);
             }
+            // In a shared space any fixed address may be another process's, so here every one is.
+            if config.has_neighbours && config.is_strict() {
+                return Err(Errno(libc::ENOSPC));
+            }
             placement.take(entry.address, entry.object.size, 0).map_err(|_| Errno(libc::ENOSPC))?;
         }
         // Every fourth submission moves nothing, to show a presumed address that was never true.
         let submission = self.submissions.fetch_add(1, Ordering::Relaxed);
-        let moves = self.device.config.is_strict() && submission % 4 != 3;
+        let moves = config.is_strict() && submission % 4 != 3;
         let shift = GUARD * (1 + submission % 251);
         let mut cursors = [shift, LOW_LIMIT + shift];
         for entry in entries.iter_mut().filter(|entry| !entry.is_pinned()) {

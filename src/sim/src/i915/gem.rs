@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use cruller_hw::Generation;
 use cruller_hw::tiling::Tiling;
 use libc::{c_int, c_void};
 
-use super::object::{Object, PAGE, Window};
+use super::object::{Object, PAGE, Path, SNOOPED};
+use super::pages::Window;
 use super::uapi::*;
 use super::{Client, Errno, INVALID, user};
 
@@ -15,11 +17,13 @@ use super::{Client, Errno, INVALID, user};
 const MAX_SIZE: u64 = i32::MAX as u64 * PAGE;
 const MAX_STRIDE: u32 = 256 << 10;
 
-/// An mmap offset holds a handle above this bit, and this bit if the map goes through the GTT.
-const OFFSET_GTT: u64 = 1 << 32;
-const OFFSET_HANDLE_SHIFT: u32 = 33;
-const MAP_GTT: u64 = 0;
-const MAP_UNCACHED: u64 = 3;
+/// An mmap offset holds the kind of map in two bits, and above them a handle.
+const OFFSET_KIND_SHIFT: u32 = 32;
+const OFFSET_HANDLE_SHIFT: u32 = 34;
+
+const UNCACHED: u32 = 0;
+/// The last caching mode, which only the parts with eDRAM tell from [`UNCACHED`].
+const DISPLAY: u32 = 2;
 
 const SWIZZLE_9: u32 = 1;
 const SWIZZLE_9_10: u32 = 2;
@@ -34,7 +38,8 @@ impl Client {
             size @ ..=MAX_SIZE => size.next_multiple_of(PAGE),
             _ => return Err(Errno(libc::E2BIG)),
         };
-        args.handle = self.objects.lock().insert(Arc::new(Object::new(args.size)?));
+        let caching = if self.device.config.device.platform.has_llc { SNOOPED } else { UNCACHED };
+        args.handle = self.objects.lock().insert(Arc::new(Object::new(args.size, caching)?));
         Ok(())
     }
 
@@ -45,7 +50,12 @@ impl Client {
         {
             return Err(INVALID);
         }
-        let object = Object::wrapping(args.address, args.size, args.flags & USERPTR_READ_ONLY != 0);
+        let (read_only, device) = (args.flags & USERPTR_READ_ONLY != 0, &self.device.config.device);
+        // The page tables of Ivy Bridge and Haswell have no bit for it.
+        if read_only && device.generation() < Generation::Gen8 && device.platform.has_llc {
+            return Err(Errno(libc::ENODEV));
+        }
+        let object = Object::wrapping(args.address, args.size, read_only);
         if args.flags & USERPTR_PROBE != 0 {
             Object::wrapping(args.address, args.size, true).pin()?;
         }
@@ -57,7 +67,7 @@ impl Client {
     fn acquire(&self, object: &Object, write: bool) {
         let request = if write { &object.last_use } else { &object.last_write };
         self.device.engine.wait(request.load(Ordering::Relaxed), None);
-        object.merge_view();
+        object.settle();
     }
 
     /// PREAD and PWRITE.
@@ -75,16 +85,37 @@ impl Client {
         let (inside, data) =
             (object.host().wrapping_add(args.offset as usize), args.data as *mut u8);
         let (from, to) = if write { (data, inside) } else { (inside, data) };
+        object.flush_cache();
         // SAFETY: the caller's promise, and the check above.
-        unsafe { user::copy(from, to, args.size as usize) }
+        unsafe { user::copy(from, to, args.size as usize) }?;
+        if write {
+            object.flush_cache();
+            object.settle();
+        }
+        Ok(())
+    }
+
+    /// What a write-back map goes through. A lenient simulator keeps every cache coherent.
+    fn write_back_path(&self) -> Path {
+        let config = &self.device.config;
+        if config.is_strict() && !config.device.platform.has_llc {
+            Path::Cached
+        } else {
+            Path::Direct
+        }
     }
 
     pub(super) fn map_now(&self, args: &mut Mmap) -> Result<(), Errno> {
         let (offset, size) = (args.offset as usize, args.size as usize);
         let window =
             Window { offset, size, access: libc::PROT_READ | libc::PROT_WRITE, fixed: None };
+        let path = match args.flags {
+            0 => self.write_back_path(),
+            MMAP_WRITE_COMBINED => Path::Direct,
+            _ => return Err(INVALID),
+        };
         // SAFETY: the mapping has no fixed address.
-        args.address = unsafe { self.object(args.handle)?.map(window, false) }? as u64;
+        args.address = unsafe { self.object(args.handle)?.map(window, path) }? as u64;
         Ok(())
     }
 
@@ -95,8 +126,8 @@ impl Client {
         if self.object(args.handle)?.is_user() {
             return Err(Errno(libc::ENODEV));
         }
-        let gtt = if args.flags == MAP_GTT { OFFSET_GTT } else { 0 };
-        args.offset = u64::from(args.handle) << OFFSET_HANDLE_SHIFT | gtt;
+        args.offset =
+            u64::from(args.handle) << OFFSET_HANDLE_SHIFT | args.flags << OFFSET_KIND_SHIFT;
         Ok(())
     }
 
@@ -112,9 +143,20 @@ impl Client {
         fixed: Option<*mut c_void>,
     ) -> Result<*mut c_void, Errno> {
         let object = self.object((offset >> OFFSET_HANDLE_SHIFT) as u32).ok();
-        let object = object.filter(|_| offset.is_multiple_of(OFFSET_GTT)).ok_or(INVALID)?;
+        let object =
+            object.filter(|_| offset.is_multiple_of(1 << OFFSET_KIND_SHIFT)).ok_or(INVALID)?;
+        let has_llc = self.device.config.device.platform.has_llc;
+        let path = match offset >> OFFSET_KIND_SHIFT & 3 {
+            // The GTT cannot snoop. i915 refuses the first access, with SIGBUS.
+            MAP_GTT if !has_llc && object.properties.lock().caching == SNOOPED => {
+                return Err(Errno(libc::EFAULT));
+            }
+            MAP_GTT => Path::Gtt,
+            MAP_WRITE_BACK => self.write_back_path(),
+            _ => Path::Direct,
+        };
         // SAFETY: the caller's promise.
-        unsafe { object.map(Window { offset: 0, size, access, fixed }, offset & OFFSET_GTT != 0) }
+        unsafe { object.map(Window { offset: 0, size, access, fixed }, path) }
     }
 
     pub(super) fn set_domain(&self, args: &SetDomain) -> Result<(), Errno> {
@@ -124,8 +166,29 @@ impl Client {
             return Err(INVALID);
         }
         let object = self.object(args.handle)?;
-        self.acquire(&object, args.write_domain != 0);
+        let (is_cached, writes) = (args.read_domains == DOMAIN_CPU, args.write_domain != 0);
+        if args.read_domains != 0 {
+            self.acquire(&object, writes);
+            object.enter_domain(is_cached, writes);
+            // What the processor's cache has just written back must show through the GTT.
+            if !is_cached && self.write_back_path() == Path::Cached {
+                object.settle();
+            }
+        }
         object.pin()
+    }
+
+    pub(super) fn set_caching(&self, args: &Pair) -> Result<(), Errno> {
+        let object = self.object(args.id)?;
+        if args.value > DISPLAY {
+            return Err(INVALID);
+        } else if object.is_user() && args.value != SNOOPED {
+            return Err(Errno(libc::ENXIO));
+        }
+        self.acquire(&object, true);
+        object.flush_cache();
+        object.properties.lock().caching = args.value;
+        Ok(())
     }
 
     pub(super) fn set_tiling(&self, args: &mut SetTiling) -> Result<(), Errno> {
@@ -139,10 +202,13 @@ impl Client {
         } else if !whole_tiles || !(1..=MAX_STRIDE).contains(&args.stride) {
             return Err(INVALID);
         }
-        object.merge_view();
-        let mut properties = object.properties.lock();
-        (properties.tiling, properties.stride) = (tiling, args.stride);
-        properties.swizzles = self.device.config.swizzles;
+        object.settle();
+        {
+            let mut properties = object.properties.lock();
+            (properties.tiling, properties.stride) = (tiling, args.stride);
+            properties.swizzles = self.device.config.swizzles;
+        }
+        object.settle();
         args.swizzle = self.swizzle_mode(tiling);
         Ok(())
     }

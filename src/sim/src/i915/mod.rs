@@ -3,7 +3,10 @@
 mod engine;
 mod execbuffer;
 mod gem;
+mod injection;
 mod object;
+mod pages;
+mod parser;
 mod query;
 pub mod uapi;
 mod user;
@@ -13,10 +16,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use bytemuck::Pod;
+use cruller_sim_options::ioctl_name;
 use libc::c_int;
 use parking_lot::Mutex;
 
 use self::engine::{Context, Engine};
+use self::injection::Injector;
 use self::object::Object;
 use self::uapi::{Aperture, GetParam, Madvise, Pair, number};
 use crate::config::Config;
@@ -41,13 +46,15 @@ pub struct Device {
     config: Arc<Config>,
     clock: Clock,
     engine: Engine,
+    injector: Injector,
 }
 
 impl Device {
     /// An idle GPU. Its thread starts with its first batch.
     pub fn new(config: Arc<Config>) -> Arc<Self> {
         let clock = Clock::new(config.device.platform.timestamp_hz);
-        Arc::new(Self { config, clock, engine: Engine::default() })
+        let injector = Injector::new(&config.injections);
+        Arc::new(Self { config, clock, engine: Engine::default(), injector })
     }
 }
 
@@ -134,21 +141,39 @@ impl Client {
     /// # Safety
     /// `address`, and every pointer in the argument, is null or as the ioctl requires.
     pub unsafe fn ioctl(&self, request: u32, address: *mut u8) -> Result<(), Errno> {
-        let arg = Argument { request, address };
+        let result = match self.device.injector.ioctl(request as u8) {
+            Some(errno) => Err(errno),
+            // SAFETY: the caller's promise.
+            None => unsafe { self.answer(&Argument { request, address }) },
+        };
+        let name = ioctl_name(request as u8).unwrap_or("unknown");
+        let line = format_args!("ioctl {request:#x} ({name}): {result:?}");
+        self.device.config.report.trace(Trace::Ioctls, line);
+        result
+    }
+
+    /// # Safety
+    /// As [`Self::ioctl`].
+    unsafe fn answer(&self, arg: &Argument) -> Result<(), Errno> {
+        let config = &self.device.config;
         // SAFETY: the caller's promise.
-        let result = unsafe {
-            match request as u8 {
-                number::VERSION => arg.with(|args| query::version(args)),
+        unsafe {
+            match arg.request as u8 {
+                number::VERSION => arg.with(|args| query::version(config, args)),
                 number::GET_MAGIC | number::GEM_FLINK | number::GEM_OPEN => {
                     Err(Errno(libc::EACCES))
                 }
+                number::FIRST_OF_DRIVER.. if config.driver.as_deref() != Some("i915") => {
+                    Err(INVALID)
+                }
+                number::EXECBUFFER2 if !config.is_known => Err(Errno(libc::ENODEV)),
                 number::GETPARAM => arg.with(|args: &mut GetParam| {
                     user::write(args.value, &[self.param(args.param)?])
                 }),
                 number::QUERY => arg.with(|args| self.query(args)),
                 number::REG_READ => arg.with(|args| self.read_register(args)),
                 number::GET_APERTURE => arg.with(|args| {
-                    let size = 1 << self.device.config.device.platform.address_bits.min(32);
+                    let size = 1 << config.device.platform.address_bits.min(32);
                     *args = Aperture { size, available: size };
                     Ok(())
                 }),
@@ -174,10 +199,7 @@ impl Client {
                 number::SW_FINISH => arg.with(|args: &mut Pair| self.object(args.id).map(drop)),
                 number::SET_TILING => arg.with(|args| self.set_tiling(args)),
                 number::GET_TILING => arg.with(|args| self.get_tiling(args)),
-                number::SET_CACHING => arg.with(|args: &mut Pair| {
-                    let caching = Some(args.value).filter(|&mode| mode <= 2).ok_or(INVALID)?;
-                    self.object(args.id).map(|object| object.properties.lock().caching = caching)
-                }),
+                number::SET_CACHING => arg.with(|args| self.set_caching(args)),
                 number::GET_CACHING => arg.with(|args: &mut Pair| {
                     self.object(args.id).map(|object| args.value = object.properties.lock().caching)
                 }),
@@ -190,11 +212,6 @@ impl Client {
                 number::THROTTLE => Ok(()),
                 _ => Err(INVALID),
             }
-        };
-        self.device
-            .config
-            .report
-            .trace(Trace::Ioctls, format_args!("ioctl {request:#x}: {result:?}"));
-        result
+        }
     }
 }

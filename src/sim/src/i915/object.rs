@@ -1,71 +1,20 @@
-//! GEM objects and their CPU mappings.
+//! GEM objects, and what each kind of CPU map shows of them.
+//!
+//! A write-combined map is the object's own bytes. So is a cached map, unless the GPU neither
+//! shares nor snoops the processor's cache: then it is a [`View`] that stands for that cache, and
+//! is merged only where i915 would `clflush`. A map through the GTT is always a view.
 
-use std::ptr;
 use std::sync::atomic::AtomicU64;
 
 use cruller_hw::tiling::Tiling;
-use libc::{c_int, c_void};
+use libc::c_void;
 use parking_lot::Mutex;
 
 use super::Errno;
+use super::pages::{Pages, View, Window};
 
 /// The size of a page, on the GPU as on the CPU.
 pub const PAGE: u64 = 4096;
-
-/// Shared anonymous memory. Mappings made from it keep its pages after it is gone.
-struct Pages {
-    start: usize,
-    size: usize,
-}
-
-impl Pages {
-    fn new(size: usize) -> Result<Self, Errno> {
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new mapping disturbs nothing.
-        match unsafe { libc::mmap(ptr::null_mut(), size, access, flags, -1, 0) } {
-            libc::MAP_FAILED => Err(Errno(libc::ENOMEM)),
-            start => Ok(Self { start: start as usize, size }),
-        }
-    }
-
-    /// Maps some of the pages a second time.
-    ///
-    /// # Safety
-    /// Whatever is mapped at `window.fixed` may be replaced.
-    unsafe fn alias(&self, window: Window) -> Result<*mut c_void, Errno> {
-        let Window { offset, size, access, fixed } = window;
-        if size == 0 || offset.checked_add(size).is_none_or(|end| end > self.size) {
-            return Err(Errno(libc::EINVAL));
-        }
-        let flags = libc::MREMAP_MAYMOVE | fixed.map_or(0, |_| libc::MREMAP_FIXED);
-        let (from, to) = ((self.start + offset) as *mut c_void, fixed.unwrap_or(ptr::null_mut()));
-        // SAFETY: with an old size of 0, mremap leaves the old mapping as it is.
-        unsafe {
-            let alias = libc::mremap(from, 0, size, flags, to);
-            if alias == libc::MAP_FAILED || libc::mprotect(alias, size, access) != 0 {
-                return Err(Errno::last());
-            }
-            Ok(alias)
-        }
-    }
-}
-
-impl Drop for Pages {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is this value's own.
-        unsafe { libc::munmap(self.start as *mut c_void, self.size) };
-    }
-}
-
-/// The part of an object to map, and how.
-#[derive(Clone, Copy)]
-pub struct Window {
-    pub offset: usize,
-    pub size: usize,
-    pub access: c_int,
-    pub fixed: Option<*mut c_void>,
-}
 
 enum Backing {
     Own(Pages),
@@ -76,14 +25,26 @@ enum Backing {
     },
 }
 
-/// What a GTT map of a tiled object shows: its rows, one after another.
-///
-/// Hardware translates each access. Here the view is a copy, merged with the object whenever one
-/// side could next see the other's writes.
-struct LinearView {
-    pages: Pages,
-    /// The view as of the last merge, which tells which side has changed a byte.
-    merged: Vec<[u8; 16]>,
+/// A way for the processor to reach an object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Path {
+    /// Straight to memory, or through a cache that the GPU sees.
+    Direct,
+    /// Through a cache that the GPU sees only if the object is snooped.
+    Cached,
+    /// Through a fence register, which shows tiles as rows.
+    Gtt,
+}
+
+/// What i915 believes of the processor's cache.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Lines {
+    /// It may hold writes, as it does for a new object.
+    #[default]
+    Dirty,
+    Clean,
+    /// It may hold lines that have since been overwritten in memory.
+    Stale,
 }
 
 /// The properties of an object that ioctls change.
@@ -91,13 +52,19 @@ pub struct Properties {
     pub tiling: Tiling,
     pub stride: u32,
     pub swizzles: bool,
+    /// i915's number for its caching mode.
     pub caching: u32,
     /// Where the last submission put it.
     pub address: Option<u64>,
     /// Whether the application's pages have been found accessible.
     probed: bool,
-    view: Option<LinearView>,
+    lines: Lines,
+    cached_view: Option<View>,
+    gtt_view: Option<View>,
 }
+
+/// The caching mode in which the GPU sees the processor's cache.
+pub const SNOOPED: u32 = 1;
 
 /// A GEM object.
 pub struct Object {
@@ -111,29 +78,30 @@ pub struct Object {
 }
 
 impl Object {
-    fn with_backing(backing: Backing, size: u64) -> Self {
-        let (tiling, cached) = (Tiling::Linear, 1);
+    fn with_backing(backing: Backing, size: u64, caching: u32) -> Self {
         let properties = Properties {
-            tiling,
+            tiling: Tiling::Linear,
             stride: 0,
             swizzles: false,
-            caching: cached,
+            caching,
             address: None,
             probed: false,
-            view: None,
+            lines: Lines::default(),
+            cached_view: None,
+            gtt_view: None,
         };
         let (last_use, last_write) = Default::default();
         Self { backing, size, last_use, last_write, properties: Mutex::new(properties) }
     }
 
     /// A new object of zeros. `size` is a multiple of [`PAGE`].
-    pub fn new(size: u64) -> Result<Self, Errno> {
-        Ok(Self::with_backing(Backing::Own(Pages::new(size as usize)?), size))
+    pub fn new(size: u64, caching: u32) -> Result<Self, Errno> {
+        Ok(Self::with_backing(Backing::Own(Pages::new(size as usize)?), size, caching))
     }
 
     /// An object made of the application's pages.
     pub fn wrapping(start: u64, size: u64, read_only: bool) -> Self {
-        Self::with_backing(Backing::User { start: start as usize, read_only }, size)
+        Self::with_backing(Backing::User { start: start as usize, read_only }, size, SNOOPED)
     }
 
     /// Where its bytes are.
@@ -173,50 +141,82 @@ impl Object {
         if accessible { Ok(()) } else { Err(Errno(libc::EFAULT)) }
     }
 
-    /// Maps the object's bytes as they are, or with `linear` as a fence register shows them.
+    /// Maps the object.
     ///
     /// # Safety
     /// Whatever is mapped at `window.fixed` may be replaced.
-    pub unsafe fn map(&self, window: Window, linear: bool) -> Result<*mut c_void, Errno> {
-        let Backing::Own(pages) = &self.backing else { return Err(Errno(libc::ENXIO)) };
-        let mut properties = self.properties.lock();
-        if linear && properties.tiling != Tiling::Linear && properties.view.is_none() {
-            let merged = vec![[0; 16]; pages.size / 16];
-            properties.view = Some(LinearView { pages: Pages::new(pages.size)?, merged });
-        }
-        self.merge(&mut properties);
-        let pages = properties.view.as_ref().filter(|_| linear).map_or(pages, |view| &view.pages);
-        // SAFETY: the caller's promise.
-        unsafe { pages.alias(window) }
-    }
-
-    /// Brings the object and its linear view, if it has one, up to date with each other.
-    pub fn merge_view(&self) {
-        self.merge(&mut self.properties.lock());
-    }
-
-    fn merge(&self, properties: &mut Properties) {
-        let Some(view) = &mut properties.view else { return };
-        let stride = (properties.stride as usize).max(16);
-        for (index, merged) in view.merged.iter_mut().enumerate() {
-            let offset = properties.tiling.offset(stride, index * 16 % stride, index * 16 / stride);
-            let offset =
-                if properties.swizzles { properties.tiling.swizzle(offset) } else { offset };
-            if offset >= view.pages.size {
-                continue;
-            }
-            let linear = (view.pages.start + index * 16) as *mut [u8; 16];
-            // SAFETY: both owords are inside mappings that this object owns.
-            unsafe {
-                let tiled = self.host().add(offset).cast::<[u8; 16]>();
-                let (viewed, stored) = (linear.read(), tiled.read());
-                if viewed != *merged || stored != *merged {
-                    let newer = |at| if viewed[at] == merged[at] { stored[at] } else { viewed[at] };
-                    *merged = std::array::from_fn(|at: usize| newer(at));
-                    linear.write(*merged);
-                    tiled.write(*merged);
+    pub unsafe fn map(&self, window: Window, path: Path) -> Result<*mut c_void, Errno> {
+        let Backing::Own(own) = &self.backing else { return Err(Errno(libc::ENXIO)) };
+        let (properties, size) = (&mut *self.properties.lock(), self.size as usize);
+        let view = match path {
+            Path::Cached if properties.caching != SNOOPED => {
+                if properties.cached_view.is_none() {
+                    properties.cached_view = Some(View::new(size)?);
+                    properties.flush_cache(own);
                 }
+                &properties.cached_view
             }
+            Path::Gtt => {
+                if properties.gtt_view.is_none() {
+                    properties.gtt_view = Some(View::new(size)?);
+                }
+                properties.settle(own);
+                &properties.gtt_view
+            }
+            Path::Cached | Path::Direct => &None,
+        };
+        // SAFETY: the caller's promise.
+        unsafe { view.as_ref().map_or(own, |view| &view.pages).alias(window) }
+    }
+
+    /// Brings the maps that need no `clflush` up to date with the object, and it with them.
+    pub fn settle(&self) {
+        if let Backing::Own(own) = &self.backing {
+            self.properties.lock().settle(own);
+        }
+    }
+
+    /// Does what i915 does before the object is read or written: through the processor's cache if
+    /// `is_cached`, and otherwise by the GPU or through another map.
+    pub fn enter_domain(&self, is_cached: bool, writes: bool) {
+        let Backing::Own(own) = &self.backing else { return };
+        let properties = &mut *self.properties.lock();
+        let unwanted = if is_cached { Lines::Stale } else { Lines::Dirty };
+        if properties.lines == unwanted {
+            properties.flush_cache(own);
+            properties.lines = Lines::Clean;
+        }
+        if writes {
+            properties.lines = if is_cached { Lines::Dirty } else { Lines::Stale };
+        }
+    }
+
+    /// Flushes the processor's cache of the object, whatever i915 believes of it.
+    pub fn flush_cache(&self) {
+        if let Backing::Own(own) = &self.backing {
+            self.properties.lock().flush_cache(own);
+        }
+    }
+}
+
+impl Properties {
+    fn flush_cache(&mut self, own: &Pages) {
+        if let Some(view) = &mut self.cached_view {
+            view.merge(own, |offset| offset);
+        }
+    }
+
+    fn settle(&mut self, own: &Pages) {
+        // A map that was made before the object was snooped is still a view.
+        if self.caching == SNOOPED {
+            self.flush_cache(own);
+        }
+        let (tiling, stride, swizzles) = (self.tiling, self.stride.max(16) as usize, self.swizzles);
+        if let Some(view) = &mut self.gtt_view {
+            view.merge(own, |linear| {
+                let offset = tiling.offset(stride, linear % stride, linear / stride);
+                if swizzles { tiling.swizzle(offset) } else { offset }
+            });
         }
     }
 }

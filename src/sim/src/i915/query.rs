@@ -8,7 +8,7 @@ use cruller_hw::{Generation, reg};
 use super::engine::Context;
 use super::uapi::*;
 use super::{Client, Errno, INVALID, user};
-use crate::config::REVISION;
+use crate::config::{Config, REVISION};
 
 const QUERY_TOPOLOGY: u64 = 1;
 
@@ -22,9 +22,15 @@ const CREATE_USES_EXTENSIONS: u32 = 1;
 
 /// # Safety
 /// The addresses in `args` have room for as many bytes as their lengths say.
-pub unsafe fn version(args: &mut Version) -> Result<(), Errno> {
+pub unsafe fn version(config: &Config, args: &mut Version) -> Result<(), Errno> {
     args.numbers = [1, 6, 0, 0];
-    for (string, text) in args.strings.iter_mut().zip(["i915", "20201103", "Intel Graphics"]) {
+    let defects: Vec<_> = config.defects.iter().map(ToString::to_string).collect();
+    let description = match defects.join(", ").as_str() {
+        "" => "Intel Graphics (Cruller simulator)".into(),
+        list => format!("Intel Graphics (Cruller simulator; defects: {list})"),
+    };
+    let texts = [config.driver.as_deref().unwrap_or_default(), "20201103", &description];
+    for (string, text) in args.strings.iter_mut().zip(texts) {
         if string.address != 0 {
             let fitting = &text.as_bytes()[..text.len().min(string.length as usize)];
             // SAFETY: the caller's promise.
@@ -85,12 +91,16 @@ impl Client {
     fn topology(&self) -> Vec<u8> {
         let device = &self.device.config.device;
         let (slices, per_slice) = (device.slices as u16, (device.subslices / device.slices) as u16);
-        let header = [0, slices, per_slice, 8, 1, 1, 1 + slices, 1];
+        let eus = device.eus / device.subslices;
+        let (room, stride) = (eus.max(8) as u16, eus.div_ceil(8) as usize);
+        let header = [0, slices, per_slice, room, 1, 1, 1 + slices, stride as u16];
         let mask = |count: u32| ((1u32 << count) - 1) as u8;
         let mut bytes = bytemuck::cast_slice(&header).to_vec();
         bytes.push(mask(device.slices));
         bytes.extend((0..slices).map(|_| mask(per_slice.into())));
-        bytes.extend((0..device.subslices).map(|_| mask(device.eus / device.subslices)));
+        for _ in 0..device.subslices {
+            bytes.extend(&((1u32 << eus) - 1).to_le_bytes()[..stride]);
+        }
         bytes
     }
 
@@ -105,6 +115,10 @@ impl Client {
                 let has_room = item.length == 0 || item.length >= topology.len() as i32;
                 if item.id != QUERY_TOPOLOGY || !has_room {
                     item.length = -libc::EINVAL;
+                    continue;
+                }
+                if self.device.config.device.generation() == Generation::Gen7 {
+                    item.length = -libc::ENODEV;
                     continue;
                 }
                 if item.length != 0 {

@@ -11,6 +11,8 @@ pub mod number {
     pub const GEM_CLOSE: u8 = 0x09;
     pub const GEM_FLINK: u8 = 0x0a;
     pub const GEM_OPEN: u8 = 0x0b;
+    /// The numbers from here on differ from one kernel driver to another.
+    pub const FIRST_OF_DRIVER: u8 = 0x40;
     pub const GETPARAM: u8 = 0x46;
     pub const BUSY: u8 = 0x57;
     pub const THROTTLE: u8 = 0x58;
@@ -98,6 +100,13 @@ pub const OBJECT_FLAGS: u64 = 0xff;
 
 pub const USERPTR_READ_ONLY: u32 = 1;
 pub const USERPTR_PROBE: u32 = 2;
+
+pub const MMAP_WRITE_COMBINED: u64 = 1;
+
+/// The kinds of map that MMAP_OFFSET gives. 1 is write-combined.
+pub const MAP_GTT: u64 = 0;
+pub const MAP_WRITE_BACK: u64 = 2;
+pub const MAP_UNCACHED: u64 = 3;
 
 pub const DOMAIN_CPU: u32 = 1;
 pub const DOMAIN_GTT: u32 = 0x40;

@@ -3,8 +3,8 @@
 //! Each one answers for the simulated device and passes everything else to the next library.
 //! Until a process names a simulated path they take no lock and allocate nothing.
 //!
-//! C declares `open` and `ioctl` variadic. The x86 calling conventions pass such arguments like
-//! fixed ones, so they are defined here with the optional argument always present.
+//! C declares `open`, `ioctl` and `mremap` variadic. The x86 calling conventions pass such
+//! arguments like fixed ones, so they are defined here with the optional one always present.
 
 mod directory;
 mod node;

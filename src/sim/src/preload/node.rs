@@ -1,4 +1,4 @@
-//! The open render node: ioctl, mmap and close.
+//! The open render node: ioctl, mmap and close; and the unmapping of pages that the GPU uses.
 //!
 //! The node's descriptor is really an empty, sparse memory file of a peculiar size. Its inode
 //! number identifies the DRM client, so duplicates of the descriptor need no tracking.
@@ -105,6 +105,31 @@ fn release(process: &Process, client: u64) {
     }
 }
 
+/// Waits until the GPU has finished with some of the application's pages. i915 would hold on to
+/// them, which a process cannot do.
+fn await_pages(start: *mut c_void, size: usize) {
+    if let Some(process) = existing_process() {
+        process.device.await_pages(start as usize..(start as usize).saturating_add(size));
+    }
+}
+
+replace!([munmap] (at: *mut c_void, size: usize) -> c_int, |next| {
+    await_pages(at, size);
+    next(at, size)
+});
+
+replace!(
+    [mremap]
+    (at: *mut c_void, size: usize, new_size: usize, flags: c_int, to: *mut c_void) -> *mut c_void,
+    |next| {
+        await_pages(at, size);
+        if flags & libc::MREMAP_FIXED != 0 {
+            await_pages(to, new_size);
+        }
+        next(at, size, new_size, flags, to)
+    }
+);
+
 replace!([ioctl] (fd: c_int, request: c_ulong, argument: *mut c_void) -> c_int, |next| {
     let answer = ((request >> 8) & 0xff == DRM_IOCTL_TYPE)
         .then(|| with_client(fd, |client| client.ioctl(request as u32, argument.cast())));
@@ -121,6 +146,9 @@ replace!(
         -> *mut c_void,
     |next| {
         let fixed = (flags & libc::MAP_FIXED != 0).then_some(at);
+        if fixed.is_some() {
+            await_pages(at, size);
+        }
         let answer = (flags & libc::MAP_ANONYMOUS == 0 && existing_process().is_some())
             .then(|| with_client(fd, |client| client.mmap(offset as u64, size, access, fixed)));
         match answer.flatten() {

@@ -14,7 +14,17 @@ use crate::config::{Config, REVISION};
 
 /// The tree of the configured GPU. With a bad configuration there is no GPU.
 pub fn tree() -> Option<Tree> {
-    Config::of_process().map(|config| Tree::new(config.device.pci_id, REVISION))
+    Config::of_process()
+        .map(|config| Tree::new(config.device.pci_id, REVISION, config.driver.as_deref()))
+}
+
+/// Whether `node` is the render node of a machine on which the user may not open it.
+fn is_denied(node: &Node) -> bool {
+    *node == Node::Device && Config::of_process().is_some_and(|config| !config.has_access)
+}
+
+fn access_node(node: Node, mode: c_int) -> c_int {
+    if mode != libc::F_OK && is_denied(&node) { fail(libc::EACCES, -1) } else { 0 }
 }
 
 /// Looks up a C path. Returns `None` if it is not simulated, and `Some(None)` if it is missing.
@@ -58,7 +68,7 @@ pub fn memory_file(name: &CStr, flags: c_int) -> std::io::Result<File> {
 
 fn open_node(node: Node, flags: c_int) -> c_int {
     let file = match node {
-        Node::Device => node::open(flags),
+        Node::Device if !is_denied(&node) => node::open(flags),
         Node::File(text) if flags & libc::O_ACCMODE == libc::O_RDONLY => {
             memory_file(c"sysfs", flags).and_then(|mut file| {
                 file.write_all(text.as_bytes())?;
@@ -93,10 +103,10 @@ replace!([fopen, fopen64] (path: *const c_char, mode: *const c_char) -> *mut lib
 });
 
 replace!([access, eaccess, euidaccess] (path: *const c_char, mode: c_int) -> c_int, |next| {
-    with(path, true, |_| 0).unwrap_or_else(|| next(path, mode))
+    with(path, true, |node| access_node(node, mode)).unwrap_or_else(|| next(path, mode))
 });
 replace!([faccessat] (at: c_int, path: *const c_char, mode: c_int, flags: c_int) -> c_int, |next| {
-    with(path, true, |_| 0).unwrap_or_else(|| next(at, path, mode, flags))
+    with(path, true, |node| access_node(node, mode)).unwrap_or_else(|| next(at, path, mode, flags))
 });
 
 fn status_of(node: &Node) -> libc::stat {
@@ -105,6 +115,7 @@ fn status_of(node: &Node) -> libc::stat {
     status.st_nlink = 1;
     status.st_blksize = 4096;
     status.st_mode = match node {
+        Node::Device if is_denied(node) => libc::S_IFCHR | 0o660,
         Node::Device => libc::S_IFCHR | 0o666,
         Node::Directory => libc::S_IFDIR | 0o755,
         Node::File(_) => libc::S_IFREG | 0o444,

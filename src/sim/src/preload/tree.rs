@@ -1,6 +1,7 @@
 //! The files that a Linux system shows for an Intel GPU: its render node and sysfs entries.
 //!
-//! The tree also hides the machine's own GPUs, so that a program finds only the simulated one.
+//! The tree also hides the machine's own GPUs and PCI devices, so that a program finds only the
+//! simulated one.
 
 /// The major and minor number of the render node.
 pub const DEVICE_NUMBER: (u32, u32) = (226, 128);
@@ -9,13 +10,8 @@ const PCI_DEVICE: &str = "/sys/devices/pci0000:00/0000:00:02.0";
 const RENDER_CLASS: &str = "/sys/devices/pci0000:00/0000:00:02.0/drm/renderD128";
 
 /// Every path that starts with one of these is answered here.
-const OWNED: [&str; 5] = [
-    "/dev/dri",
-    "/sys/class/drm",
-    "/sys/dev/char/226:128",
-    "/sys/bus/pci/devices/0000:00:02.0",
-    PCI_DEVICE,
-];
+const OWNED: [&str; 5] =
+    ["/dev/dri", "/sys/class/drm", "/sys/dev/char/226:128", "/sys/bus/pci/devices", PCI_DEVICE];
 
 /// What a path names.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,23 +45,19 @@ pub fn owns(path: &[u8]) -> bool {
 }
 
 impl Tree {
-    /// The files of the GPU with this PCI device id.
-    pub fn new(pci_id: u16, revision: u8) -> Self {
+    /// The files of the GPU with this PCI device id, and of the kernel driver that has it.
+    pub fn new(pci_id: u16, revision: u8, driver: Option<&str>) -> Self {
         let link = |up: usize, to: &str| {
             Node::Link("../".repeat(up) + to.strip_prefix("/sys/").unwrap_or(to))
         };
         let file = |text: &str| Node::File(format!("{text}\n"));
         let pci = |name: &str| format!("{PCI_DEVICE}/{name}");
         let class = |name: &str| format!("{RENDER_CLASS}/{name}");
-        let uevent = format!("DRIVER=i915\nPCI_ID=8086:{pci_id:04X}\nPCI_SLOT_NAME=0000:00:02.0");
-        Self(vec![
-            ("/dev/dri".into(), Node::Directory),
-            ("/dev/dri/renderD128".into(), Node::Device),
-            ("/dev/dri/by-path".into(), Node::Directory),
-            ("/dev/dri/by-path/pci-0000:00:02.0-render".into(), link(1, "renderD128")),
+        let bound = driver.map_or(String::new(), |name| format!("DRIVER={name}\n"));
+        let uevent = format!("{bound}PCI_ID=8086:{pci_id:04X}\nPCI_SLOT_NAME=0000:00:02.0");
+        let mut nodes = vec![
             ("/sys/class/drm".into(), Node::Directory),
-            ("/sys/class/drm/renderD128".into(), link(2, RENDER_CLASS)),
-            ("/sys/dev/char/226:128".into(), link(2, RENDER_CLASS)),
+            ("/sys/bus/pci/devices".into(), Node::Directory),
             ("/sys/bus/pci/devices/0000:00:02.0".into(), link(3, PCI_DEVICE)),
             (PCI_DEVICE.into(), Node::Directory),
             (pci("vendor"), file("0x8086")),
@@ -75,14 +67,25 @@ impl Tree {
             (pci("subsystem_device"), file("0x0000")),
             (pci("class"), file("0x030000")),
             (pci("uevent"), file(&uevent)),
-            (pci("driver"), link(3, "bus/pci/drivers/i915")),
             (pci("subsystem"), link(3, "bus/pci")),
-            (pci("drm"), Node::Directory),
-            (RENDER_CLASS.into(), Node::Directory),
-            (class("dev"), file("226:128")),
-            (class("uevent"), file("MAJOR=226\nMINOR=128\nDEVNAME=dri/renderD128")),
-            (class("device"), link(3, "0000:00:02.0")),
-        ])
+        ];
+        if let Some(driver) = driver {
+            nodes.extend([
+                ("/dev/dri".into(), Node::Directory),
+                ("/dev/dri/renderD128".into(), Node::Device),
+                ("/dev/dri/by-path".into(), Node::Directory),
+                ("/dev/dri/by-path/pci-0000:00:02.0-render".into(), link(1, "renderD128")),
+                ("/sys/class/drm/renderD128".into(), link(2, RENDER_CLASS)),
+                ("/sys/dev/char/226:128".into(), link(2, RENDER_CLASS)),
+                (pci("driver"), link(3, &format!("bus/pci/drivers/{driver}"))),
+                (pci("drm"), Node::Directory),
+                (RENDER_CLASS.into(), Node::Directory),
+                (class("dev"), file("226:128")),
+                (class("uevent"), file("MAJOR=226\nMINOR=128\nDEVNAME=dri/renderD128")),
+                (class("device"), link(3, "0000:00:02.0")),
+            ]);
+        }
+        Self(nodes)
     }
 
     fn get(&self, path: &str) -> Option<&Node> {
@@ -129,7 +132,7 @@ mod tests {
 
     #[test]
     fn links_lead_to_the_pci_device() {
-        let tree = Tree::new(0x1912, 6);
+        let tree = Tree::new(0x1912, 6, Some("i915"));
         assert_eq!(
             tree.find("/sys/dev/char/226:128/device/device", true),
             Found::Node(format!("{PCI_DEVICE}/device"), Node::File("0x1912\n".into()))
@@ -141,8 +144,16 @@ mod tests {
     }
 
     #[test]
+    fn a_gpu_with_no_driver_is_only_on_the_bus() {
+        let tree = Tree::new(0x1912, 6, None);
+        assert_eq!(tree.find("/dev/dri", true), Found::Missing);
+        assert_eq!(tree.find("/sys/bus/pci/devices/0000:00:02.0/driver", false), Found::Missing);
+        assert_eq!(tree.list("/sys/bus/pci/devices").count(), 1);
+    }
+
+    #[test]
     fn other_gpus_are_hidden_and_other_files_are_not() {
-        let tree = Tree::new(0x1912, 6);
+        let tree = Tree::new(0x1912, 6, Some("i915"));
         assert_eq!(tree.find("/dev/dri/renderD129", true), Found::Missing);
         assert_eq!(tree.find("/dev/dri/../null", true), Found::Elsewhere);
         assert!(!owns(b"/dev/drive"));

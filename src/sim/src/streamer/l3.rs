@@ -2,8 +2,11 @@
 //!
 //! The counts of ways are second-hand: they are the sums of the partitions that Mesa lists.
 
+use cruller_hw::cmd::PipeControl;
 use cruller_hw::reg::{self, L3Control, L3Control2, L3Control3};
 use cruller_hw::{Generation, Layout, Platform};
+
+use super::caches::{ALL_READ_ONLY, invalidated_by};
 
 /// What the L3's registers say.
 pub struct Partition {
@@ -60,5 +63,46 @@ impl Partition {
             None
         };
         Self { has_slm: l3.slm_enable, is_unified: l3.all_allocation != 0, flaw }
+    }
+}
+
+/// How far the L3 is from being fit to partition. It takes three `PIPE_CONTROL`s, because an
+/// invalidation happens as the command is parsed, before its own stall. Second-hand: Mesa's
+/// `gen7_l3_state.c`.
+#[derive(Clone, Copy, Default)]
+pub enum Readiness {
+    /// A walker has used it.
+    Used,
+    /// It has been flushed, and this set of read-only caches has been invalidated since.
+    Flushed(u8),
+    /// i915 leaves it so between batches.
+    #[default]
+    Ready,
+}
+
+impl Readiness {
+    /// Accounts for a `PIPE_CONTROL`.
+    pub fn advance(&mut self, control: &PipeControl) {
+        *self = match *self {
+            Self::Used if control.cs_stall && control.dc_flush => Self::Flushed(0),
+            Self::Flushed(ALL_READ_ONLY) if control.cs_stall => Self::Ready,
+            Self::Flushed(caches) => Self::Flushed(caches | invalidated_by(control)),
+            same => same,
+        };
+    }
+
+    /// The rule that partitioning it now would break.
+    pub fn objection(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Used => "the L3 can be partitioned only after a DC flush with a CS stall",
+            Self::Flushed(ALL_READ_ONLY) => {
+                "the L3 can be partitioned only after a stall that follows the invalidation"
+            }
+            Self::Flushed(_) => {
+                "the L3 can be partitioned only after the flush is followed by an invalidation \
+                 of the texture, constant, state and instruction caches"
+            }
+            Self::Ready => return None,
+        })
     }
 }

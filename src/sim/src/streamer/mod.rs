@@ -6,6 +6,7 @@
 mod caches;
 mod heaps;
 mod l3;
+mod pipe_control;
 mod pipeline;
 
 use std::collections::HashMap;
@@ -13,9 +14,9 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use cruller_hw::cmd::{self, Command, MiSemaphoreWait, SemaphoreCompare};
-use cruller_hw::{Generation, reg};
+use cruller_hw::{Generation, Platform, reg};
 
-use self::caches::Caches;
+use self::caches::{Caches, Traffic};
 pub use self::heaps::Heaps;
 use self::pipeline::PipelineState;
 use crate::config::Config;
@@ -62,14 +63,29 @@ pub struct Gpu<'a> {
     pub kernels: &'a mut KernelCache,
 }
 
+/// Which registers a batch may touch.
+pub enum Privilege {
+    /// From Gen8: it may write those on the hardware's list.
+    Listed,
+    /// Before Gen8: any, as the command parser has checked them.
+    Approved,
+    /// Before Gen8: none, as the parser has objected for this reason.
+    Refused(String),
+}
+
 struct Streamer<'a> {
     gpu: Gpu<'a>,
     state: &'a mut ContextState,
     space: &'a AddressSpace,
     caches: Caches,
     /// The walkers that have started since the last stall.
-    running: Vec<Dispatch<'a>>,
+    running: Vec<(Dispatch<'a>, Traffic)>,
     duties: pipeline::Duties,
+    privilege: &'a Privilege,
+    /// The `PIPE_CONTROL`s since the last stall, less those that only invalidate.
+    since_stall: u32,
+    /// The modelled time that the batch's walkers have taken.
+    cycles: u64,
     /// The address and name of the current command.
     place: (u64, &'static str),
 }
@@ -80,21 +96,38 @@ pub fn run<'a>(
     state: &'a mut ContextState,
     space: &'a AddressSpace,
     start: u64,
+    privilege: &'a Privilege,
 ) -> Result<(), Fault> {
     let (caches, running, duties) = (Caches::new(space), Vec::new(), Default::default());
-    let mut streamer = Streamer { gpu, state, space, caches, running, duties, place: (start, "") };
+    let mut streamer = Streamer {
+        gpu,
+        state,
+        space,
+        caches,
+        running,
+        duties,
+        privilege,
+        since_stall: 0,
+        cycles: 0,
+        place: (start, ""),
+    };
     streamer.run(start).map_err(|fault| fault.at(streamer.place()))
 }
 
-/// Whether an unprivileged batch may write a register: those of the list in Skylake PRM vol. 6
-/// that concern GPGPU work, and the preemption control that i915 adds to it.
-fn is_writable(register: u32) -> bool {
+/// Whether an unprivileged batch may write a register: those of the lists in vol. 6 of the
+/// Broadwell and Skylake PRMs that concern GPGPU work, and the few more that Intel's runtime
+/// writes.
+fn is_listed(platform: &Platform, register: u32) -> bool {
+    let generation = platform.generation;
     let ranges = [0x2400..0x2420, 0x2500..0x250C, 0x2600..0x2680, 0x7000..0x700C];
     let singles = [0x2094, 0x20C0, 0xB118, 0xE400];
-    let named = [reg::CS_CHICKEN1, reg::PREEMPT_DEBUG, reg::L3CNTLREG, reg::DEBUG_CONTROL2];
+    let preemption =
+        if generation == Generation::Gen8 { reg::PREEMPT_DEBUG } else { reg::CS_CHICKEN1 };
+    let named = [preemption, reg::L3CNTLREG, reg::DEBUG_CONTROL2];
     ranges.iter().any(|range| range.contains(&register))
         || singles.contains(&register)
         || named.contains(&register)
+        || register == reg::SLICE_COMMON_ECO_CHICKEN1 && platform.short_name == "glk"
 }
 
 impl Streamer<'_> {
@@ -179,6 +212,15 @@ impl Streamer<'_> {
 
     fn execute(&mut self, command: Command, dwords: &[u32]) -> Result<(), Fault> {
         match command {
+            Command::MiLoadRegisterImm(_)
+            | Command::MiLoadRegisterMem(_)
+            | Command::MiLoadRegisterReg(_)
+            | Command::MiStoreRegisterMem(_)
+                if let Privilege::Refused(why) = self.privilege =>
+            {
+                let rule = "registers are reached only from a batch that i915's parser approves";
+                self.forbid(true, format_args!("{rule}, but {why}"));
+            }
             Command::MiLoadRegisterImm(_) => {
                 for pair in dwords[1..].chunks_exact(2) {
                     self.write_register(pair[0], pair[1])?;
@@ -239,7 +281,9 @@ impl Streamer<'_> {
     }
 
     fn write_register(&mut self, register: u32, value: u32) -> Result<(), Fault> {
-        if self.generation() >= Generation::Gen8 && !is_writable(register) {
+        if matches!(self.privilege, Privilege::Listed)
+            && !is_listed(self.gpu.config.device.platform, register)
+        {
             self.forbid(true, format!("an unprivileged batch cannot write register {register:#x}"));
             return Ok(());
         }

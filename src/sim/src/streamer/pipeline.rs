@@ -4,17 +4,19 @@
 //! are second-hand: Mesa's Intel drivers quote them from the PRMs.
 
 use cruller_hw::cmd::{
-    GpgpuWalker, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaVfeState, PipeControl,
-    Pipeline, PipelineSelect, PostSync, StateBaseAddress,
+    GpgpuWalker, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaVfeState, Pipeline,
+    PipelineSelect, StateBaseAddress,
 };
 use cruller_hw::state::{InterfaceDescriptor, ScratchSize};
 use cruller_hw::{Generation, Layout, reg};
 
 use super::Streamer;
+use super::caches::{INSTRUCTION, STATE, Traffic};
 use super::heaps::{Bases, Heaps};
-use super::l3::Partition;
+use super::l3::{Partition, Readiness};
 use crate::dispatch::Dispatch;
-use crate::memory::Access;
+use crate::inspect;
+use crate::memory::ADDRESS_MASK;
 use crate::report::{Fault, Trace};
 
 /// Walkers that may overlap. Hardware runs out of threads long before.
@@ -25,7 +27,7 @@ const PREFETCH_BYTES: usize = 128;
 /// The pipeline's part of a context.
 #[derive(Default)]
 pub struct PipelineState {
-    is_gpgpu: bool,
+    pub is_gpgpu: bool,
     bases: Bases,
     front_end: Option<MediaVfeState>,
     curbe: Vec<u8>,
@@ -37,8 +39,12 @@ pub struct PipelineState {
 pub struct Duties {
     /// A `MEDIA_STATE_FLUSH`.
     pub media_flush: bool,
-    /// The surface state base under which binding tables may have been cached.
-    cached_surface_base: Option<u64>,
+    /// The surface and dynamic state bases under which state may have been cached.
+    pub cached_bases: Option<[u64; 2]>,
+    pub l3: Readiness,
+    /// The invalidation that a new partition lacked, and where. It matters only to a later walker
+    /// of the same batch, as i915 invalidates before the next.
+    l3_objection: Option<(&'static str, String)>,
 }
 
 impl Streamer<'_> {
@@ -52,13 +58,18 @@ impl Streamer<'_> {
         }
         let mut statistics = vec![None; running.len()];
         for index in order {
-            statistics[index] = Some(running[index].run()?);
-            self.caches.collect(self.space, unified, |rule, object| {
-                report
-                    .rule(rule, format!("kernel {}, object {object}", running[index].kernel.hash));
+            let (dispatch, traffic) = &running[index];
+            let counts = statistics[index].insert(dispatch.run()?);
+            self.caches.collect(self.space, traffic, unified, |rule, object| {
+                report.rule(rule, format!("kernel {}, object {object}", dispatch.kernel.hash));
             });
+            let busy_eus = counts.threads.clamp(1, self.gpu.config.device.eus.into());
+            self.cycles += (counts.cycles + counts.stall_cycles) / busy_eus;
         }
         statistics.iter().flatten().for_each(|statistics| report.dispatch(statistics));
+        if self.cycles > self.gpu.config.batch_cycles() {
+            return Err(Fault::hang("the batch ran for longer than i915 allows"));
+        }
         Ok(())
     }
 
@@ -71,7 +82,7 @@ impl Streamer<'_> {
 
     fn require_media_flush(&mut self) {
         let rule = "a walker must be followed by MEDIA_STATE_FLUSH (WA 0243)";
-        self.forbid(self.duties.media_flush, rule);
+        self.forbid(self.duties.media_flush && self.generation() >= Generation::Gen8, rule);
         self.duties.media_flush = false;
     }
 
@@ -85,37 +96,12 @@ impl Streamer<'_> {
         self.drain()
     }
 
-    pub(super) fn pipe_control(&mut self, control: &PipeControl) -> Result<(), Fault> {
-        if control.post_sync.is_some() {
-            self.forbid_global(control.use_global_gtt);
-            self.forbid(
-                !self.running.is_empty(),
-                "a post-sync operation needs an earlier PIPE_CONTROL with a CS stall (WA 0673)",
-            );
-        }
-        if control.cs_stall || control.post_sync.is_some() {
-            self.drain()?;
-        }
-        self.caches.flush(control);
-        if control.state_cache_invalidate || control.texture_cache_invalidate {
-            self.duties.cached_surface_base.take_if(|_| self.running.is_empty());
-        }
-        let value = match control.post_sync {
-            None => return Ok(()),
-            Some(PostSync::Immediate) => control.immediate_data,
-            Some(PostSync::Timestamp) => self.gpu.clock.now(),
-            Some(PostSync::DepthCount) => return Err(Fault::unsupported("the depth count")),
-        };
-        // The write is of a qword, and bit 2 of its address is ignored.
-        self.space.write(control.address & !7, value, "the post-sync address")
-    }
-
     pub(super) fn select_pipeline(&mut self, select: &PipelineSelect) -> Result<(), Fault> {
         self.require_idle()?;
         let is_gpgpu = select.pipeline == Pipeline::Gpgpu;
         if select.mask & 3 == 3 && is_gpgpu != self.state.pipeline.is_gpgpu {
             self.forbid(
-                self.caches.hold_any(&[Access::Write, Access::Sampler, Access::Constant]),
+                !self.caches.are_empty(),
                 "changing pipelines needs the caches flushed and invalidated first",
             );
             self.state.pipeline.is_gpgpu = is_gpgpu;
@@ -128,10 +114,12 @@ impl Streamer<'_> {
     }
 
     pub(super) fn partition_l3(&mut self) -> Result<(), Fault> {
-        self.require_idle()?;
-        let is_dirty = self.caches.hold_any(&[Access::Write]);
-        self.forbid(is_dirty, "the L3 can be partitioned only after a DC flush");
-        Ok(())
+        match (self.duties.l3, self.duties.l3.objection()) {
+            (Readiness::Used, Some(rule)) => self.forbid(true, rule),
+            (_, Some(rule)) => _ = self.duties.l3_objection.get_or_insert((rule, self.place())),
+            (_, None) => {}
+        }
+        self.drain()
     }
 
     pub(super) fn set_bases(&mut self, new: &StateBaseAddress) -> Result<(), Fault> {
@@ -163,6 +151,11 @@ impl Streamer<'_> {
         self.forbid(
             vfe.max_threads > self.gpu.config.device.threads() + 1,
             "the maximum number of threads is more than the GPU has",
+        );
+        let room = self.gpu.config.device.max_curbe_registers();
+        self.forbid(
+            vfe.curbe_allocation_size > room,
+            format_args!("the URB has room for a CURBE of only {room} registers"),
         );
         self.state.pipeline.front_end = Some(vfe);
         Ok(())
@@ -238,6 +231,22 @@ impl Streamer<'_> {
         }
     }
 
+    /// The dimensions of a walker that takes them from registers. The rules are from the Broadwell
+    /// PRM's vol. 15, under "GPGPU Indirect Thread Dispatch".
+    fn indirect_dimensions(&self, walker: &GpgpuWalker) -> Result<[u32; 3], Fault> {
+        let dimensions = reg::GPGPU_DISPATCHDIM.map(|register| self.read_register(register));
+        if self.generation() == Generation::Gen8 {
+            self.forbid(
+                walker.indirect_data_length != 0,
+                "on Gen8 an indirect walker must take its payload from the CURBE",
+            );
+            if dimensions.contains(&0) {
+                return Err(Fault::hang("on Gen8 an indirect walker cannot have a dimension of 0"));
+            }
+        }
+        Ok(dimensions)
+    }
+
     pub(super) fn start_walker(&mut self, mut walker: GpgpuWalker) -> Result<(), Fault> {
         let (config, front_end, heaps) = (self.gpu.config, self.front_end()?, self.heaps());
         self.require_media_flush();
@@ -246,11 +255,11 @@ impl Streamer<'_> {
         }
         if walker.indirect_parameters {
             [walker.dimension_x, walker.dimension_y, walker.dimension_z] =
-                reg::GPGPU_DISPATCHDIM.map(|register| self.read_register(register));
+                self.indirect_dimensions(&walker)?;
         }
         let descriptor = self.descriptor(walker.interface_descriptor)?;
         let code = self.space.code(heaps.instruction.base + descriptor.kernel_start)?;
-        let kernel = self.gpu.kernels.get(code, &config.device, &config.report);
+        let kernel = self.gpu.kernels.get(code, config);
         heaps.instruction.address(descriptor.kernel_start, kernel.bytes(), "the kernel")?;
         self.forbid(
             kernel.bytes() + PREFETCH_BYTES > code.len(),
@@ -261,10 +270,26 @@ impl Streamer<'_> {
             self.forbid(true, rule);
         }
         let slm_bytes = descriptor.shared_local_memory_size.bytes();
+        if let Some((rule, place)) = self.duties.l3_objection.take() {
+            config.report.rule(rule, place);
+        }
+        let generation = self.generation();
+        let mut instructions = kernel.instructions.iter().flat_map(|located| &located.inst);
+        let bases = [heaps.surface, heaps.dynamic.base];
         self.forbid(
-            self.duties.cached_surface_base.is_some_and(|base| base != heaps.surface),
-            "a new surface state base needs a state or texture cache invalidation",
+            self.duties.cached_bases.is_some_and(|cached| cached != bases),
+            "a new surface or dynamic state base needs a state or texture cache invalidation",
         );
+        let fetches = [
+            (heaps.instruction.base, descriptor.kernel_start, INSTRUCTION),
+            (heaps.surface, descriptor.binding_table_pointer.into(), STATE),
+            (heaps.dynamic.base, descriptor.sampler_state_pointer.into(), STATE),
+        ];
+        let traffic = Traffic {
+            fetches: fetches.map(|(base, offset, cache)| ((base + offset) & ADDRESS_MASK, cache)),
+            renders: generation == Generation::Gen7
+                && instructions.any(|inst| inspect::writes_render_cache(generation, inst)),
+        };
         let dispatch = Dispatch {
             config,
             space: self.space,
@@ -277,11 +302,16 @@ impl Streamer<'_> {
             slm_bytes: if has_slm { slm_bytes as usize } else { 0 },
         };
         dispatch.check(|is_broken, rule| self.forbid(is_broken, rule))?;
-        self.duties = Duties { media_flush: true, cached_surface_base: Some(heaps.surface) };
+        self.duties = Duties {
+            media_flush: true,
+            cached_bases: Some(bases),
+            l3: Readiness::Used,
+            l3_objection: None,
+        };
         if self.running.len() == MAX_RUNNING {
             self.drain()?;
         }
-        self.running.push(dispatch);
+        self.running.push((dispatch, traffic));
         Ok(())
     }
 }

@@ -82,7 +82,7 @@ fn bad_addresses_are_refused() {
 fn resets_are_counted_and_lead_to_a_ban() {
     let gpu = patient_gpu();
     let unknown = batch(&gpu, &[vec![0x7FFF_0000, 0]]);
-    for resets in 1..=4 {
+    for resets in 1..=3 {
         gpu.submit(&mut [movable(unknown)]).unwrap();
         gpu.read(unknown);
         let stats = gpu.ioctl(number::GET_RESET_STATS, uapi::ResetStats::default()).unwrap();

@@ -43,6 +43,8 @@ impl Gpu {
         let mut config = Config::new(model(name));
         config.report.verdict = Some(findings.path().into());
         (config.hang_cycles, config.workers) = (CYCLES_PER_MILLISECOND, 3);
+        // A launch pins its objects, so that its commands need no relocations.
+        config.has_neighbours = false;
         change(&mut config);
         let generation = config.device.generation();
         Self { client: Client::new(Device::new(Arc::new(config))), generation, findings }

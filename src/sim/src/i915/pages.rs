@@ -1,0 +1,107 @@
+//! The host memory behind objects and their maps.
+
+use std::ptr;
+
+use libc::{c_int, c_void};
+
+use super::Errno;
+
+/// Shared anonymous memory. Mappings made from it keep its pages after it is gone.
+pub struct Pages {
+    pub start: usize,
+    size: usize,
+}
+
+impl Pages {
+    pub fn new(size: usize) -> Result<Self, Errno> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: a new mapping disturbs nothing.
+        match unsafe { libc::mmap(ptr::null_mut(), size, access, flags, -1, 0) } {
+            libc::MAP_FAILED => Err(Errno(libc::ENOMEM)),
+            start => Ok(Self { start: start as usize, size }),
+        }
+    }
+
+    /// Maps some of the pages a second time.
+    ///
+    /// # Safety
+    /// Whatever is mapped at `window.fixed` may be replaced.
+    pub unsafe fn alias(&self, window: Window) -> Result<*mut c_void, Errno> {
+        let Window { offset, size, access, fixed } = window;
+        if size == 0 || offset.checked_add(size).is_none_or(|end| end > self.size) {
+            return Err(Errno(libc::EINVAL));
+        }
+        let flags = libc::MREMAP_MAYMOVE | fixed.map_or(0, |_| libc::MREMAP_FIXED);
+        let (from, to) = ((self.start + offset) as *mut c_void, fixed.unwrap_or(ptr::null_mut()));
+        // SAFETY: with an old size of 0, mremap leaves the old mapping as it is.
+        unsafe {
+            let alias = libc::mremap(from, 0, size, flags, to);
+            if alias == libc::MAP_FAILED || libc::mprotect(alias, size, access) != 0 {
+                return Err(Errno::last());
+            }
+            Ok(alias)
+        }
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is this value's own.
+        unsafe { libc::munmap(self.start as *mut c_void, self.size) };
+    }
+}
+
+/// The part of an object to map, and how.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub offset: usize,
+    pub size: usize,
+    pub access: c_int,
+    pub fixed: Option<*mut c_void>,
+}
+
+type Oword = [u8; 16];
+
+/// A copy of an object, for a map that must show something other than the object's own bytes.
+///
+/// Hardware translates or caches each access. A view is instead merged with the object, whenever
+/// one side could next see the other's writes.
+pub struct View {
+    pub pages: Pages,
+    /// The view as of the last merge, which tells which side has changed a byte.
+    merged: Vec<Oword>,
+}
+
+impl View {
+    /// A view of zeros.
+    pub fn new(size: usize) -> Result<Self, Errno> {
+        Ok(Self { pages: Pages::new(size)?, merged: vec![[0; 16]; size / 16] })
+    }
+
+    /// Gives each side the other's changes. Where both have changed a byte, the view wins.
+    /// `place` says where in the object an offset of the view is.
+    pub fn merge(&mut self, object: &Pages, place: impl Fn(usize) -> usize) {
+        for (index, merged) in self.merged.iter_mut().enumerate() {
+            let offset = place(16 * index);
+            if offset + 16 > object.size {
+                continue;
+            }
+            let sides = [self.pages.start + 16 * index, object.start + offset];
+            let sides = sides.map(|address| address as *mut Oword);
+            // SAFETY: both owords are inside their mappings.
+            let [viewed, stored] = sides.map(|side| unsafe { side.read() });
+            if viewed != *merged || stored != *merged {
+                let newer = |at| if viewed[at] == merged[at] { stored[at] } else { viewed[at] };
+                *merged = std::array::from_fn(|at: usize| newer(at));
+                // A side that is up to date is left alone, as it may be in use.
+                for (side, old) in sides.into_iter().zip([viewed, stored]) {
+                    if old != *merged {
+                        // SAFETY: as above.
+                        unsafe { side.write(*merged) };
+                    }
+                }
+            }
+        }
+    }
+}
