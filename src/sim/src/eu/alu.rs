@@ -3,12 +3,12 @@
 //! Hardware computes integers with more bits than any operand has. Here an instruction uses 32
 //! bits where the extra ones cannot show in its result, and 64 otherwise.
 
-use cruller_hw::eu::{Alu, AluOp, Condition, Dst, Imm, Inst, RegSrc, Src, Type};
+use cruller_hw::eu::{Alu, AluOp, Arf, Condition, Dst, Imm, Inst, Place, RegSrc, Src, Type};
 use cruller_hw::{Generation, Platform};
 
 use super::convert::{FloatMode, integer_range};
 use super::operand::{destination_stride, grf_offset, held_type, is_accumulator};
-use super::registers::{FLOAT_ACC, FlagBits, FlagTest, INTEGER_ACC};
+use super::registers::{FlagBits, FlagTest, INTEGER_ACC};
 use super::step::{Builder, Step, Value, with_float, with_integer, with_type};
 use crate::host::Rounding;
 use crate::poison;
@@ -246,7 +246,9 @@ impl Lowering<'_> {
         if ty.is_float() {
             let second = usize::from(self.inst.channel_offset) * ty.bytes() % 64 / 32 == 1;
             let second = second && ty != Type::DF && self.b.channels * ty.bytes() <= 32;
-            (FLOAT_ACC + 32 * usize::from(second) + offset, destination_stride(dst))
+            let place = Place::Arf { reg: Arf::Accumulator(second.into()), offset: offset as u8 };
+            let (start, spread) = self.b.locate(place, ty).expect("acc0 and acc1 are simulated");
+            (start, spread * destination_stride(dst))
         } else {
             let size = self.alu.sources.iter().map(|src| src.ty().bytes()).fold(2, usize::max);
             let size = size.max(dst.ty.bytes());
@@ -304,7 +306,7 @@ impl Lowering<'_> {
             self.b.compare(condition, values, flag);
         }
         let dst = &self.alu.dst;
-        if dst.place != cruller_hw::eu::Place::Null {
+        if dst.place != Place::Null {
             let ty = held_type(dst.place, dst.ty);
             let [ones, zeros] = [!0, 0].map(|bits| Value::constant(ty, |_| bits));
             let result = self.b.select(FlagTest::set(flag), &ones, &zeros);

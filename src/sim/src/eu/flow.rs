@@ -101,7 +101,11 @@ pub fn lower(kernel: &Kernel, index: usize, inst: &Inst) -> Result<Flow, Fault> 
         Op::Return { link: place } => Kind::Return { link: link(place)? },
         _ => return Err(Fault::unsupported("a call to an absolute address")),
     };
-    let moves_thread = matches!(kind, Kind::Call { .. } | Kind::Return { .. }) && inst.no_mask;
+    let moves_thread = match kind {
+        Kind::Jump(_) => true,
+        Kind::Call { .. } | Kind::Return { .. } => inst.no_mask,
+        _ => false,
+    };
     Ok(Flow { kind, scalar: inst.exec_size == ExecSize::Simd1 || moves_thread })
 }
 

@@ -128,6 +128,20 @@ impl Indirect {
 }
 
 impl Builder {
+    /// The offset of a direct operand's first element, and what its strides are multiplied by.
+    ///
+    /// Before Gen8 a float in the accumulator is the low dword of the channel's integer: Beignet
+    /// reads the low half of every product that way. Later manuals forbid a change of type.
+    pub fn locate(&self, place: Place, ty: Type) -> Result<(usize, usize), Fault> {
+        let start = direct_offset(place, ty)?;
+        let is_shared = self.platform.generation < Generation::Gen8 && ty == Type::F;
+        Ok(if is_shared && is_accumulator(place) {
+            (INTEGER_ACC + 2 * (start - registers::FLOAT_ACC), 2)
+        } else {
+            (start, 1)
+        })
+    }
+
     /// The places of an indirect operand. `element` gives a channel's row, if each has an address,
     /// and its bytes from that address.
     fn indirect(
@@ -175,8 +189,8 @@ impl Builder {
             }),
             _ => {}
         }
-        let (start, ty) = (direct_offset(src.place, src.ty)?, held_type(src.place, src.ty));
-        let elements: [usize; 32] = std::array::from_fn(|lane| source_element(&src, lane));
+        let ((start, spread), ty) = (self.locate(src.place, src.ty)?, held_type(src.place, src.ty));
+        let elements: [usize; 32] = std::array::from_fn(|lane| spread * source_element(&src, lane));
         let has_stride = |stride| (0..self.channels).all(|lane| elements[lane] == lane * stride);
         Ok(match [0, 1, 2, 4].into_iter().find(|&stride| has_stride(stride)) {
             Some(stride) => self.read_strided(start, ty, stride),
@@ -251,8 +265,8 @@ impl Builder {
                 Ok(value)
             }
             place => {
-                let start = direct_offset(place, dst.ty)?;
-                Ok(self.write_strided(value, start, stride, !overlaps))
+                let (start, spread) = self.locate(place, dst.ty)?;
+                Ok(self.write_strided(value, start, spread * stride, !overlaps))
             }
         }
     }

@@ -3,20 +3,8 @@
 use AluOp::*;
 use Type::*;
 
+use super::code::*;
 use super::*;
-
-fn set_control(bits: u16) -> Inst {
-    let current = RegSrc::new(Arf::Control, UD, Region::SCALAR);
-    let or = alu(Or, Dst::new(Arf::Control, UD, 1), &[current.into(), Imm::UW(bits).into()]);
-    let hints = Hints { thread: Some(ThreadControl::Switch), ..Hints::default() };
-    Inst { no_mask: true, hints, ..Inst::new(ExecSize::Simd1, Op::Alu(or)) }
-}
-
-fn with(inst: Inst, change: impl FnOnce(&mut Alu)) -> Inst {
-    let Op::Alu(mut alu) = inst.op else { panic!("{inst} is not arithmetic") };
-    change(&mut alu);
-    Inst { op: Op::Alu(alu), ..inst }
-}
 
 /// The first channel's result of `op` on two values.
 fn binary(op: AluOp, ty: Type, a: Imm, b: Imm, saturate: bool) -> u32 {
@@ -75,21 +63,6 @@ fn channels_loop_for_as_long_as_each_needs() {
 }
 
 #[test]
-fn hardware_sine_is_close_but_not_exact() {
-    let sources = Sources::One([src(20, F)]);
-    let sine = Op::Math {
-        function: MathFn::Sin,
-        dst: dst(11, F),
-        sources,
-        saturate: false,
-        early_out: None,
-    };
-    let data = storing(&[set(20, Imm::F(1f32.to_bits())), Inst::new(ExecSize::Simd8, sine)]).data();
-    let error = (f32::from_bits(data[0]) - 1f32.sin()).abs();
-    assert!(4.0 * f32::EPSILON < error && error < 0.0008, "{error}");
-}
-
-#[test]
 fn illegal_instructions_are_found() {
     let region = |offset, region| [RegSrc::new(Grf(20).at(offset), UD, region).into()];
     let copy = |sources: [Src; 1]| simd8(Mov, dst(30, UD), &sources);
@@ -128,4 +101,14 @@ fn illegal_instructions_are_found() {
     for (inst, finding) in cases {
         Launch::new(&[inst]).assert_finds(finding);
     }
+}
+
+/// The sources are widened to the execution type first (IVB 3.3.8), and that has a spare bit.
+#[test]
+fn the_most_negative_integers_negate_to_positive_ones() {
+    let negate = |value: Imm, from| {
+        let narrow = region(Grf(20), from, [0, 1, 0]);
+        result("skl", &[set(20, value), mov(8, dst(11, D), negated(narrow))])[0]
+    };
+    assert_eq!([negate(Imm::W(-128), B), negate(Imm::W(-32768), W)], [128, 32768]);
 }

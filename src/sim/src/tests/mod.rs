@@ -1,10 +1,13 @@
 //! Hand-built batches and kernels, submitted through the ioctls.
 
 mod batches;
+mod code;
 mod coverage;
 mod data_port;
+mod eu_traps;
 mod instructions;
 mod kernel_driver;
+mod older_parts;
 mod sampler;
 mod surfaces;
 
