@@ -84,17 +84,22 @@ macro_rules! formats {
             /// The format of a surface.
             pub enum SurfaceFormat {
                 $($name = $code $text,)*
+                Yuyv = 0x182 "YCRCB_NORMAL",
+                Vyuy = 0x183 "YCRCB_SWAPUVY",
+                Yvyu = 0x18F "YCRCB_SWAPUV",
+                Uyvy = 0x190 "YCRCB_SWAPY",
+                Nv12 = 0x1A5 "PLANAR_420_8",
                 /// Bytes, for untyped messages.
                 Raw = 0x1FF "RAW",
             }
         }
 
         impl SurfaceFormat {
-            /// How it stores a texel; `None` for [`Self::Raw`].
+            /// How it stores a texel; `None` for [`Self::Raw`] and the video formats.
             pub const fn layout(self) -> Option<TexelLayout> {
                 let (order, kind, channel_bytes) = match self {
                     $(Self::$name => (Order::$order, Kind::$kind, $bytes),)*
-                    Self::Raw => return None,
+                    _ => return None,
                 };
                 Some(TexelLayout { order, kind, channel_bytes })
             }

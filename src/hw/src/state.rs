@@ -91,6 +91,8 @@ layout! {
         /// In units of four texels.
         x_offset: u8 = dw 5, bits 31:25,
         auxiliary_mode: u8 = dw 6, bits 2:0 [before Gen8: dw 6, bit 0],
+        /// Where a planar format's second plane starts. Its low bits are in `auxiliary_mode`.
+        uv_plane_row: u32 = dw 6, aligned 13:3 [since Gen8],
         select_alpha: ChannelSelect = dw 7, bits 18:16 [since Gen75] else ChannelSelect::Alpha,
         select_blue: ChannelSelect = dw 7, bits 21:19 [since Gen75] else ChannelSelect::Blue,
         select_green: ChannelSelect = dw 7, bits 24:22 [since Gen75] else ChannelSelect::Green,

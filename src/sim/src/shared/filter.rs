@@ -94,7 +94,11 @@ impl Call<'_, '_> {
     fn fetch(&mut self, image: &Image, coordinates: [&Lanes<u32>; 3], border: [u32; 4]) -> Colours {
         let (inside, addresses) = (image.inside(coordinates), image.addresses(coordinates));
         let (mut texels, mut colours) = ([[0; 16]; 4], [[0; 16]; 4]);
-        self.move_texels((image, Access::Sampler), &addresses, inside & self.mask, &mut texels);
+        let mask = inside & self.mask;
+        match image.yuv {
+            None => self.move_texels((image, Access::Sampler), &addresses, mask, &mut texels),
+            Some(yuv) => texels[0] = self.gather_yuv((image, yuv), coordinates, mask),
+        }
         for (component, values) in colours.iter_mut().enumerate() {
             *values = texel::decode(image.layout, &texels, component);
             if self.mask & !inside != 0

@@ -8,6 +8,7 @@ use cruller_hw::tiling::Tiling;
 use super::Call;
 use super::geometry::{Arrangement, Geometry, minified};
 use super::window::Window;
+use super::yuv::Yuv;
 use crate::config::Config;
 use crate::eu::registers::lanes;
 use crate::memory::{ADDRESS_MASK, Access};
@@ -23,6 +24,7 @@ pub type Lanes<T> = [T; 16];
 pub struct Image {
     pub format: SurfaceFormat,
     pub layout: TexelLayout,
+    pub yuv: Option<Yuv>,
     /// The width, the height, and the slices or layers.
     pub size: [u32; 3],
     /// The coordinates that are filtered: 1 to 3.
@@ -40,7 +42,7 @@ pub struct Image {
     tiling: Tiling,
     is_swizzled: bool,
     /// Bytes from one texel of a row to the next.
-    step: u32,
+    pub step: u32,
     /// Bytes from one row to the next.
     pitch: u32,
     /// The texel and row at which level 0 starts.
@@ -61,9 +63,9 @@ impl Image {
         state: &SurfaceState,
         mut broke: impl FnMut(&str),
     ) -> Result<Option<Self>, Fault> {
-        let Some(layout) =
-            state.format.layout().filter(|_| state.surface_type != SurfaceType::Null)
-        else {
+        let yuv = Yuv::of(state);
+        let layout = state.format.layout().or(yuv.map(|_| Yuv::LAYOUT));
+        let Some(layout) = layout.filter(|_| state.surface_type != SurfaceType::Null) else {
             return Ok(None);
         };
         let generation = config.device.generation();
@@ -73,6 +75,7 @@ impl Image {
         let flat = Self {
             format: state.format,
             layout,
+            yuv,
             size: [state.width, state.height, layers],
             dimensions: 2,
             is_array: state.is_array,
@@ -85,7 +88,7 @@ impl Image {
             base: state.base_address & ADDRESS_MASK,
             tiling: state.tiling,
             is_swizzled: config.swizzles,
-            step: layout.bytes() as u32,
+            step: yuv.map_or(layout.bytes() as u32, Yuv::step),
             pitch: state.pitch,
             corner: [4 * u32::from(state.x_offset), rows_in_offset * u32::from(state.y_offset)],
             first_slice: state.minimum_array_element,
@@ -121,7 +124,8 @@ impl Image {
             }
             other => return Err(Fault::unsupported(other)),
         };
-        if state.multisamples_log2 | state.auxiliary_mode != 0 {
+        let is_planar = matches!(yuv, Some(Yuv::Planar(_)));
+        if state.multisamples_log2 != 0 || state.auxiliary_mode != 0 && !is_planar {
             return Err(Fault::unsupported("a multisampled or compressed surface"));
         }
         whole.level(0).check(state, &mut broke);

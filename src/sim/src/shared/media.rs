@@ -31,8 +31,8 @@ impl Call<'_, '_> {
             self.wrote_image();
         }
         // For these messages, the surface's width counts dwords whatever its format.
-        let texel = image.layout.bytes() as i64;
-        let texels = (4 * image.size[0] / texel as u32).max(1);
+        let texel = i64::from(image.step);
+        let texels = (4 * image.size[0] / image.step).max(1);
         let edge = |at: i64, size: u32| at.clamp(0, i64::from(size) - 1);
         for (row, column) in (0..height).flat_map(|row| (0..width).map(move |column| (row, column)))
         {

@@ -15,6 +15,7 @@ mod scattered;
 mod texel;
 mod typed;
 mod window;
+mod yuv;
 
 use std::fmt::Display;
 

@@ -57,7 +57,14 @@ impl Call<'_, '_> {
     ) -> Result<MessageCost, Fault> {
         self.mask &= first_lanes(simd.channels());
         let (mut colours, mut issue) = ([[0; 16]; 4], simd.channels() as u32 / 2);
-        if let Some(image) = self.image(surface)? {
+        if let Some(mut image) = self.image(surface)? {
+            let filters = !matches!(op, SamplerOp::Ld | SamplerOp::LdLz | SamplerOp::ResInfo);
+            // A 1D surface is filtered as a row of a 2D one, so that a border can seep in from
+            // above (Bay Trail PRM vol. 2d, SAMPLER_STATE). The Broxton PRM repeats the warning,
+            // but Intel's driver for Gen8 and Gen9 takes no notice.
+            if filters && self.generation() < Generation::Gen8 && !image.is_array {
+                image.dimensions = image.dimensions.max(2);
+            }
             let (registers, (axes, level)) =
                 (registers_for(simd, 4), positions(self.generation(), op));
             let parameter = |position| self.parameter(position * registers, registers);

@@ -122,15 +122,9 @@ impl Call<'_, '_> {
         Ok(sampler)
     }
 
-    /// The faults of border colours before Gen8. The one of 1D surfaces is in the Bay Trail PRM,
-    /// vol. 2d, SAMPLER_STATE. The Broxton PRM repeats it, but Intel's driver for Gen8 and Gen9
-    /// takes no notice. The others are second-hand, from Beignet and Mesa.
+    /// The faults of border colours before Gen8. They are second-hand, from Beignet and Mesa.
     fn apply_gen7_faults(&mut self, sampler: &mut Sampler, image: &Image) {
-        let has_border = |modes: &[TexCoordMode]| modes.contains(&TexCoordMode::ClampBorder);
-        if image.dimensions == 1 && sampler.is_linear && has_border(&sampler.modes[1..2]) {
-            self.broke("a 1D surface is blended with the border colour if the V mode has a border");
-        }
-        if !has_border(&sampler.modes[..image.dimensions]) {
+        if !sampler.modes[..image.dimensions].contains(&TexCoordMode::ClampBorder) {
             return;
         }
         let border = match texel::is_integer(image.layout) {

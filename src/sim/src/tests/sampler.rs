@@ -80,7 +80,8 @@ fn trap_16_a_1d_surface_obeys_the_v_mode() {
         filter_linearly(&mut scene);
         assert_eq!(float(&scene.sample(&[3.0])), 2.5);
         scene.sampler.address_y = TexCoordMode::ClampBorder;
-        assert_caught(&scene.sample(&[3.0]), "a 1D surface is blended with the border colour");
+        assert_eq!(float(&scene.sample(&[3.0])), (2.5 + 9999.0) / 2.0);
+        assert_eq!(float(&scene.sample(&[3.0, 0.5])), 2.5);
     }
 }
 
@@ -175,4 +176,16 @@ fn a_uniform_load_takes_any_byte_of_a_buffer() {
         let expected = if gpu == "skl" { [5; 4] } else { [5, 6, 7, 8] };
         assert_eq!(scene.launch(&[20], &[load]).data()[..4], expected);
     }
+}
+
+#[test]
+fn video_formats_share_their_colour() {
+    let red = |format, at| {
+        let mut scene = Scene::new("skl", format);
+        (scene.texels[0], scene.texels[8 * 16]) = (0x0403_0201, 0x0807_0605);
+        scene.surface.uv_plane_row = if format == Nv12 { 8 } else { 0 };
+        (255.0 * float(&scene.load(at, 0))).round()
+    };
+    assert_eq!([Yuyv, Yvyu, Uyvy, Vyuy].map(|format| red(format, [1, 0, 0])), [4.0, 2.0, 3.0, 1.0]);
+    assert_eq!([[1, 1, 0], [2, 0, 0]].map(|at| red(Nv12, at)), [6.0, 8.0]);
 }
