@@ -16,6 +16,7 @@ mod memory;
 mod program;
 pub mod raw;
 mod session;
+pub mod sim;
 
 pub use bytemuck::Pod;
 pub use memory::{Buffer, Image, Sampler, Shape};

@@ -101,6 +101,20 @@ impl Session {
         check(unsafe { sys::clFinish(self.queue()) });
     }
 
+    /// Keeps the commands that `enqueue` gives from starting until it has given them all, so that
+    /// they share a batch.
+    #[track_caller]
+    pub fn hold_back(&self, enqueue: impl FnOnce()) {
+        // SAFETY: the context and the queue are live, and the list holds one event.
+        unsafe {
+            let gate = create(|e| sys::clCreateUserEvent(self.context(), e));
+            let _owner = Owned::new(gate, sys::clReleaseEvent);
+            check(sys::clEnqueueBarrierWithWaitList(self.queue(), 1, &gate, null_mut()));
+            enqueue();
+            check(sys::clSetUserEventStatus(gate, sys::CL_COMPLETE));
+        }
+    }
+
     /// A fact about the device.
     #[track_caller]
     pub fn device_value<T: Pod>(&self, name: sys::cl_device_info) -> T {
