@@ -342,6 +342,18 @@ mod tests {
     }
 
     #[test]
+    fn the_last_thread_of_every_part_has_scratch_space() {
+        for device in Device::all() {
+            let Device { slices, subslices, eus, threads_per_eu, .. } = device;
+            let [slice, subslice, eu, thread] =
+                [slices, subslices / slices, eus / subslices, threads_per_eu]
+                    .map(|count| count - 1);
+            let slot = device.scratch_slot(slice, subslice, eu, thread);
+            assert!((device.threads() - 1..device.scratch_slots()).contains(&slot), "{device:?}");
+        }
+    }
+
+    #[test]
     fn each_abbreviation_names_a_part_of_its_platform() {
         for &platform in Platform::ALL {
             assert_eq!(Device::from_name(platform.short_name).unwrap().platform, platform);

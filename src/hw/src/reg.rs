@@ -79,7 +79,7 @@ layout! {
         urb_allocation: u8 = dw 0, bits 6:1,
         /// The URB takes the ways of the two banks that SLM leaves.
         urb_low_bandwidth: bool = dw 0, bit 7,
-        all_allocation: u8 = dw 0, bits 13:8,
+        all_allocation: u8 = dw 0, bits 13:8 [until Gen7],
         read_only_allocation: u8 = dw 0, bits 19:14,
         read_only_low_bandwidth: bool = dw 0, bit 20,
         dc_allocation: u8 = dw 0, bits 26:21,

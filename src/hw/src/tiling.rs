@@ -70,6 +70,14 @@ mod tests {
         assert_eq!(Tiling::X.offset(1024, 0, 8), 2 * 4096);
     }
 
+    /// As `i915_drm.h` names the modes: 9 and 10 for X tiles, and 9 for Y tiles.
+    #[test]
+    fn higher_bits_flip_bit_6() {
+        let offsets = [64, 512, 1024, 1536 + 64, 2048];
+        assert_eq!(offsets.map(|at| Tiling::X.swizzle(at) ^ at), [0, 64, 64, 0, 0]);
+        assert_eq!(offsets.map(|at| Tiling::Y.swizzle(at) ^ at), [0, 64, 0, 64, 0]);
+    }
+
     #[test]
     fn y_tiles_hold_columns_of_owords() {
         assert_eq!(Tiling::Y.offset(256, 3, 1), 16 + 3);

@@ -22,7 +22,6 @@ const REQUEST_MILLISECONDS: u64 = 20_000;
 /// How the simulator behaves.
 #[derive(Debug)]
 pub struct Config {
-    /// For a GPU that is not known, a Skylake under its id.
     pub device: Device,
     /// Whether the GPU is one that can be simulated.
     pub is_known: bool,
@@ -95,14 +94,9 @@ impl Config {
     fn from_environment() -> Result<Self, String> {
         let name = env::var("CRULLER_SIM_GPU").unwrap_or_else(|_| "skl".into());
         let gpu: Gpu = name.parse().map_err(|why| format!("CRULLER_SIM_GPU: {why}"))?;
-        let device = match gpu {
-            Gpu::Known(device) => device,
-            Gpu::Unknown(pci_id) => {
-                Device { pci_id, ..Device::from_name("skl").expect("it is in the table") }
-            }
-        };
+        let device = gpu.device();
         let mut config = Self { is_known: matches!(gpu, Gpu::Known(_)), ..Self::new(device) };
-        Variant::from_environment()?.into_iter().for_each(|variant| config.vary(variant));
+        Variant::from_environment()?.iter().try_for_each(|variant| config.vary(variant))?;
         config.injections = Injection::from_environment()?;
         config.defects = Defect::from_environment()?;
         config.defects.sort_unstable();
@@ -129,13 +123,16 @@ impl Config {
     }
 
     /// Makes the machine differ from the usual one.
-    pub fn vary(&mut self, variant: Variant) {
+    pub fn vary(&mut self, variant: &Variant) -> Result<(), String> {
+        variant.check(&self.device)?;
         match variant {
             Variant::NoNode => self.driver = None,
             Variant::NoAccess => self.has_access = false,
-            Variant::Driver(name) => self.driver = self.driver.take().map(|_| name),
+            Variant::Driver(name) => self.driver = self.driver.take().map(|_| name.clone()),
             Variant::NoSwizzle => self.swizzles = false,
+            Variant::Eus(eus) => self.device.eus = *eus,
         }
+        Ok(())
     }
 
     /// A batch that runs for longer than this has hung. Only Gen9 can yield to a heartbeat.

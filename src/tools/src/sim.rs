@@ -35,7 +35,7 @@ pub struct Args {
     /// Cause a fault: IOCTL:ERROR, hang or ban, then @N, @N-M, @N- or @/N to choose the calls
     #[arg(long, value_name = "WHAT[@WHEN]", value_parser = checked::<Injection>)]
     fault: Vec<String>,
-    /// Vary the machine: no-node, no-access, driver=NAME or no-swizzle
+    /// Vary the machine: no-node, no-access, driver=NAME, no-swizzle or eus=N
     #[arg(long, value_name = "VARIANT", value_parser = checked::<Variant>)]
     machine: Vec<String>,
     /// Make a part of the GPU give wrong results: slm or fp64
@@ -52,12 +52,12 @@ fn checked<T: Repeated>(text: &str) -> Result<String, String> {
 }
 
 /// Puts the values of an option in its variable. With none, it checks what the command inherits.
-fn pass<T: Repeated>(command: &mut Command, values: &[String]) -> Result<(), String> {
+fn pass<T: Repeated>(command: &mut Command, values: &[String]) -> Result<Vec<T>, String> {
     if values.is_empty() {
-        return T::from_environment().map(drop);
+        return T::from_environment();
     }
     command.env(T::VARIABLE, values.join(","));
-    Ok(())
+    values.iter().map(|value| value.parse()).collect()
 }
 
 /// Runs the command and returns its status, or a failure if it broke a hardware rule.
@@ -101,11 +101,13 @@ fn command(args: &Args, work: &Path) -> Result<Command, String> {
     command
         .args(&args.command[1..])
         .env("LD_PRELOAD", preload)
-        .env("CRULLER_SIM_GPU", format!("{:#06x}", args.gpu.pci_id()))
+        .env("CRULLER_SIM_GPU", format!("{:#06x}", args.gpu.device().pci_id))
         .env("CRULLER_SIM_LENIENT", if args.lenient { "1" } else { "0" })
         .env_remove("CRULLER_SIM_STATS");
     pass::<Injection>(&mut command, &args.fault)?;
-    pass::<Variant>(&mut command, &args.machine)?;
+    for variant in pass::<Variant>(&mut command, &args.machine)? {
+        variant.check(&args.gpu.device())?;
+    }
     pass::<Defect>(&mut command, &args.defect)?;
     if env::var_os("OCL_ICD_VENDORS").is_none_or(|vendors| vendors.is_empty()) {
         command.env("OCL_ICD_VENDORS", executable.with_file_name("cruller.icd"));

@@ -10,7 +10,7 @@ mod injection;
 use std::fmt;
 use std::str::FromStr;
 
-use cruller_hw::{Device, Platform};
+use cruller_hw::{Device, Generation, Platform};
 pub use injection::{Calls, Failure, Injection, ioctl_name};
 
 /// An option that can be given several times. Its variable has commas between the values.
@@ -37,11 +37,13 @@ pub enum Gpu {
 }
 
 impl Gpu {
-    /// Its PCI device id.
-    pub fn pci_id(self) -> u16 {
+    /// What the kernel driver reports of it. An unknown GPU is a Skylake in all but its id.
+    pub fn device(self) -> Device {
         match self {
-            Self::Known(device) => device.pci_id,
-            Self::Unknown(pci_id) => pci_id,
+            Self::Known(device) => device,
+            Self::Unknown(pci_id) => {
+                Device { pci_id, ..Device::from_name("skl").expect("it is in the table") }
+            }
         }
     }
 }
@@ -71,6 +73,24 @@ pub enum Variant {
     Driver(String),
     /// The memory is such that Ivy Bridge and Haswell do not swizzle address bit 6.
     NoSwizzle,
+    /// The GPU is fused down to this many EUs.
+    Eus(u32),
+}
+
+impl Variant {
+    /// Checks that it is possible with this GPU.
+    pub fn check(&self, device: &Device) -> Result<(), String> {
+        let Device { eus: most, subslices, .. } = *device;
+        match *self {
+            Self::Eus(_) if device.generation() < Generation::Gen8 => {
+                Err("eus=N needs Gen8 or later; older parts have the EUs that their ids say".into())
+            }
+            Self::Eus(eus) if !(1..=most).contains(&eus) || !eus.is_multiple_of(subslices) => {
+                Err(format!("eus=N needs a multiple of {subslices}, up to {most}, on this GPU"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Repeated for Variant {
@@ -84,14 +104,15 @@ impl FromStr for Variant {
         let is_name = |name: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         };
-        Ok(match (text, text.strip_prefix("driver=")) {
+        Ok(match (text, text.split_once('=')) {
             ("no-node", _) => Self::NoNode,
             ("no-access", _) => Self::NoAccess,
             ("no-swizzle", _) => Self::NoSwizzle,
-            (_, Some(name)) if is_name(name) => Self::Driver(name.into()),
+            (_, Some(("driver", name))) if is_name(name) => Self::Driver(name.into()),
+            (_, Some(("eus", count))) if let Ok(count) = count.parse() => Self::Eus(count),
             _ => {
                 return Err(format!(
-                    "{text:?} is not no-node, no-access, driver=NAME or no-swizzle"
+                    "{text:?} is not no-node, no-access, driver=NAME, no-swizzle or eus=N"
                 ));
             }
         })

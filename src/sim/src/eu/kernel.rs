@@ -203,7 +203,7 @@ impl KernelCache {
         let kernel = known.and_then(|index| self.0.remove(index)).unwrap_or_else(|| {
             let mut kernel = Kernel::decode(device, memory, report.traces(Trace::Instructions));
             kernel.check(report);
-            for inst in kernel.instructions.iter_mut().flat_map(|located| &mut located.inst) {
+            for inst in kernel.instructions.iter_mut().flat_map(|located| &mut located.plain) {
                 defects.iter().for_each(|&it| defect::apply(it, device.generation(), inst));
             }
             Arc::new(kernel)

@@ -2,13 +2,16 @@
 
 mod batches;
 mod code;
+mod coherence;
 mod coverage;
 mod data_port;
 mod eu_traps;
 mod instructions;
 mod kernel_driver;
 mod older_parts;
+mod on_demand;
 mod sampler;
+mod streamer;
 mod surfaces;
 
 use std::sync::Arc;
@@ -19,6 +22,7 @@ use cruller_hw::eu::*;
 use cruller_hw::message::*;
 use cruller_hw::state::InterfaceDescriptor;
 use cruller_hw::{Generation, Layout, reg};
+use cruller_sim_options::Variant;
 use tempfile::NamedTempFile;
 
 use crate::config::Config;
@@ -60,7 +64,11 @@ impl Gpu {
     }
 
     fn create(&self) -> u32 {
-        let args = uapi::Create { size: OBJECT_BYTES.into(), ..Default::default() };
+        self.create_sized(OBJECT_BYTES)
+    }
+
+    fn create_sized(&self, size: u32) -> u32 {
+        let args = uapi::Create { size: size.into(), ..Default::default() };
         self.ioctl(number::CREATE, args).unwrap().handle
     }
 
@@ -93,6 +101,18 @@ impl Gpu {
         let (object_count, objects) = (objects.len() as u32, objects.as_mut_ptr() as u64);
         let args = uapi::Execbuffer { objects, object_count, batch_length, ..Default::default() };
         self.ioctl(number::EXECBUFFER2, args).map(drop)
+    }
+
+    /// An object that holds some commands, and then ends the batch.
+    fn batch(&self, commands: &[Vec<u32>]) -> u32 {
+        let handle = self.create();
+        self.write(handle, 0, &[commands.concat(), dwords(MiBatchBufferEnd {})].concat());
+        handle
+    }
+
+    /// The resets that the default context has caused.
+    fn resets(&self) -> u32 {
+        self.ioctl(number::GET_RESET_STATS, uapi::ResetStats::default()).unwrap().batch_active
     }
 
     fn findings(&self) -> String {
@@ -141,6 +161,9 @@ struct Launch {
     state: Vec<(u64, Vec<u32>)>,
     /// The first dwords of the data object.
     input: Vec<u32>,
+    data_bytes: u32,
+    /// What the submission says of the batch.
+    batch_length: u32,
     /// The registers that the batch loads first.
     l3: Vec<(u32, u32)>,
     bases: StateBaseAddress,
@@ -191,6 +214,8 @@ impl Launch {
             translates: true,
             state: Vec::new(),
             input: Vec::new(),
+            data_bytes: OBJECT_BYTES,
+            batch_length: OBJECT_BYTES,
             l3: l3_with_slm(gpu),
             bases,
             front_end: MediaVfeState { urb_entries: 1, max_threads: threads, ..Default::default() },
@@ -228,7 +253,8 @@ impl Launch {
     }
 
     fn run_on(&self, gpu: &Gpu) -> (Vec<u32>, String) {
-        let [heap, data, batch] = [(); 3].map(|()| gpu.create());
+        let [heap, data, batch] =
+            [OBJECT_BYTES, self.data_bytes, OBJECT_BYTES].map(|size| gpu.create_sized(size));
         gpu.write(heap, 0, &self.descriptor.pack(gpu.generation));
         gpu.write(heap, KERNEL_OFFSET, &self.assembled());
         self.state.iter().for_each(|(offset, dwords)| gpu.write(heap, *offset, dwords));
@@ -245,7 +271,8 @@ impl Launch {
             self.pack(MiBatchBufferEnd {}),
         ];
         gpu.write(batch, 0, &commands.concat());
-        gpu.submit(&mut [pinned(heap, HEAP), pinned(data, DATA), pinned(batch, BATCH)]).unwrap();
+        let mut objects = [pinned(heap, HEAP), pinned(data, DATA), pinned(batch, BATCH)];
+        gpu.submit_length(&mut objects, self.batch_length).unwrap();
         (gpu.read(data), gpu.findings())
     }
 
