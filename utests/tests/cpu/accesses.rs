@@ -90,6 +90,38 @@ fn indices_that_are_linear_only_in_part() {
     }
 }
 
+/// The rows are packed, so their alignment varies. They lie against either end of the buffer.
+#[test]
+fn scaled_indices() {
+    let cl = Session::new();
+    let mut from = Fenced::new(&cl, 4 * PAGE);
+    from.bytes().copy_from_slice(bytemuck::cast_slice(&noise(PAGE)));
+    let rows = [("uchar", 1, 1), ("uchar", 3, 3), ("short", 1, 2), ("float", 1, 4), ("int", 2, 8)];
+    for (ty, count, bytes) in rows.into_iter().chain([("float", 4, 16)]) {
+        let source = format!(
+            "typedef struct __attribute__((packed)) {{ {ty} parts[{count}]; }} row;
+            kernel void pick(global const uchar *in, global row *out, int origin, float scale) {{
+                int i = get_global_id(0);
+                global const row *at = (global const row *)(in + (origin + {bytes} * (int)(i * scale)));
+                for (int c = 0; c < {count}; c++) out[i].parts[c] = at->parts[c];
+            }}"
+        );
+        let (kernel, to) = (cl.build(source, "").kernel("pick"), cl.zeros::<u8>(ITEMS * bytes));
+        for scale in [0.0, 0.3, 1.0, 1.9, 2.3, 4.1, 6.0, -0.7, -3.0f32] {
+            let offset = |item: usize| bytes as i32 * (item as f32 * scale) as i32;
+            let (lowest, highest) = (offset(ITEMS - 1).min(0), offset(ITEMS - 1).max(0));
+            let last = (4 * PAGE - bytes) as i32 - highest;
+            for origin in [-lowest, 1 - lowest, 1000 - lowest, last - 1, last] {
+                kernel.run(&[&from, &to, &origin, &scale], &[ITEMS], None);
+                let all = &*from.bytes();
+                let row = |item| &all[(origin + offset(item)) as usize..][..bytes];
+                let expected: Vec<_> = (0..ITEMS).flat_map(row).copied().collect();
+                assert!(to.read() == expected, "{count} x {ty}, scale {scale}, origin {origin}");
+            }
+        }
+    }
+}
+
 #[test]
 fn bounds_on_an_index_that_wraps() {
     let cl = Session::new();

@@ -2,8 +2,8 @@
 //! Rules" of the OpenCL C specification.
 
 use cruller_binary::ChannelType;
-use cruller_ir::BinaryOp::{FMax, FMin, MaxS, MinS, MinU};
-use cruller_ir::Conversion::{FloatResize, FloatToSigned, SignedToFloat};
+use cruller_ir::BinaryOp::{FAdd, FMax, FMin, MaxS, MinS, MinU};
+use cruller_ir::Conversion::{FloatResize, SignedToFloat};
 use cruller_ir::{Builder, Condition, Type, UnaryOp, Value};
 
 /// The type in which a channel is stored.
@@ -91,8 +91,10 @@ pub fn encode(b: &mut Builder, ty: ChannelType, component: Value) -> Value {
         }
         let raised = b.binary(FMax, scaled, min);
         let clamped = b.binary(FMin, raised, max);
-        let rounded = b.unary(UnaryOp::RoundToEven, clamped);
-        b.convert(FloatToSigned, Type::I32, rounded)
+        // The sum has no bits left for a fraction, and its low bits are the integer's.
+        let shift = b.float(Type::F32, (3 << 22).into());
+        let rounded = b.binary(FAdd, clamped, shift);
+        b.bitcast(Type::I32, rounded)
     } else if min < 0 {
         let raised = b.binary_imm(MaxS, component, min);
         b.binary_imm(MinS, raised, max)

@@ -20,6 +20,8 @@ pub const UNALIGNED: Val = Ty::I32.constant(1);
 
 /// How far ahead of a group's row the next groups' data is fetched, in bytes.
 const PREFETCH_DISTANCE: i64 = 128;
+/// The plain vector accesses that take as long as one through a window.
+const WINDOW_COST: f64 = 6.0;
 /// How many instructions back an index is searched for a load.
 const LOOK_BACK: u32 = 12;
 
@@ -37,8 +39,12 @@ impl Emitter<'_> {
             return self.load_scalars(pointer, row);
         }
         let Some(index) = self.linear_index(&address) else {
-            self.note_by_lane(&address, row.pieces());
             let indices = self.indices(&address, false);
+            if self.suits_window(&address, row) {
+                self.profile.vector_accesses += self.weight * WINDOW_COST * f64::from(row.count);
+                return self.load_by_window(&address, indices, row);
+            }
+            self.note_by_lane(&address, row.pieces());
             return self.gather(&address, indices, row);
         };
         let first = self.first_row(&address, row, index);
@@ -131,6 +137,7 @@ impl Emitter<'_> {
         }
         self.profile.crosses_rows |= address.space == Space::Global
             && self.affine(address.index).is_none()
+            && !self.is_scaled_id(address)
             && !self.is_looked_up(address.index, &mut { LOOK_BACK });
     }
 

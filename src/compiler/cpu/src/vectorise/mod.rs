@@ -21,6 +21,7 @@ mod memory;
 mod rows;
 mod tally;
 mod tile;
+mod window;
 
 use cruller_binary::cpu_code::ENTRY_SYMBOL;
 use cruller_binary::{CpuTarget, ParamTable};
