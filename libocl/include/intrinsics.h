@@ -16,6 +16,8 @@
 CRULLER_CONST bool __cruller_has_native_math(void);
 // Whether a fused multiply-add is one instruction. Otherwise __builtin_fma is right but slow.
 CRULLER_CONST bool __cruller_has_fast_fma(void);
+// Whether arithmetic keeps subnormal floats. Otherwise it reads and writes them as zero.
+CRULLER_CONST bool __cruller_has_float_denormals(void);
 // Whether float division and square root are correctly rounded.
 CRULLER_CONST bool __cruller_has_exact_division(void);
 // Whether the program was built with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations.

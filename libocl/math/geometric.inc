@@ -23,10 +23,11 @@ HELPER bool is_safe_square(T square) {
 HELPER int safe_shift(T square) { return square < 1 ? SQUARE_SHIFT : -(BIAS / 2 + 3); }
 
 BUILTIN T length(T p) { return fabs(p); }
-BUILTIN T normalize(T p) { return fabs(p) > 0 ? copysign(1, p) : p; }
+BUILTIN T normalize(T p) { return fabs(flushed(p)) > 0 ? copysign(1, p) : flushed(p); }
 BUILTIN T distance(T a, T b) { return fabs(a - b); }
 
-// A vector with infinite components points as they do.
+// A vector with infinite components points as they do. Where subnormal differences would be lost,
+// the points are scaled before they are subtracted.
 #define MEASURES(V)                                                                                \
     BUILTIN T length(V p) {                                                                        \
         T square = dot(p, p), unit = 1;                                                            \
@@ -37,7 +38,15 @@ BUILTIN T distance(T a, T b) { return fabs(a - b); }
         }                                                                                          \
         return sqrt(square) * unit;                                                                \
     }                                                                                              \
-    BUILTIN T distance(V a, V b) { return length(a - b); }                                         \
+    BUILTIN T distance(V a, V b) {                                                                 \
+        V p = a - b;                                                                               \
+        if (FLUSHES && RARELY(!RELAXED && dot(p, p) < LEAST_NORMAL / EPSILON)) {                   \
+            const T up = POWER_OF_TWO(SQUARE_SHIFT);                                               \
+            p = fabs(a) < 1 ? a * up - b * up : p * up;                                            \
+            return sqrt(dot(p, p)) * POWER_OF_TWO(-SQUARE_SHIFT);                                  \
+        }                                                                                          \
+        return length(p);                                                                          \
+    }                                                                                              \
     BUILTIN V normalize(V p) {                                                                     \
         T square = dot(p, p);                                                                      \
         if (RARELY(!is_safe_square(square) | (square == 0))) {                                     \

@@ -4,6 +4,7 @@
 #define CRULLER_MATH_H
 
 #include "overload.h"
+#include "subnormal.h"
 
 #define BY_TYPE(for_float, for_double) CAT(BY_TYPE_, T)(for_float, for_double)
 #define BY_TYPE_float(for_float, for_double) (for_float)

@@ -25,19 +25,31 @@ HELPER T modulo(T a, T b, private T *quotient) {
     return a < b ? a : rest;
 }
 
-BUILTIN T fmod(T x, T y) {
+// Where a remainder could be subnormal and lost, scales a and b up, and gives the factor that
+// undoes it. So that `a` cannot overflow, it first loses a multiple of the scaled b.
+TARGET_HELPER T lift(private T *a, private T *b) {
+    const T up = 2 / EPSILON;
+    if (!FLUSHES || !RARELY(*b < LEAST_NORMAL * up))
+        return 1;
     T quotient;
-    return copysign(modulo(fabs(x), fabs(y), &quotient), x);
+    *b *= up;
+    *a = modulo(*a, *b, &quotient) * up;
+    return 1 / up;
+}
+
+BUILTIN T fmod(T x, T y) {
+    T a = fabs(x), b = fabs(y), unit = lift(&a, &b), quotient;
+    return copysign(modulo(a, b, &quotient) * unit, x);
 }
 
 BUILTIN T remquo(T x, T y, private int *low_bits) {
-    T b = fabs(y), quotient;
-    T rest = modulo(fabs(x), b, &quotient);
+    T a = fabs(x), b = fabs(y), unit = lift(&a, &b), quotient;
+    T rest = modulo(a, b, &quotient);
     int count = AS(U, quotient + ROUNDER);
     bool over = (rest > b - rest) | ((rest == b - rest) & count);
     count = rest == rest ? (count + over) & ((1 << QUOTIENT_BITS) - 1) : 0;
     *low_bits = (AS(I, x) ^ AS(I, y)) < 0 ? -count : count;
-    return flip_sign(over ? rest - b : rest, AS(U, x));
+    return flip_sign((over ? rest - b : rest) * unit, AS(U, x));
 }
 
 BUILTIN T remainder(T x, T y) {

@@ -1,7 +1,8 @@
 // The exact functions that take a number apart or put one together.
 
 BUILTIN T frexp(T x, private int *exponent) {
-    bool subnormal = fabs(x) < LEAST_NORMAL;
+    x = flushed(x);
+    bool subnormal = !FLUSHES && fabs(x) < LEAST_NORMAL;
     U bits = AS(U, x * (subnormal ? POWER_OF_TWO(FRACTION_BITS) : 1));
     int field = (bits & ~SIGN_BIT) >> FRACTION_BITS;
     bool ordinary = (x != 0) & (fabs(x) < INF);
@@ -26,6 +27,7 @@ BUILTIN T ldexp(T x, int n) {
 }
 
 BUILTIN int ilogb(T x) {
+    x = flushed(x);
     int special = x == 0 ? FP_ILOGB0 : x != x ? FP_ILOGBNAN : INT_MAX;
     int exponent = exponent_of(x);
     return (x != 0) & (fabs(x) < INF) ? exponent : special;
@@ -51,6 +53,8 @@ BUILTIN T fract(T x, private T *whole) {
 BUILTIN T round(T x) { return trunc(x + copysign(0.5f - EPSILON / 4, x)); }
 
 BUILTIN T nextafter(T x, T towards) {
+    x = flushed(x);
+    towards = flushed(towards);
     U stepped = AS(U, x) + ((x < towards) == (x > 0) ? 1 : -1);
     T next = AS(T, x == 0 ? (AS(U, towards) & SIGN_BIT) | 1 : stepped);
     return (x != x) | (towards != towards) ? x + towards : x == towards ? towards : next;

@@ -21,6 +21,7 @@ BUILTIN T rsqrt(T x) {
 }
 
 BUILTIN T cbrt(T x) {
+    x = flushed(x);
     // Keep the cube of the result and its rounding error in range.
     T a = fabs(x);
     T scale = a < 1 ? POWER_OF_TWO(24) : POWER_OF_TWO(-24);

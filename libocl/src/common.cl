@@ -1,6 +1,7 @@
 // The common functions for one floating-point type T.
 
 #include "overload.h"
+#include "subnormal.h"
 
 // The overloads that take one scalar for every component.
 #define SCALAR_ARGUMENTS(n, T)                                                                     \
@@ -9,8 +10,8 @@
     BUILTIN T##n smoothstep(T low, T high, T##n x) { return smoothstep((T##n)low, (T##n)high, x); }
 
 // min and max are undefined for NaN, so they can be one instruction on x86.
-GENERIC_2(T, min, b < a ? b : a)
-GENERIC_2(T, max, a < b ? b : a)
+GENERIC_2(T, min, FLUSHES ? fmin(a, b) : b < a ? b : a)
+GENERIC_2(T, max, FLUSHES ? fmax(a, b) : a < b ? b : a)
 GENERIC_3(T, clamp, fmin(fmax(a, b), c))
 GENERIC_1(T, degrees, (T)(180 / M_PI) * a)
 GENERIC_1(T, radians, (T)(M_PI / 180) * a)
@@ -24,6 +25,7 @@ BUILTIN T smoothstep(T low, T high, T x) {
 }
 
 BUILTIN T sign(T x) {
+    x = flushed(x);
     T zero = x == 0 ? x : 0;
     return x > 0 ? 1 : x < 0 ? -1 : zero;
 }

@@ -63,7 +63,7 @@ fn outcome(frontend: &mut Frontend, request: &Request) -> Result<Outcome, Failur
 fn executable(target: &Target, units: Vec<Unit>, module: Module) -> Result<Outcome, Failure> {
     let Module { kernels, constant_data, constant_relocations } = module;
     let names: Vec<_> = kernels.iter().map(|kernel| kernel.signature.name.clone()).collect();
-    let results = thread::map(kernels, |kernel| machine_code(kernel, &target.isa));
+    let results = thread::map(kernels, |kernel| machine_code(kernel, target));
     let named = results.into_iter().zip(names).map(|(result, name)| {
         result.map_err(|cause| Failure {
             message: format!("kernel '{name}': {cause}"),
@@ -80,10 +80,12 @@ fn executable(target: &Target, units: Vec<Unit>, module: Module) -> Result<Outco
     Ok(Outcome::Program(ProgramBinary { kind, units, executable: Some(executable) }))
 }
 
-fn machine_code(mut kernel: Function, isa: &Isa) -> Result<Kernel, cruller_ir::CompileError> {
+fn machine_code(mut kernel: Function, target: &Target) -> Result<Kernel, cruller_ir::CompileError> {
     cruller_ir::optimise(&mut kernel)?;
-    match *isa {
+    match target.isa {
         Isa::Cpu(cpu) => cruller_compiler_cpu::compile(kernel, cpu),
-        Isa::Gen { pci_id } => cruller_compiler_intel::compile(kernel, pci_id),
+        Isa::Gen { pci_id } => {
+            cruller_compiler_intel::compile(kernel, pci_id, target.language.has_fp64())
+        }
     }
 }

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use rug::Float;
 use rug::float::Round;
 
-use crate::value::{Kind, PRECISION, Type, Value};
+use crate::value::{FLOAT, Kind, PRECISION, Type, Value};
 
 const VECTOR_WIDTHS: [usize; 5] = [2, 3, 4, 8, 16];
 /// Every width divides this.
@@ -55,6 +55,17 @@ impl Expect {
             },
         }
     }
+
+    /// Whether a float that is subnormal before rounding would be right.
+    fn admits_subnormal(&self) -> bool {
+        let (want, error) = match self {
+            Self::Ulps(want, limit) => (want, limit * FLOAT.wrap(1).float()),
+            Self::Within(want, limit) => (want, *limit),
+            Self::Bits(bits) => return FLOAT.wrap(*bits).is_subnormal_float(),
+            Self::Any | Self::ByShape(_) => return false,
+        };
+        !want.is_zero() && want.clone().abs() - error < f32::MIN_POSITIVE
+    }
 }
 
 fn is_nearest(got: Value, want: &Float) -> bool {
@@ -88,6 +99,7 @@ pub struct Case {
     reference: Reference,
     steering: Option<Steering>,
     has_vectors: bool,
+    only_moves: bool,
 }
 
 impl Case {
@@ -99,7 +111,15 @@ impl Case {
     ) -> Self {
         let (expression, arguments) = (expression.into(), arguments.into());
         let reference = Box::new(reference);
-        Self { expression, result, arguments, reference, steering: None, has_vectors: true }
+        Self {
+            expression,
+            result,
+            arguments,
+            reference,
+            steering: None,
+            has_vectors: true,
+            only_moves: false,
+        }
     }
 
     /// A plain call of the function `name`.
@@ -114,6 +134,11 @@ impl Case {
 
     pub fn scalar_only(self) -> Self {
         Self { has_vectors: false, ..self }
+    }
+
+    /// Marks it as no arithmetic, so that no device may flush a subnormal number in it.
+    pub fn only_moves(self) -> Self {
+        Self { only_moves: true, ..self }
     }
 
     /// Lets `steering` change half of the random samples, to reach what chance seldom would.
@@ -167,8 +192,32 @@ impl Case {
         text + "}\n"
     }
 
+    /// Whether `got` is right on a device without subnormal floats. By the specification's "Edge
+    /// Case Behavior in Flush To Zero Mode", each such argument and result may become either zero.
+    fn is_right_if_flushed(&self, arguments: &[Value], got: Value, is_vector: bool) -> bool {
+        let mut variants = vec![arguments.to_vec()];
+        for place in (0..arguments.len()).filter(|&place| arguments[place].is_subnormal_float()) {
+            for (mut variant, zero) in
+                variants.clone().into_iter().flat_map(|it| [(it.clone(), 0.0), (it, -0.0)])
+            {
+                variant[place] = FLOAT.nearest(zero);
+                variants.push(variant);
+            }
+        }
+        let is_zero = got.ty == FLOAT && got.float() == 0.0;
+        variants.iter().map(|variant| (self.reference)(variant)).any(|expect| {
+            expect.judge(got, is_vector).is_ok() || is_zero && expect.admits_subnormal()
+        })
+    }
+
     /// Describes the first wrong result, if there is one.
-    fn verdict(&self, width: usize, samples: &[Vec<Value>], results: &[u64]) -> Option<String> {
+    fn verdict(
+        &self,
+        width: usize,
+        samples: &[Vec<Value>],
+        results: &[u64],
+        flushes: bool,
+    ) -> Option<String> {
         let types: Vec<_> = self.arguments.iter().map(Type::to_string).collect();
         let label = format!("{} of {} x{width}", self.expression, types.join(", "));
         let mut worst = 0f64;
@@ -176,6 +225,7 @@ impl Case {
             let (got, expect) = (self.result.wrap(bits.into()), (self.reference)(arguments));
             match expect.judge(got, width > 1) {
                 Ok(error) => worst = worst.max(error),
+                Err(_) if flushes && self.is_right_if_flushed(arguments, got, width > 1) => {}
                 Err(want) => {
                     return Some(format!("{label}: {arguments:?} gave {got:?}, not {want}"));
                 }
@@ -216,7 +266,7 @@ pub fn check_with(options: &str, cases: &[Case]) {
         .next_multiple_of(SAMPLE_STEP);
     let cl = Session::new();
     let config: sys::cl_device_fp_config = cl.device_value(sys::CL_DEVICE_SINGLE_FP_CONFIG);
-    assert_ne!(config & sys::CL_FP_DENORM, 0, "the references keep subnormal numbers");
+    let flushes = config & sys::CL_FP_DENORM == 0;
 
     let mut failures = Vec::new();
     for batch in runs(cases).chunks(RUNS_PER_KERNEL) {
@@ -235,7 +285,12 @@ pub fn check_with(options: &str, cases: &[Case]) {
         cl.build(source + "}\n", options).kernel("run").run(&[&buffer], &[count], None);
         let results = buffer.read();
         for (case, width, samples, start) in pending {
-            failures.extend(case.verdict(width, &samples, &results[start..]));
+            failures.extend(case.verdict(
+                width,
+                &samples,
+                &results[start..],
+                flushes && !case.only_moves,
+            ));
         }
     }
     assert!(failures.is_empty(), "wrong results:\n{}", failures.join("\n"));

@@ -127,6 +127,7 @@ fn selections(t: Type) -> [Case; 5] {
         Case::new(t, shuffle, &[t, t, t, t, u], picked).scalar_only(),
         Case::new(t, shuffle2, &[t, t, t, t, u], picked).scalar_only(),
     ]
+    .map(Case::only_moves)
 }
 
 #[test]

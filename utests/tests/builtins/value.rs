@@ -155,8 +155,10 @@ impl Type {
                 _ => self.wrap(sign * near_power),
             };
         }
-        let magnitude = match rng.u8(..9) {
+        let magnitude = match rng.u8(..10) {
             0 | 1 => return any,
+            // Where results, or the steps towards them, are subnormal.
+            9 => (f64::from(self.min_exponent()) + rng.f64() * 40.0 - 8.0).exp2(),
             2 => rng.f64() * 2.0,
             3 => rng.f64() * 12.0,
             4 => rng.f64() * f64::from(-self.min_exponent()) * 1.25,
@@ -190,6 +192,10 @@ impl Value {
             FLOAT => f32::from_bits(self.bits as u32).into(),
             _ => f64::from_bits(self.bits),
         }
+    }
+
+    pub fn is_subnormal_float(self) -> bool {
+        self.ty == FLOAT && f32::from_bits(self.bits as u32).is_subnormal()
     }
 
     pub fn exact(self) -> Float {

@@ -56,6 +56,11 @@ pub struct Language {
 }
 
 impl Language {
+    /// Whether it has `double`.
+    pub fn has_fp64(&self) -> bool {
+        self.extensions.iter().any(|name| name == "cl_khr_fp64")
+    }
+
     /// What the compiler supports on `isa`.
     pub fn of(isa: &Isa) -> Self {
         let features = match isa {

@@ -76,6 +76,7 @@ fn answer_queries(module: &Module, settings: Settings) {
         ("__cruller_has_native_math", settings.has_native_math),
         ("__cruller_has_exact_division", settings.has_exact_division),
         ("__cruller_has_fast_fma", settings.has_fast_fma),
+        ("__cruller_has_float_denormals", settings.has_float_denormals),
         ("__cruller_relaxed_math", settings.relaxed_math),
     ] {
         for call in module.calls_of(query) {

@@ -80,6 +80,7 @@ struct Settings {
     has_native_math: bool,
     has_exact_division: bool,
     has_fast_fma: bool,
+    has_float_denormals: bool,
     /// Whether a buffer can reach 2 GiB, so that an offset into it needs 64 bits.
     has_large_buffers: bool,
     relaxed_math: bool,
@@ -160,14 +161,26 @@ impl<'a> Frontend<'a> {
         'a: 'c,
     {
         let is_gpu = matches!(self.target.isa, Isa::Gen { .. });
+        let platform = match self.target.isa {
+            Isa::Gen { pci_id } => cruller_hw::Device::from_pci_id(pci_id).map(|gpu| gpu.platform),
+            Isa::Cpu(_) => None,
+        };
         let settings = Settings {
             has_native_math: is_gpu,
             has_exact_division: !is_gpu,
             has_fast_fma: self.target.isa != Isa::Cpu(CpuTarget::Sse2),
+            has_float_denormals: platform.is_none_or(|it| it.has_float_denormals),
             has_large_buffers: !is_gpu,
             relaxed_math: options.iter().all(|unit| unit.relaxed_math),
             widen_division: is_gpu && options.iter().any(|unit| unit.exact_division),
         };
+        // No Intel driver proves the doubles of Gen7, so its floats do not depend on them.
+        let may_widen = self.target.language.has_fp64() && platform.is_none_or(|it| it.has_int64);
+        if settings.widen_division && !may_widen {
+            return Err(Failure::program(
+                "this device does not support -cl-fp32-correctly-rounded-divide-sqrt",
+            ));
+        }
         facts::define_division_by_zero(&module);
         timed("inline", || inline::run(&mut module, self.libocl, settings))?;
         timed("llvm", || optimise::run(&mut module))?;

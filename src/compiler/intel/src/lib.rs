@@ -40,20 +40,28 @@ pub struct Options {
     pub spill: bool,
     /// Treats a kernel for Gen7 or Gen7.5 as if it were too long for its branches.
     pub short_jumps: bool,
+    /// Makes no instruction on doubles, and refuses a kernel that needs one.
+    pub no_doubles: bool,
 }
 
 impl Options {
-    /// The options whose words, `simd8`, `spill` and `short-jumps`, `is_set` accepts.
+    /// The options whose words, `simd8`, `spill`, `short-jumps` and `no-doubles`, `is_set` accepts.
     pub fn from_words(is_set: impl Fn(&str) -> bool) -> Self {
-        Self { simd8: is_set("simd8"), spill: is_set("spill"), short_jumps: is_set("short-jumps") }
+        Self {
+            simd8: is_set("simd8"),
+            spill: is_set("spill"),
+            short_jumps: is_set("short-jumps"),
+            no_doubles: is_set("no-doubles"),
+        }
     }
 }
 
-/// Compiles `func` for the GPU with this PCI device id.
+/// Compiles `func` for the GPU with this PCI device id, which may have had its doubles withdrawn.
 ///
 /// `CRULLER_DEBUG` may hold the words of the [`Options`], and `print-mir`.
-pub fn compile(func: Function, pci_id: u16) -> Result<Kernel, CompileError> {
-    compile_with(func, pci_id, Options::from_words(debug::flag))
+pub fn compile(func: Function, pci_id: u16, has_fp64: bool) -> Result<Kernel, CompileError> {
+    let options = Options::from_words(debug::flag);
+    compile_with(func, pci_id, Options { no_doubles: options.no_doubles || !has_fp64, ..options })
 }
 
 /// Like [`compile`], with the options given.
@@ -65,8 +73,11 @@ pub fn compile_with(
     let Device { platform, .. } = Device::from_pci_id(pci_id).ok_or_else(|| {
         CompileError::Unsupported(format!("no code can be made for the GPU with id {pci_id:#06x}"))
     })?;
-    lower::run(&mut func, platform)?;
+    lower::run(&mut func, platform, options)?;
     let (selected, allocation) = fit::fit(&func, platform, options)?;
+    if options.no_doubles && selected.program.has_doubles() {
+        return Err(CompileError::Unsupported("it needs doubles, and the device has none".into()));
+    }
     if debug::flag("print-mir") {
         debug::report(&selected.program);
     }

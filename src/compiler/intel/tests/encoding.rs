@@ -85,7 +85,7 @@ fn check(func: &Function) {
         let kernel = compile_with(
             func.clone(),
             SKL.typical_id,
-            Options { simd8, spill, short_jumps: false },
+            Options { simd8, spill, ..Options::default() },
         )
         .unwrap();
         let Code::Gen(code) = kernel.code else { panic!("the code is not for a GPU") };

@@ -134,16 +134,9 @@ impl Emitter<'_> {
     }
 
     fn prologue(&mut self, needs_zero_flag: bool) {
-        let is_double = |inst: &Inst| match inst {
-            Inst::Alu(alu) => {
-                let types = alu.srcs.iter().map(|src| src.ty());
-                types.chain(alu.dst.map(|dst| dst.ty)).any(|ty| ty == Type::DF)
-            }
-            _ => false,
-        };
         let denormals = match self.generation() >= Generation::Gen8 {
             true => Some(KEEP_DENORMALS),
-            false => self.program.insts.iter().any(is_double).then_some(KEEP_DOUBLE_DENORMALS),
+            false => self.program.has_doubles().then_some(KEEP_DOUBLE_DENORMALS),
         };
         if let Some(denormals) = denormals {
             let modes = RegSrc::new(Arf::Control, Type::UD, Region::SCALAR);

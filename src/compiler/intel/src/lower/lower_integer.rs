@@ -13,9 +13,13 @@ use super::lower_convert::sum_of_halves;
 
 /// Runs the pass.
 pub fn run(func: &mut Function, platform: &Platform) -> Result<bool, CompileError> {
-    // A GPU without 64-bit integers may have its doubles withdrawn.
-    let float = if platform.has_int64 { F64 } else { F32 };
-    Ok(rewrite(func, |b, inst| match inst.op {
+    // No Intel driver proves the doubles of Gen7, so its integers do not depend on them.
+    Ok(run_with(func, if platform.has_int64 { F64 } else { F32 }))
+}
+
+/// Runs the pass, with `float` as the type in which 64-bit quotients are estimated.
+pub fn run_with(func: &mut Function, float: Type) -> bool {
+    rewrite(func, |b, inst| match inst.op {
         Op::Unary(op @ (Clz | Ctz | Popcount), a) => match b.ty(a) {
             I32 => Rewrite::Keep,
             I64 => count_wide(b, op, a).into(),
@@ -30,7 +34,7 @@ pub fn run(func: &mut Function, platform: &Platform) -> Result<bool, CompileErro
             (ty, _) => widened(b, op, ty, x, y).into(),
         },
         _ => Rewrite::Keep,
-    }))
+    })
 }
 
 /// The low and the high half of a 64-bit integer.

@@ -12,7 +12,9 @@ mod opt_offsets;
 
 use cruller_hw::device::Platform;
 use cruller_ir::passes::opt_divide;
-use cruller_ir::{CompileError, Function, Pass, optimise, pass, run_pipeline};
+use cruller_ir::{CompileError, Function, Pass, Type, optimise, pass, run_pipeline};
+
+use crate::Options;
 
 /// The passes, in order.
 pub const PASSES: &[Pass<Platform>] = &[
@@ -29,8 +31,17 @@ pub const PASSES: &[Pass<Platform>] = &[
     pass!(lower_int64, target),
 ];
 
+/// What goes first if integers must not be divided by way of doubles.
+const WITHOUT_DOUBLES: &[Pass] = &[
+    pass!(opt_divide),
+    Pass { name: "lower_integer", run: |func, _| Ok(lower_integer::run_with(func, Type::F32)) },
+];
+
 /// Lowers `func`, and tidies up.
-pub fn run(func: &mut Function, platform: &Platform) -> Result<(), CompileError> {
+pub fn run(func: &mut Function, platform: &Platform, options: Options) -> Result<(), CompileError> {
+    if options.no_doubles {
+        run_pipeline(func, &(), WITHOUT_DOUBLES)?;
+    }
     run_pipeline(func, platform, PASSES)?;
     optimise(func)
 }

@@ -49,6 +49,13 @@ impl Program {
     }
 }
 
+impl Program {
+    /// Whether an instruction has a double among its operands.
+    pub fn has_doubles(&self) -> bool {
+        self.insts.iter().any(|inst| matches!(inst, Inst::Alu(alu) if alu.has_type(Type::DF)))
+    }
+}
+
 /// A virtual register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Var(u32);
