@@ -13,6 +13,12 @@ impl Selector<'_> {
         use Conversion::*;
         let from = self.ty(a);
         let signed = matches!(conversion, SignExtend | FloatToSigned | SignedToFloat);
+        // Without 64-bit integers, only an address is widened, and only its low dword is read.
+        let to = if to == Type::I64 && conversion == ZeroExtend && !self.platform.has_int64 {
+            Type::I32
+        } else {
+            to
+        };
         let (src, ty) = match conversion {
             Bitcast => return self.reg(a, int_type(to, false)),
             Truncate => return self.truncate(a, to),
