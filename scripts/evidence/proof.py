@@ -39,6 +39,7 @@ def parse() -> argparse.Namespace:
     add("--driver", nargs="+", choices=[*INTEL, "cruller"], default=[*INTEL, "cruller"],
         help="run only these drivers")
     add("--suite", nargs="+", choices=SUITES, default=SUITES, help="run only these suites")
+    add("--match", default="", metavar="REGEX", help="run only tests with such a name")
     add("--every", type=positive, default=1, metavar="N",
         help="run only each Nth test of Beignet's suite and of piglit")
     add("--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="tests at a time")
@@ -53,7 +54,7 @@ def run_suite(args: argparse.Namespace, driver: str, gpu: str, suite: str) -> No
            "cruller": args.build / "cruller.icd"}[driver]
     command = [ROOT / "scripts/conformance", suite, *([args.beignet] if suite == "beignet" else []),
                "--build", args.build, "--icd", icd, "--gpu", gpu, "--jobs", args.jobs,
-               "--every", 1 if suite == "probes" else args.every,
+               "--every", 1 if suite == "probes" else args.every, "--match", args.match,
                "--out", args.records / "runs" / f"{suite}-{driver}-{gpu}",
                *(["--lenient"] if driver in INTEL else [])]
     variables = os.environ | {coverage.VARIABLE: str(args.records / f"{driver}-{gpu}.txt")}

@@ -1,7 +1,9 @@
 """Sets what Cruller exercised on each part against what Intel's drivers did."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from suites import coverage
@@ -25,40 +27,64 @@ def load(records: Path, drivers: tuple[str, ...]) -> Forms:
     return forms
 
 
+class Evidence(StrEnum):
+    """The nearest that an Intel driver came to a form, best first."""
+
+    PART = "Proven on the part"
+    SIGN = "But for signedness"
+    GENERATION = "On its generation"
+    OTHER = "On another generation"
+    NONE = "Nowhere"
+
+
+def without_signs(form: str) -> str:
+    """A form with the same sizes of integers. A conversion depends on its signs."""
+    is_typed = form.startswith(("types", "modifier", "immediate", "register"))
+    return re.sub(r"\bu([bwdq])\b", r"\1", form) if is_typed and " mov " not in form else form
+
+
 @dataclass(frozen=True)
 class Proof:
     """Cruller's forms on one part."""
 
     part: str
-    used: set[str]
-    # Those that no Intel driver exercised on the part, each with the parts where one did.
-    unproven: dict[str, list[str]]
+    evidence: dict[str, Evidence]
+    # For each form, the parts on which an Intel driver exercised it.
+    where: dict[str, list[str]]
 
     @classmethod
     def of(cls, part: str, cruller: Forms, intel: Forms) -> "Proof":
         """Compares the records."""
-        missing = sorted(cruller[part] - intel[part])
-        return cls(part, cruller[part], {form: [other for other in PARTS if form in intel[other]]
-                                         for form in missing})
+        siblings = next(set(generation) for generation in GENERATIONS if part in generation)
+        signless = set(map(without_signs, intel[part]))
+        where = {form: [it for it in PARTS if form in intel[it]] for form in sorted(cruller[part])}
+
+        def nearest(form: str, parts: list[str]) -> Evidence:
+            holds = [part in parts, without_signs(form) in signless,
+                     siblings.intersection(parts), parts]
+            return next((kind for kind, it in zip(Evidence, holds) if it), Evidence.NONE)
+
+        return cls(part, {form: nearest(form, parts) for form, parts in where.items()}, where)
 
     def row(self) -> str:
         """Its line of the summary."""
-        siblings = next(set(generation) for generation in GENERATIONS if self.part in generation)
-        where = Counter("generation" if siblings.intersection(parts) else "other" if parts
-                        else "nowhere" for parts in self.unproven.values())
-        counts = [len(self.used), len(self.used) - len(self.unproven),
-                  where["generation"], where["other"], where["nowhere"]]
-        return f"| {self.part} | " + " | ".join(map(str, counts)) + " |"
+        counts = Counter(self.evidence.values())
+        cells = [self.part, len(self.evidence), *(counts[kind] for kind in Evidence)]
+        return "| " + " | ".join(map(str, cells)) + " |"
 
-    def listing(self) -> str:
+    def listing(self) -> list[str]:
         """A line for each form that is not proven on the part."""
-        return "".join(f"{self.part} {form}  [{' '.join(parts) or 'nowhere'}]\n"
-                       for form, parts in self.unproven.items())
+        lines = []
+        for form, kind in self.evidence.items():
+            notes = [str(kind).lower()] if kind in (Evidence.SIGN, Evidence.NONE) else []
+            if kind is not Evidence.PART:
+                lines.append(f"{self.part} {form}  [{', '.join(notes + self.where[form])}]")
+        return lines
 
 
 def report(proofs: list[Proof]) -> str:
     """The forms that are not proven, and a table that counts them."""
-    table = ["| Part | Forms that Cruller used | Proven on the part | On another of its generation "
-             "| On another generation | Nowhere |", "|---" * 6 + "|"]
-    return "".join(proof.listing() for proof in proofs) + "\n" + "\n".join(
-        table + [proof.row() for proof in proofs])
+    columns = ["Part", "Forms used", *Evidence]
+    return "\n".join([*(line for proof in proofs for line in proof.listing()), "",
+                      f"| {' | '.join(columns)} |", "|---" * len(columns) + "|",
+                      *(proof.row() for proof in proofs)])
