@@ -127,4 +127,5 @@ test(
 )
 
 test('sim-command', files('sim.sh'), env: test_env, suite: 'skl', kwargs: test_defaults)
+test('proof', run, args: files('../scripts/test_proof.py'), env: test_env, suite: 'neo', kwargs: test_defaults)
 test('install', files('install.sh'), args: meson.project_source_root(), env: test_env, kwargs: test_defaults)

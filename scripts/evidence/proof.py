@@ -13,7 +13,9 @@ from suites.suite import SetUpError
 from .report import INTEL, PARTS, Proof, load, report
 
 ROOT = Path(__file__).resolve().parents[2]
-SUITES = ("probes", "beignet", "piglit")
+SUITES = ("probes", "beignet", "beignet-simd8", "piglit")
+# What makes Beignet and Cruller compile for eight channels. NEO has no such switch.
+SIMD8 = {"OCL_SIMD_WIDTH": "8", "CRULLER_DEBUG": "simd8"}
 WITHOUT_NEO = ("ivb", "byt", "hsw", "chv")
 # `scripts/conformance` ends with this if it could not run. Tests that fail only prove nothing.
 NOT_RUN = 2
@@ -52,12 +54,16 @@ def run_suite(args: argparse.Namespace, driver: str, gpu: str, suite: str) -> No
     """Adds what the passing tests of a suite exercise to the driver's record."""
     icd = {"beignet": args.beignet / "beignet.icd", "neo": args.neo,
            "cruller": args.build / "cruller.icd"}[driver]
-    command = [ROOT / "scripts/conformance", suite, *([args.beignet] if suite == "beignet" else []),
+    name, _, narrow = suite.partition("-")
+    if driver == "neo" and (narrow or gpu in WITHOUT_NEO):
+        return
+    command = [ROOT / "scripts/conformance", name, *([args.beignet] if name == "beignet" else []),
                "--build", args.build, "--icd", icd, "--gpu", gpu, "--jobs", args.jobs,
                "--every", 1 if suite == "probes" else args.every, "--match", args.match,
                "--out", args.records / "runs" / f"{suite}-{driver}-{gpu}",
                *(["--lenient"] if driver in INTEL else [])]
     variables = os.environ | {coverage.VARIABLE: str(args.records / f"{driver}-{gpu}.txt")}
+    variables |= SIMD8 if narrow else {}
     print(f"== {suite} with {driver} on {gpu}", file=sys.stderr, flush=True)
     status = subprocess.run([str(word) for word in command], env=variables, stdout=sys.stderr,
                             check=False).returncode
@@ -70,7 +76,7 @@ def run(args: argparse.Namespace) -> str:
     for gpu in args.gpu if args.beignet else []:
         args.records.mkdir(parents=True, exist_ok=True)
         for driver in args.driver:
-            for suite in [] if driver == "neo" and gpu in WITHOUT_NEO else args.suite:
+            for suite in args.suite:
                 run_suite(args, driver, gpu, suite)
     cruller, intel = load(args.records, ("cruller",)), load(args.records, INTEL)
     proofs = [Proof.of(part, cruller, intel) for part in args.gpu if cruller[part]]

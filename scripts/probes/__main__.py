@@ -52,8 +52,7 @@ def is_right(expression: Expression, a: Any, b: Any, found: Any) -> bool:
 
 def run(probe: Probe, width: int) -> str:
     """The verdict."""
-    # Beignet and Cruller take the width from the environment, and NEO from the source.
-    os.environ["OCL_SIMD_WIDTH"] = str(width)
+    # Intel's drivers take the width from the source.
     os.environ["CRULLER_DEBUG"] = "simd8" if width == 8 else ""
     import pyopencl as cl
 
