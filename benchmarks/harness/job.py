@@ -97,6 +97,7 @@ class Launch:
 class Job:
     """A program, the launches that make one run of it, and the memory to read back."""
 
-    source: str
+    # OpenCL C or SPIR-V.
+    source: str | bytes
     launches: list[Launch]
     outputs: list[Memory]

@@ -20,6 +20,12 @@ cl_command_queue clCreateCommandQueueWithPropertiesKHR(cl_context context,
                                                        const cl_queue_properties_khr *properties,
                                                        cl_int *errcode_ret);
 
+// `cl_khr_il_program`: `clCreateProgramWithIL` for OpenCL 1.2 programs.
+cl_program clCreateProgramWithILKHR(cl_context context,
+                                    const void *il,
+                                    size_t length,
+                                    cl_int *errcode_ret);
+
 // `cl_khr_suggested_local_work_size`: the local size that a launch gets if it gives none.
 cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue command_queue,
                                             cl_kernel kernel,

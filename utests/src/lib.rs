@@ -10,9 +10,11 @@
 //! ```
 //!
 //! The driver is the one in [`build_dir`]. To check a test against another driver, leave
-//! `CRULLER_BUILD_DIR` unset and set `OCL_ICD_VENDORS`.
+//! `CRULLER_BUILD_DIR` unset and set `OCL_ICD_VENDORS`. With `CRULLER_TEST_FORM` set to `spirv` or
+//! `spir`, [`Session::build`] first takes its source to that form with clang 15.
 
 mod memory;
+pub mod offline;
 mod program;
 pub mod raw;
 mod session;

@@ -1,13 +1,14 @@
 //! Programs, kernels and launches.
 
-use std::ffi::CString;
+use std::env;
+use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 
 use bytemuck::Pod;
 use opencl_sys as sys;
 
-use crate::raw::{self, Owned, check, create};
-use crate::{Buffer, Image, Sampler, Session, device};
+use crate::raw::{self, Owned, check, create, try_create};
+use crate::{Buffer, Image, Sampler, Session, device, offline};
 
 /// A program.
 pub struct Program {
@@ -86,6 +87,58 @@ impl Session {
         }
     }
 
+    /// A program from SPIR-V that is not built yet, or the error.
+    pub fn il(&self, module: &[u8]) -> Result<Program, sys::cl_int> {
+        let (start, length) = (module.as_ptr().cast(), module.len());
+        // SAFETY: the module has the length stated.
+        unsafe {
+            try_create(|e| sys::clCreateProgramWithIL(self.context(), start, length, e))
+                .map(|program| self.adopt(program))
+        }
+    }
+
+    /// A program from a binary or SPIR that is not built yet, or the error.
+    pub fn binary(&self, bytes: &[u8]) -> Result<Program, sys::cl_int> {
+        let (context, start, length) = (self.context(), bytes.as_ptr(), bytes.len());
+        // SAFETY: there is one device and one binary, of the length stated.
+        unsafe {
+            try_create(|e| {
+                sys::clCreateProgramWithBinary(
+                    context,
+                    1,
+                    &device(),
+                    &length,
+                    &start,
+                    null_mut(),
+                    e,
+                )
+            })
+            .map(|program| self.adopt(program))
+        }
+    }
+
+    /// Links programs. A link that fails may still give a program, for its log.
+    pub fn link(&self, inputs: &[&Program], options: &str) -> (Option<Program>, sys::cl_int) {
+        let options = CString::new(options).expect("options hold no NUL");
+        let inputs: Vec<_> = inputs.iter().map(|input| input.raw()).collect();
+        let mut status = sys::cl_int::MAX;
+        // SAFETY: the options are terminated, and the list has the length stated.
+        unsafe {
+            let program = sys::clLinkProgram(
+                self.context(),
+                0,
+                null(),
+                options.as_ptr(),
+                inputs.len() as u32,
+                inputs.as_ptr(),
+                None,
+                null_mut(),
+                &raw mut status,
+            );
+            ((!program.is_null()).then(|| self.adopt(program)), status)
+        }
+    }
+
     /// Takes over a reference to `program`.
     ///
     /// # Safety
@@ -112,7 +165,12 @@ impl Session {
         source: impl AsRef<[u8]>,
         options: &str,
     ) -> Result<Program, BuildError> {
-        let program = self.source(source);
+        let program = match env::var("CRULLER_TEST_FORM").as_deref() {
+            Ok("spirv") => self.il(&offline::spirv(source, options)).expect("SPIR-V is taken"),
+            Ok("spir") => self.binary(&offline::bitcode(source, options)).expect("SPIR is taken"),
+            Ok(form) => panic!("CRULLER_TEST_FORM is '{form}', not spirv or spir"),
+            Err(_) => self.source(source),
+        };
         program.build(options).map(|()| program)
     }
 }
@@ -133,6 +191,53 @@ impl Program {
             sys::CL_SUCCESS => Ok(()),
             status => Err(BuildError { status, log: self.log() }),
         }
+    }
+
+    /// Compiles it with some embedded headers, and returns the status.
+    pub fn compile(&self, options: &str, headers: &[(&CStr, &Self)]) -> sys::cl_int {
+        let options = CString::new(options).expect("options hold no NUL");
+        let (names, programs): (Vec<_>, Vec<_>) =
+            headers.iter().map(|(name, header)| (name.as_ptr(), header.raw())).unzip();
+        let (names, programs) =
+            if headers.is_empty() { (null(), null()) } else { (names.as_ptr(), programs.as_ptr()) };
+        // SAFETY: the strings are terminated, and both lists have the length stated.
+        unsafe {
+            sys::clCompileProgram(
+                self.raw(),
+                0,
+                null(),
+                options.as_ptr(),
+                headers.len() as u32,
+                programs,
+                names,
+                None,
+                null_mut(),
+            )
+        }
+    }
+
+    /// Sets a specialisation constant, and returns the status.
+    pub fn specialise<T: Pod>(&self, id: u32, value: &T) -> sys::cl_int {
+        let start = (&raw const *value).cast();
+        // SAFETY: the value has the size stated.
+        unsafe { sys::clSetProgramSpecializationConstant(self.raw(), id, size_of::<T>(), start) }
+    }
+
+    /// Its binary.
+    #[track_caller]
+    pub fn binary(&self) -> Vec<u8> {
+        // SAFETY: `value` passes a buffer of the size that it states.
+        let length = raw::value(|n, p, size| unsafe {
+            sys::clGetProgramInfo(self.raw(), sys::CL_PROGRAM_BINARY_SIZES, n, p, size)
+        });
+        let mut bytes = vec![0; length];
+        let mut list = [bytes.as_mut_ptr()];
+        let (size, list) = (size_of_val(&list), list.as_mut_ptr().cast());
+        // SAFETY: the list has room for the one device's binary.
+        check(unsafe {
+            sys::clGetProgramInfo(self.raw(), sys::CL_PROGRAM_BINARIES, size, list, null_mut())
+        });
+        bytes
     }
 
     /// Its build log.

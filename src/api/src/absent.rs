@@ -58,7 +58,6 @@ refuse! {
     clSetCommandQueueProperty(Queue, u64, u32, *mut u64) => InvalidOperation;
     clSetDefaultDeviceCommandQueue(Context, Any, Any) => InvalidOperation;
     clSetProgramReleaseCallback(Program, Notify, Any) => InvalidOperation;
-    clSetProgramSpecializationConstant(Program, u32, usize, In) => InvalidOperation;
     clGetPipeInfo(Mem, u32, usize, Any, *mut usize) => InvalidMemObject;
     clGetKernelSubGroupInfo(Kernel, Any, u32, usize, In, usize, Any, *mut usize)
         => InvalidOperation;
@@ -86,7 +85,6 @@ refuse! {
 
 refuse_to_create! {
     clCreatePipe(u64, u32, u32, *const isize) => InvalidOperation;
-    clCreateProgramWithIL(In, usize) => InvalidOperation;
 
     clCreateFromGLBuffer(u64, u32) => InvalidContext;
     clCreateFromGLRenderbuffer(u64, u32) => InvalidContext;

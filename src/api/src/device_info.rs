@@ -13,6 +13,7 @@ use opencl_sys::{
 
 use crate::device::{device, device_type};
 use crate::error::{ClError, Result};
+use crate::il;
 use crate::image_format::has_read_write_images;
 use crate::info::{Info, query};
 use crate::platform::{self, EXTENSION_VERSION, platform};
@@ -122,6 +123,9 @@ fn language_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()> {
             [(1, 0), (1, 1), (1, 2), (3, 0)]
                 .map(|(major, minor)| ("OpenCL C", sys::make_version(major, minor, 0))),
         ),
+        sys::CL_DEVICE_IL_VERSION => info.text(il::versions_as_text()),
+        sys::CL_DEVICE_ILS_WITH_VERSION => info.versions(il::versions()),
+        sys::CL_DEVICE_SPIR_VERSIONS => info.text("1.2"),
         sys::CL_DEVICE_OPENCL_C_FEATURES => info
             .versions(language.features.iter().map(|name| (&**name, sys::make_version(3, 0, 0)))),
 
@@ -209,17 +213,14 @@ fn absent_feature_info(name: cl_device_info, info: Info) -> Result<()> {
             info.value::<cl_device_partition_property>(0)
         }
         sys::CL_DEVICE_PARENT_DEVICE => info.value::<cl_device_id>(ptr::null_mut()),
-        sys::CL_DEVICE_IL_VERSION | sys::CL_DEVICE_BUILT_IN_KERNELS => info.text(""),
-        sys::CL_DEVICE_ILS_WITH_VERSION | sys::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => {
-            info.versions([])
-        }
+        sys::CL_DEVICE_BUILT_IN_KERNELS => info.text(""),
+        sys::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => info.versions([]),
         _ => Err(ClError::InvalidValue),
     }
 }
 
 fn extensions(caps: &Caps) -> impl Iterator<Item = &str> {
-    let language = caps.target.language.extensions.iter().map(String::as_str);
-    language.chain(platform::EXTENSIONS.iter().copied())
+    caps.target.language.extensions.iter().map(String::as_str)
 }
 
 /// Applications key their own caches of binaries on this, so it changes with the compiler.

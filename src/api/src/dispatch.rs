@@ -3,9 +3,9 @@
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::{
-    absent, buffer, buffer_commands, build, context, device, device_info, enqueue, event, image,
-    image_commands, image_format, kernel, kernel_info, memory, ndrange, platform, program, queue,
-    sampler,
+    absent, buffer, buffer_commands, build, context, device, device_info, enqueue, event, il,
+    image, image_commands, image_format, kernel, kernel_info, memory, ndrange, platform, program,
+    queue, sampler,
 };
 
 /// The table, in the loader's order. Only entries for Windows and for later versions are empty.
@@ -150,14 +150,14 @@ pub static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
     clSetKernelExecInfo: Some(absent::clSetKernelExecInfo),
     clGetKernelSubGroupInfoKHR: Some(absent::clGetKernelSubGroupInfo),
     clCloneKernel: Some(kernel::clCloneKernel),
-    clCreateProgramWithIL: Some(absent::clCreateProgramWithIL),
+    clCreateProgramWithIL: Some(il::clCreateProgramWithIL),
     clEnqueueSVMMigrateMem: Some(absent::clEnqueueSVMMigrateMem),
     clGetDeviceAndHostTimer: Some(device::clGetDeviceAndHostTimer),
     clGetHostTimer: Some(device::clGetHostTimer),
     clGetKernelSubGroupInfo: Some(absent::clGetKernelSubGroupInfo),
     clSetDefaultDeviceCommandQueue: Some(absent::clSetDefaultDeviceCommandQueue),
     clSetProgramReleaseCallback: Some(absent::clSetProgramReleaseCallback),
-    clSetProgramSpecializationConstant: Some(absent::clSetProgramSpecializationConstant),
+    clSetProgramSpecializationConstant: Some(il::clSetProgramSpecializationConstant),
     clCreateBufferWithProperties: Some(buffer::clCreateBufferWithProperties),
     clCreateImageWithProperties: Some(image::clCreateImageWithProperties),
     clSetContextDestructorCallback: Some(context::clSetContextDestructorCallback),

@@ -61,6 +61,7 @@ pub enum ClError {
     InvalidImageDescriptor = sys::CL_INVALID_IMAGE_DESCRIPTOR,
     InvalidCompilerOptions = sys::CL_INVALID_COMPILER_OPTIONS,
     InvalidLinkerOptions = sys::CL_INVALID_LINKER_OPTIONS,
+    InvalidSpecId = sys::CL_INVALID_SPEC_ID,
 }
 
 /// The result of an entry point.

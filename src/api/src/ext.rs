@@ -4,18 +4,19 @@ use std::ffi::c_void;
 use std::ptr;
 
 use opencl_sys::{
-    cl_command_queue, cl_context, cl_device_id, cl_int, cl_kernel, cl_platform_id,
+    cl_command_queue, cl_context, cl_device_id, cl_int, cl_kernel, cl_platform_id, cl_program,
     cl_queue_properties_khr, cl_uint,
 };
 
 use crate::entry::entry;
-use crate::{ndrange, platform, queue};
+use crate::{il, ndrange, platform, queue};
 
 /// The extension function called `name`, or null.
 pub fn address(name: &[u8]) -> *mut c_void {
     match name {
         b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as _,
         b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithPropertiesKHR as _,
+        b"clCreateProgramWithILKHR" => clCreateProgramWithILKHR as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSizeKHR as _,
         _ => ptr::null_mut(),
     }
@@ -42,6 +43,18 @@ pub unsafe extern "C" fn clCreateCommandQueueWithPropertiesKHR(
 ) -> cl_command_queue {
     // SAFETY: both have the same contract.
     unsafe { queue::clCreateCommandQueueWithProperties(context, device, properties, errcode_ret) }
+}
+
+/// `cl_khr_il_program`: `clCreateProgramWithIL` for OpenCL 1.2 programs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateProgramWithILKHR(
+    context: cl_context,
+    il: *const c_void,
+    length: usize,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    // SAFETY: both have the same contract.
+    unsafe { il::clCreateProgramWithIL(context, il, length, errcode_ret) }
 }
 
 /// `cl_khr_suggested_local_work_size`: the local size that a launch gets if it gives none.

@@ -20,6 +20,7 @@ mod error;
 mod event;
 mod ext;
 mod handle;
+mod il;
 mod image;
 mod image_commands;
 mod image_format;

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::ptr;
 use std::sync::LazyLock;
 
+use cruller_binary::PLATFORM_EXTENSIONS;
 use opencl_sys::{
     self as sys, cl_int, cl_platform_id, cl_platform_info, cl_uint, cl_ulong, cl_version,
 };
@@ -21,9 +22,6 @@ pub const NUMERIC_VERSION: cl_version = sys::make_version(3, 0, 0);
 pub const VERSION: &str = concat!("OpenCL 3.0 Cruller ", env!("CARGO_PKG_VERSION"));
 /// The version of each extension.
 pub const EXTENSION_VERSION: cl_version = sys::make_version(1, 0, 0);
-/// The extensions that are no part of the language, and that every device has.
-pub const EXTENSIONS: &[&str] =
-    &["cl_khr_create_command_queue", "cl_khr_icd", "cl_khr_suggested_local_work_size"];
 
 pub struct Platform;
 
@@ -62,9 +60,9 @@ fn platform_info(platform: cl_platform_id, name: cl_platform_info, info: Info) -
         sys::CL_PLATFORM_NUMERIC_VERSION => info.value::<cl_version>(NUMERIC_VERSION),
         sys::CL_PLATFORM_NAME => info.text("Cruller"),
         sys::CL_PLATFORM_VENDOR => info.text("Cruller project"),
-        sys::CL_PLATFORM_EXTENSIONS => info.text(EXTENSIONS.join(" ")),
+        sys::CL_PLATFORM_EXTENSIONS => info.text(PLATFORM_EXTENSIONS.join(" ")),
         sys::CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
-            info.versions(EXTENSIONS.iter().map(|&name| (name, EXTENSION_VERSION)))
+            info.versions(PLATFORM_EXTENSIONS.iter().map(|&name| (name, EXTENSION_VERSION)))
         }
         sys::CL_PLATFORM_HOST_TIMER_RESOLUTION => info.value::<cl_ulong>(1),
         sys::CL_PLATFORM_ICD_SUFFIX_KHR => info.text("CRULLER"),

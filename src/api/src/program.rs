@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use cruller_binary::{ProgramBinary, ProgramKind};
-use cruller_core::{BuildStatus, Compiler, Input};
+use cruller_core::{BuildStatus, Compiler, Input, SpirV};
 use opencl_sys::{
     self as sys, cl_build_status, cl_context, cl_device_id, cl_int, cl_program,
     cl_program_binary_type, cl_program_build_info, cl_program_info, cl_uint,
@@ -182,7 +182,7 @@ fn program_info(program: cl_program, name: cl_program_info, info: Info) -> Resul
         sys::CL_PROGRAM_NUM_DEVICES => info.value::<cl_uint>(devices.len() as cl_uint),
         sys::CL_PROGRAM_DEVICES => info.list::<cl_device_id>(&device_handles(devices)),
         sys::CL_PROGRAM_SOURCE => info.text(program.core.source().unwrap_or_default()),
-        sys::CL_PROGRAM_IL => info.list::<u8>(&[]),
+        sys::CL_PROGRAM_IL => info.list::<u8>(program.core.spirv().map_or(&[], SpirV::bytes)),
         sys::CL_PROGRAM_BINARY_SIZES => {
             info.list::<usize>(&program.binaries().iter().map(Vec::len).collect::<Vec<_>>())
         }
@@ -221,6 +221,7 @@ fn build_info(
                 Some(ProgramKind::Object) => sys::CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
                 Some(ProgramKind::Library) => sys::CL_PROGRAM_BINARY_TYPE_LIBRARY,
                 Some(ProgramKind::Executable) => sys::CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+                Some(ProgramKind::Intermediate) => sys::CL_PROGRAM_BINARY_TYPE_INTERMEDIATE,
             })
         }
         sys::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => info.value::<usize>(0),

@@ -6,6 +6,7 @@ fn main() -> Result<(), VarError> {
     let libdir = env::var("DEP_CRULLER_LLVM_LIBDIR")?;
     let major = env::var("DEP_CRULLER_LLVM_MAJOR")?;
     println!("cargo::rerun-if-changed=src/clang.cpp");
+    println!("cargo::rerun-if-changed=../llvm/src/version/clang.h");
     cc::Build::new()
         .cpp(true)
         .std("c++17")

@@ -20,6 +20,7 @@ static LIBOCL: LazyLock<Result<Vec<u8>, String>> = LazyLock::new(|| {
 
 pub fn run(request: &Request) -> Response {
     let (Request::Source { target, .. }
+    | Request::Module { target, .. }
     | Request::Link { target, .. }
     | Request::Specialise { target, .. }) = request;
     let libocl = match &*LIBOCL {
@@ -45,6 +46,12 @@ fn outcome(frontend: &mut Frontend, request: &Request) -> Result<Outcome, Failur
             }
             let (unit, module) = frontend.build(&source)?;
             executable(target, vec![unit], module)
+        }
+        Request::Module { target, source, options, link } => {
+            match frontend.read_module(source, options, *link)? {
+                (unit, Some(module)) => executable(target, vec![unit], module),
+                (unit, None) => Ok(unlinked(ProgramKind::Object, vec![unit])),
+            }
         }
         Request::Link { target, units, options } => match frontend.link(units, options)? {
             Some(module) => executable(target, units.clone(), module),

@@ -21,6 +21,7 @@ mod program;
 mod queue;
 mod rect;
 mod self_test;
+mod spirv;
 mod texel;
 
 pub use command::{Command, Order, Work};
@@ -35,4 +36,5 @@ pub use printf::PRINTF_BYTES;
 pub use program::{Build, BuildError, BuildStatus, Input, Loaded, Program};
 pub use queue::{Queue, QueueMode};
 pub use rect::{Pitches, Rect, Region};
+pub use spirv::SpirV;
 pub use texel::encode_texel;

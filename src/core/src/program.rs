@@ -5,16 +5,19 @@ use std::sync::Arc;
 
 use cruller_binary::{
     CompileError, Executable, Header, Outcome, ProgramBinary, ProgramKind, Request, Response, Unit,
+    UnitSource,
 };
 use parking_lot::Mutex;
 
-use crate::{Compiler, Device, driver};
+use crate::{Compiler, Device, SpirV, driver};
 
 /// What a program was made from.
 pub enum Input {
     /// OpenCL C.
     Source(Vec<u8>),
-    /// A binary for each device.
+    /// SPIR-V.
+    SpirV(SpirV),
+    /// A binary, or SPIR, for each device.
     Binaries(Vec<ProgramBinary>),
     /// Other programs, by [`Program::link`].
     Link,
@@ -97,6 +100,11 @@ impl Program {
         if let Input::Source(source) = &self.input { Some(source) } else { None }
     }
 
+    /// Its SPIR-V, if it was made from that.
+    pub fn spirv(&self) -> Option<&SpirV> {
+        if let Input::SpirV(module) = &self.input { Some(module) } else { None }
+    }
+
     /// Its state on each of its devices.
     pub fn builds(&self) -> Vec<Arc<Build>> {
         self.builds.lock().clone()
@@ -122,8 +130,14 @@ impl Program {
             Input::Source(source) => self.update(devices, options, |device, _| {
                 Compiler::shared().run(&source_request(device, source, options, &[], true))
             }),
+            Input::SpirV(module) => self.update(devices, options, |device, _| {
+                compile_module(device, module.source(), options, true)
+            }),
             Input::Binaries(binaries) => self.update(devices, options, |device, index| {
                 let binary = &binaries[index];
+                if let Some(source) = spir(binary) {
+                    return compile_module(device, source.clone(), options, true);
+                }
                 if binary.executable.as_ref().is_some_and(|it| it.target == device.caps().target) {
                     let result = Ok(Outcome::Program(binary.clone()));
                     return Response { result, log: String::new(), includes: Vec::new() };
@@ -141,10 +155,22 @@ impl Program {
         options: &[u8],
         headers: &[Header],
     ) -> Result<(), BuildError> {
-        let source = self.source().ok_or(BuildError::NotAllowed)?;
-        self.update(devices, options, |device, _| {
-            Compiler::shared().run(&source_request(device, source, options, headers, false))
-        })
+        match &self.input {
+            Input::Source(source) => self.update(devices, options, |device, _| {
+                Compiler::shared().run(&source_request(device, source, options, headers, false))
+            }),
+            Input::SpirV(module) => self.update(devices, options, |device, _| {
+                compile_module(device, module.source(), options, false)
+            }),
+            Input::Binaries(binaries) => {
+                let sources = binaries.iter().map(spir).collect::<Option<Vec<_>>>();
+                let sources = sources.ok_or(BuildError::NotAllowed)?;
+                self.update(devices, options, |device, index| {
+                    compile_module(device, sources[index].clone(), options, false)
+                })
+            }
+            Input::Link => Err(BuildError::NotAllowed),
+        }
     }
 
     /// Links `units` for `device`.
@@ -209,8 +235,19 @@ impl Build {
 
     /// Its units, if it is an object or a library.
     pub fn linkable_units(&self) -> Option<&[Unit]> {
-        self.binary.as_ref().filter(|it| it.kind != ProgramKind::Executable).map(|it| &it.units[..])
+        let binary = self.binary.as_ref()?;
+        matches!(binary.kind, ProgramKind::Object | ProgramKind::Library).then_some(&binary.units)
     }
+}
+
+/// The SPIR that a binary is, if it has not been compiled yet.
+fn spir(binary: &ProgramBinary) -> Option<&UnitSource> {
+    binary.units.first().filter(|_| binary.kind == ProgramKind::Intermediate).map(|it| &it.source)
+}
+
+fn compile_module(device: &Device, source: UnitSource, options: &[u8], link: bool) -> Response {
+    let (target, options) = (device.caps().target.clone(), options.to_vec());
+    Compiler::shared().run(&Request::Module { target, source, options, link })
 }
 
 fn source_request(

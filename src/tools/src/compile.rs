@@ -5,12 +5,12 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{self, PathBuf};
 use std::{env, fs};
 
-use cruller_binary::{CpuTarget, Isa, Outcome, Request};
+use cruller_binary::{CpuTarget, Isa, Outcome, Request, UnitSource};
 use cruller_compiler_table::Compiler;
 
 use crate::Result;
 
-/// Compile OpenCL C to a binary for clCreateProgramWithBinary
+/// Compile OpenCL C, SPIR-V or SPIR to a binary for clCreateProgramWithBinary
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("device").required(true))]
 pub struct Args {
@@ -26,7 +26,7 @@ pub struct Args {
     /// Where to write the binary [default: SOURCE, ending in .bin]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The OpenCL C file
+    /// The file of OpenCL C, SPIR-V or SPIR
     source: PathBuf,
 }
 
@@ -49,13 +49,14 @@ pub fn run(args: Args) -> Result<()> {
         return Err("the binary would replace its source; name another file with --output".into());
     }
     let compiler = Compiler::new();
-    let response = compiler.run(&Request::Source {
-        target: args.gpu.or(args.cpu).ok_or("no device was named")?.into(),
-        source: crate::read(&args.source)?,
-        options: args.options.into_vec(),
-        headers: Vec::new(),
-        directory: env::current_dir()?.into(),
-        link: true,
+    let target = args.gpu.or(args.cpu).ok_or("no device was named")?.into();
+    let (source, options) = (crate::read(&args.source)?, args.options.into_vec());
+    let response = compiler.run(&match UnitSource::spirv(&source).or(UnitSource::spir(&source)) {
+        Some(source) => Request::Module { target, source, options, link: true },
+        None => {
+            let directory = env::current_dir()?.into();
+            Request::Source { target, source, options, headers: Vec::new(), directory, link: true }
+        }
     });
     if !response.log.is_empty() {
         eprintln!("{}", response.log.trim_end());

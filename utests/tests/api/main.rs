@@ -7,6 +7,7 @@ mod buffers;
 mod events;
 mod images;
 mod kernels;
+mod macros;
 mod objects;
 mod process;
 mod programs;

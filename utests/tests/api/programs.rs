@@ -1,11 +1,9 @@
 //! Building, binaries, and separate compilation.
 
-use std::ffi::CStr;
 use std::fs;
-use std::ptr::{null, null_mut};
 
-use cruller_utests::raw::{self, check, try_create};
-use cruller_utests::{Program, Session, device, sys};
+use cruller_utests::raw::{check, try_create};
+use cruller_utests::{Program, Session, sys};
 
 use crate::ADD;
 
@@ -16,73 +14,10 @@ fn result(cl: &Session, program: &Program) -> i32 {
     out.read()[0]
 }
 
-fn binary(program: &Program) -> Vec<u8> {
-    let size = raw::value(|n, p, size| unsafe {
-        sys::clGetProgramInfo(program.raw(), sys::CL_PROGRAM_BINARY_SIZES, n, p, size)
-    });
-    let mut bytes = vec![0; size];
-    let mut list = [bytes.as_mut_ptr()];
-    check(unsafe {
-        sys::clGetProgramInfo(
-            program.raw(),
-            sys::CL_PROGRAM_BINARIES,
-            size_of_val(&list),
-            list.as_mut_ptr().cast(),
-            null_mut(),
-        )
-    });
-    bytes
-}
-
-fn from_binary(cl: &Session, bytes: &[u8]) -> Result<Program, i32> {
-    let made = try_create(|e| unsafe {
-        sys::clCreateProgramWithBinary(
-            cl.context(),
-            1,
-            &device(),
-            &bytes.len(),
-            &bytes.as_ptr(),
-            null_mut(),
-            e,
-        )
-    });
-    made.map(|program| unsafe { cl.adopt(program) })
-}
-
 fn compile(cl: &Session, source: &str, header: &str) -> Program {
-    let (program, header) = (cl.source(source), cl.source(header));
-    check(unsafe {
-        sys::clCompileProgram(
-            program.raw(),
-            0,
-            null(),
-            null(),
-            1,
-            &header.raw(),
-            &c"dir/header.h".as_ptr(),
-            None,
-            null_mut(),
-        )
-    });
+    let program = cl.source(source);
+    check(program.compile("", &[(c"dir/header.h", &cl.source(header))]));
     program
-}
-
-fn link(cl: &Session, inputs: &[&Program], options: &CStr) -> (Option<Program>, i32) {
-    let (inputs, mut status): (Vec<_>, _) = (inputs.iter().map(|it| it.raw()).collect(), 1);
-    let program = unsafe {
-        sys::clLinkProgram(
-            cl.context(),
-            0,
-            null(),
-            options.as_ptr(),
-            inputs.len() as u32,
-            inputs.as_ptr(),
-            None,
-            null_mut(),
-            &raw mut status,
-        )
-    };
-    ((!program.is_null()).then(|| unsafe { cl.adopt(program) }), status)
 }
 
 #[test]
@@ -125,16 +60,16 @@ fn the_cache_notices_an_edited_header() {
 #[test]
 fn a_binary_runs_unless_it_is_damaged() {
     let cl = Session::new();
-    let mut bytes = binary(&cl.build("kernel void k(global int *out) { *out = N; }", "-DN=5"));
-    let program = from_binary(&cl, &bytes).unwrap();
+    let mut bytes = cl.build("kernel void k(global int *out) { *out = N; }", "-DN=5").binary();
+    let program = cl.binary(&bytes).unwrap();
     program.build("").unwrap();
     assert_eq!(result(&cl, &program), 5);
-    assert_eq!(binary(&program), bytes);
-    assert_eq!(result(&cl, &from_binary(&cl, &bytes).unwrap()), 5, "without a build");
+    assert_eq!(program.binary(), bytes);
+    assert_eq!(result(&cl, &cl.binary(&bytes).unwrap()), 5, "without a build");
 
     *bytes.last_mut().unwrap() ^= 1;
     for bad in [&bytes[..], &bytes[..20], b"\x7fELF"] {
-        assert_eq!(from_binary(&cl, bad).err(), Some(sys::CL_INVALID_BINARY));
+        assert_eq!(cl.binary(bad).err(), Some(sys::CL_INVALID_BINARY));
     }
 }
 
@@ -144,16 +79,16 @@ fn objects_and_libraries_link() {
     let caller = "#include \"dir/header.h\"\nkernel void k(global int *out) { *out = twice(21); }";
     let caller = compile(&cl, caller, "int twice(int);");
     let callee = compile(&cl, "int twice(int n) { return 2 * n; }", "\n");
-    let library = link(&cl, &[&callee], c"-create-library").0.unwrap();
-    let library = from_binary(&cl, &binary(&library)).unwrap();
-    let (program, status) = link(&cl, &[&caller, &library], c"");
+    let library = cl.link(&[&callee], "-create-library").0.unwrap();
+    let library = cl.binary(&library.binary()).unwrap();
+    let (program, status) = cl.link(&[&caller, &library], "");
     assert_eq!((status, result(&cl, &program.unwrap())), (sys::CL_SUCCESS, 42));
 
-    let (program, status) = link(&cl, &[&caller], c"");
+    let (program, status) = cl.link(&[&caller], "");
     assert_eq!(status, sys::CL_LINK_PROGRAM_FAILURE);
     assert!(program.unwrap().log().contains("twice"));
-    assert_eq!(link(&cl, &[&callee], c"-no-such-option").1, sys::CL_INVALID_LINKER_OPTIONS);
-    assert_eq!(link(&cl, &[&cl.source(ADD)], c"").1, sys::CL_INVALID_OPERATION);
+    assert_eq!(cl.link(&[&callee], "-no-such-option").1, sys::CL_INVALID_LINKER_OPTIONS);
+    assert_eq!(cl.link(&[&cl.source(ADD)], "").1, sys::CL_INVALID_OPERATION);
     let kernel = try_create(|e| unsafe { sys::clCreateKernel(caller.raw(), c"k".as_ptr(), e) });
     assert_eq!(kernel, Err(sys::CL_INVALID_PROGRAM_EXECUTABLE));
 }

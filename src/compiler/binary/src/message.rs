@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cpu_code::Known;
-use crate::{Kernel, ProgramBinary, Target, Unit};
+use crate::{Kernel, ProgramBinary, Target, Unit, UnitSource};
 
 /// A header passed to `clCompileProgram`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +33,17 @@ pub enum Request {
         headers: Vec<Header>,
         /// The application's working directory, where relative include paths start.
         directory: OsString,
+        /// Whether to go on to an executable, or stop at an object.
+        link: bool,
+    },
+    /// Compiles SPIR-V or SPIR: `clBuildProgram` or `clCompileProgram`.
+    Module {
+        /// The device.
+        target: Target,
+        /// The module.
+        source: UnitSource,
+        /// The options.
+        options: Vec<u8>,
         /// Whether to go on to an executable, or stop at an object.
         link: bool,
     },

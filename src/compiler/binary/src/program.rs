@@ -10,12 +10,19 @@
 //! part starts with the identity of the compiler that made it, and is ignored by any other: that
 //! compiler rebuilds the program from the units.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Kernel, Target, encode};
 
 const MAGIC: &[u8; 8] = b"CRULLER\0";
 const FORMAT_VERSION: u32 = 1;
+
+const SPIRV_MAGIC: u32 = 0x0723_0203;
+
+/// How LLVM's bitcode starts, bare or in its wrapper.
+const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
 /// How far a program has been built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +33,8 @@ pub enum ProgramKind {
     Library,
     /// Ready to run.
     Executable,
+    /// SPIR that has not been compiled yet.
+    Intermediate,
 }
 
 /// A translation unit in a form that needs no file and no particular LLVM.
@@ -33,6 +42,33 @@ pub enum ProgramKind {
 pub enum UnitSource {
     /// OpenCL C with its included files written in. Macros stay, as `#pragma unroll N` needs them.
     OpenClC(Vec<u8>),
+    /// SPIR-V.
+    SpirV {
+        /// The module, as it was given.
+        module: Vec<u8>,
+        /// The bits that were given for specialisation constants, by their ids.
+        constants: BTreeMap<u32, u64>,
+    },
+    /// SPIR, as it was given. Every LLVM reads the bitcode of those before it.
+    Spir(Vec<u8>),
+}
+
+impl UnitSource {
+    /// `bytes` as SPIR-V with its default constants, if they start as it does.
+    pub fn spirv(bytes: &[u8]) -> Option<Self> {
+        let first = *bytes.first_chunk()?;
+        [u32::from_le_bytes(first), u32::from_be_bytes(first)]
+            .contains(&SPIRV_MAGIC)
+            .then(|| Self::SpirV { module: bytes.into(), constants: BTreeMap::new() })
+    }
+
+    /// `bytes` as SPIR, if they start as it does.
+    pub fn spir(bytes: &[u8]) -> Option<Self> {
+        BITCODE_MAGICS
+            .iter()
+            .any(|magic| bytes.starts_with(magic))
+            .then(|| Self::Spir(bytes.into()))
+    }
 }
 
 /// One translation unit of a program.
@@ -107,9 +143,13 @@ impl ProgramBinary {
         [MAGIC, &FORMAT_VERSION.to_le_bytes()[..], blake3::hash(&body).as_bytes(), &body].concat()
     }
 
-    /// Reads stored bytes, keeping the machine code only if the build `compiler` made it.
+    /// Reads stored bytes or SPIR, keeping the machine code only if the build `compiler` made it.
     pub fn from_bytes(bytes: &[u8], compiler: &[u8]) -> Result<Self, BinaryError> {
         use BinaryError::Damaged;
+        if let Some(source) = UnitSource::spir(bytes) {
+            let units = vec![Unit { source, options: Vec::new() }];
+            return Ok(Self { kind: ProgramKind::Intermediate, units, executable: None });
+        }
         let rest = bytes.strip_prefix(MAGIC).ok_or(BinaryError::Foreign)?;
         let (version, rest) = rest.split_first_chunk().ok_or(Damaged)?;
         let version = u32::from_le_bytes(*version);

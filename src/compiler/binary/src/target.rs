@@ -45,7 +45,7 @@ impl CpuTarget {
     }
 }
 
-/// The optional parts of OpenCL C that a device has. The device's queries give the same lists, so
+/// The optional parts of OpenCL that a device has. The device's queries give the same lists, so
 /// a kernel's macros always agree with them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Language {
@@ -56,9 +56,14 @@ pub struct Language {
 }
 
 impl Language {
+    /// Whether `name` is among its extensions or features.
+    pub fn has(&self, name: &str) -> bool {
+        self.extensions.iter().chain(&self.features).any(|it| it == name)
+    }
+
     /// Whether it has `double`.
     pub fn has_fp64(&self) -> bool {
-        self.extensions.iter().any(|name| name == "cl_khr_fp64")
+        self.has("cl_khr_fp64")
     }
 
     /// What the compiler supports on `isa`.
@@ -68,7 +73,10 @@ impl Language {
             Isa::Gen { .. } => COMMON_FEATURES.to_vec(),
         };
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
-        Self { extensions: owned(COMMON_EXTENSIONS), features: owned(&features) }
+        Self {
+            extensions: owned(&[COMMON_EXTENSIONS, PLATFORM_EXTENSIONS].concat()),
+            features: owned(&features),
+        }
     }
 }
 
@@ -77,6 +85,17 @@ impl From<Isa> for Target {
         Self { language: Language::of(&isa), isa }
     }
 }
+
+/// The extensions that are no part of the language, and that every device has.
+pub const PLATFORM_EXTENSIONS: &[&str] = &[
+    "cl_khr_create_command_queue",
+    "cl_khr_icd",
+    "cl_khr_il_program",
+    "cl_khr_spir",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_suggested_local_work_size",
+];
 
 const COMMON_EXTENSIONS: &[&str] = &[
     "cl_khr_3d_image_writes",

@@ -41,6 +41,21 @@ fn format_1_opens_whatever_its_native_part_holds() {
 }
 
 #[test]
+fn format_1_holds_spirv_and_spir() {
+    let portable = b"\x01\x02\x01\x03spv\x01\x07\xac\x02\x00\x02\x02BC\x00";
+    let length = (portable.len() as u64).to_le_bytes();
+    let body = [&length[..], portable, b"\x03old"].concat();
+    let bytes = [&b"CRULLER\0\x01\0\0\0"[..], blake3::hash(&body).as_bytes(), &body].concat();
+    let sources = [
+        UnitSource::SpirV { module: b"spv".into(), constants: [(7, 300)].into() },
+        UnitSource::Spir(b"BC".into()),
+    ];
+    let units = sources.map(|source| Unit { source, options: Vec::new() }).into();
+    let expected = ProgramBinary { kind: ProgramKind::Library, units, executable: None };
+    assert_eq!(ProgramBinary::from_bytes(&bytes, b"new"), Ok(expected));
+}
+
+#[test]
 fn every_cut_and_every_changed_byte_is_refused() {
     let bytes = program().to_bytes(b"one");
     for place in 0..bytes.len() {

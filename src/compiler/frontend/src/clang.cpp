@@ -1,7 +1,8 @@
 // Runs clang in this process. Every decision is made by the caller, in clang.rs: the arguments, and
 // the contents of every file.
 
-#include <clang/Basic/DiagnosticOptions.h>
+#include "../../llvm/src/version/clang.h"
+
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/CompilerInvocation.h>
@@ -118,18 +119,17 @@ bool run(const CrullerJob &job, clang::FrontendAction &action) {
     std::string log;
     llvm::raw_string_ostream stream(log);
     auto invocation = std::make_shared<clang::CompilerInvocation>();
-    clang::DiagnosticOptions defaults;
-    clang::DiagnosticsEngine early(llvm::makeIntrusiveRefCnt<clang::DiagnosticIDs>(), defaults,
-                                   new clang::TextDiagnosticPrinter(stream, defaults));
+    version::DiagnosticOptions defaults;
+    clang::DiagnosticsEngine early(llvm::makeIntrusiveRefCnt<clang::DiagnosticIDs>(),
+                                   defaults.get(),
+                                   new clang::TextDiagnosticPrinter(stream, defaults.get()));
     bool succeeded =
         clang::CompilerInvocation::CreateFromArgs(*invocation, {job.args, job.arg_count}, early);
     if (succeeded) {
-        clang::CompilerInstance clang(invocation);
-        clang.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<FileSystem>(job));
-        clang.createDiagnostics(
-            new clang::TextDiagnosticPrinter(stream, clang.getDiagnosticOpts()));
-        clang.setVerboseOutputStream(stream);
-        succeeded = clang.ExecuteAction(action);
+        const auto clang =
+            version::make_compiler(invocation, llvm::makeIntrusiveRefCnt<FileSystem>(job), stream);
+        clang->setVerboseOutputStream(stream);
+        succeeded = clang->ExecuteAction(action);
     }
     job.log(job.caller, text_of(log));
     return succeeded;

@@ -2,9 +2,9 @@
 
 use cruller_ir::Space;
 use cruller_llvm::sys::LLVMOpcode::{
-    LLVMLoad, LLVMSDiv, LLVMSRem, LLVMStore, LLVMTrunc, LLVMUDiv, LLVMURem,
+    LLVMGetElementPtr, LLVMLoad, LLVMSDiv, LLVMSRem, LLVMStore, LLVMTrunc, LLVMUDiv, LLVMURem,
 };
-use cruller_llvm::{Function, Module};
+use cruller_llvm::{Function, Module, Value};
 
 use crate::import::{LOW_HALF_SUFFIX, required_group_size, space_of};
 
@@ -22,6 +22,30 @@ pub fn state(module: &Module) {
     bound_local_ids(module);
     keep_ids_narrow(module);
     separate_spaces(module);
+    freeze_unwritten_variables(module);
+}
+
+/// Says of a module that clang did not make what clang says of every function: that it may reach a
+/// barrier, and that it is not the C library's function of the same name.
+pub fn mark_as_opencl(module: &Module) {
+    for function in module.functions().filter(|it| !it.name().starts_with("llvm.")) {
+        function.add_attribute("convergent");
+        function.add_attribute("nobuiltin");
+    }
+}
+
+/// Compilers of SPIR leave some constants as variables that could be written.
+fn freeze_unwritten_variables(module: &Module) {
+    fn is_only_read(pointer: Value) -> bool {
+        let reads =
+            |user: Value| user.is(LLVMLoad) || user.is(LLVMGetElementPtr) && is_only_read(user);
+        pointer.users().into_iter().all(reads)
+    }
+    for variable in module.variables().filter(|&it| space_of(it) != Some(Space::Local)) {
+        if is_only_read(variable) {
+            variable.set_read_only();
+        }
+    }
 }
 
 /// In OpenCL C, a division by zero only has an unspecified result. LLVM would conclude that it

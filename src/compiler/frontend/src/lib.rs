@@ -1,7 +1,9 @@
-//! OpenCL C to Cruller IR.
+//! OpenCL C, SPIR-V and SPIR to Cruller IR.
 //!
 //! ```text
-//! source ─ clang ─ link units and libocl ─ inline ─ optimise ─ import ─ Module
+//! source ─ clang ──┐
+//! SPIR-V ─ reader ─┼─ link units and libocl ─ inline ─ optimise ─ import ─ Module
+//! SPIR ─ upgrade ──┘
 //! ```
 
 mod cfg;
@@ -13,6 +15,8 @@ mod inline;
 mod libocl;
 mod optimise;
 mod options;
+mod spir;
+mod spirv;
 mod unroll;
 mod words;
 
@@ -83,6 +87,7 @@ struct Settings {
     has_float_denormals: bool,
     /// Whether a buffer can reach 2 GiB, so that an offset into it needs 64 bits.
     has_large_buffers: bool,
+    has_read_write_images: bool,
     relaxed_math: bool,
     /// Whether `float` division and square roots go through `double` to be correctly rounded.
     widen_division: bool,
@@ -108,6 +113,20 @@ impl<'a> Frontend<'a> {
         Ok((unit, self.lower(module, &[options])?))
     }
 
+    /// Checks SPIR-V or SPIR and, with `link`, compiles it as a whole program.
+    pub fn read_module(
+        &mut self,
+        source: &UnitSource,
+        options: &[u8],
+        link: bool,
+    ) -> Result<(Unit, Option<cruller_ir::Module>), Failure> {
+        let options = Options::parse(options, Stage::Intermediate)?;
+        let context = Context::new();
+        let module = timed("read", || self.load(&context, source, &options))?;
+        let unit = Unit { source: source.clone(), options: options.lasting.clone() };
+        Ok((unit, link.then(|| self.lower(module, &[options])).transpose()?))
+    }
+
     /// Links units into a program. With `-create-library` it only checks that they fit together.
     pub fn link(
         &mut self,
@@ -119,18 +138,37 @@ impl<'a> Frontend<'a> {
         let mut program = Module::new(&context);
         let mut unit_options = Vec::new();
         for unit in units {
-            let UnitSource::OpenClC(text) = &unit.source;
             // Its warnings were given when it was first compiled.
             let words = unit.options.iter().map(String::as_str).chain(["-w"]).map(Vec::from);
             let options = Options::from_words(words.collect(), Stage::Compile)?;
-            let mut clang =
-                Clang::new(Files::new(text, &[], None), &self.target.language, &options);
-            let module = clang.compile(&context, &mut self.log).ok_or(Failure::program(""))?;
+            let module = self.load(&context, &unit.source, &options)?;
             inline::allow_repeats(&module);
             program.link(module).map_err(|error| Failure::program(error.0))?;
             unit_options.push(options);
         }
         if is_library { Ok(None) } else { self.lower(program, &unit_options).map(Some) }
+    }
+
+    /// The LLVM IR of a unit.
+    fn load<'c>(
+        &mut self,
+        context: &'c Context,
+        source: &UnitSource,
+        options: &Options,
+    ) -> Result<Module<'c>, Failure> {
+        let language = &self.target.language;
+        let module = match source {
+            UnitSource::OpenClC(text) => {
+                let mut clang = Clang::new(Files::new(text, &[], None), language, options);
+                return clang.compile(context, &mut self.log).ok_or(Failure::program(""));
+            }
+            UnitSource::SpirV { module, constants } => {
+                spirv::read(context, module, constants, language)?
+            }
+            UnitSource::Spir(bitcode) => spir::read(context, bitcode)?,
+        };
+        facts::mark_as_opencl(&module);
+        Ok(module)
     }
 
     fn translate<'c>(
@@ -171,6 +209,7 @@ impl<'a> Frontend<'a> {
             has_fast_fma: self.target.isa != Isa::Cpu(CpuTarget::Sse2),
             has_float_denormals: platform.is_none_or(|it| it.has_float_denormals),
             has_large_buffers: !is_gpu,
+            has_read_write_images: self.target.language.has("__opencl_c_read_write_images"),
             relaxed_math: options.iter().all(|unit| unit.relaxed_math),
             widen_division: is_gpu && options.iter().any(|unit| unit.exact_division),
         };

@@ -41,6 +41,8 @@ const WITHOUT_EFFECT: &[&str] = &[
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
     Compile,
+    /// The compilation of SPIR-V or SPIR, which has no version of OpenCL C to choose.
+    Intermediate,
     /// Rebuilding a binary is a link that may be given the options of a compilation.
     Link,
 }
@@ -85,6 +87,13 @@ impl Options {
             match &*String::from_utf8_lossy(&word) {
                 "-create-library" if stage == Stage::Link => options.create_library = true,
                 "-enable-link-options" if stage == Stage::Link => has_link_options = true,
+                "-x" if stage == Stage::Intermediate => {
+                    if words.next().is_none_or(|language| language != b"spir") {
+                        return Err(Failure::options("the option '-x' needs 'spir'"));
+                    }
+                }
+                "-spir-std=1.2" if stage == Stage::Intermediate => {}
+                word if word.starts_with("-cl-std=") && stage == Stage::Intermediate => {}
                 word if word.is_empty() || WITHOUT_EFFECT.contains(&word) => {}
                 word => options.add_flag(word)?,
             }

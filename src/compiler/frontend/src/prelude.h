@@ -2,8 +2,8 @@
 
 #pragma clang system_header
 
-#include "opencl-c-base.h"
-
-// The device is not a SPIR consumer, although clang compiles for one.
+// Clang compiles for SPIR, and its header would take that to mean every extension.
 #undef __SPIR__
 #undef __SPIR64__
+
+#include "opencl-c-base.h"

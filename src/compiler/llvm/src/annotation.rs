@@ -1,6 +1,6 @@
 //! Attributes, linkage and metadata.
 
-use std::ffi::c_uint;
+use std::ffi::{CStr, c_uint};
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr;
@@ -9,7 +9,7 @@ use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use llvm_sys::prelude::{LLVMAttributeRef, LLVMContextRef, LLVMMetadataRef};
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMOpcode, core as api};
 
-use crate::{Block, Function, Shape, Type, Value};
+use crate::{Block, Function, Module, Shape, Type, Value};
 
 /// What an attribute of a function or call describes.
 #[derive(Clone, Copy, Debug)]
@@ -143,6 +143,28 @@ impl<'m> Function<'m> {
             node
         };
         node.map_or_else(Vec::new, |node| node.operands().collect())
+    }
+
+    /// Gives the function a metadata node called `name`.
+    pub fn set_metadata(self, name: &str, members: impl Iterator<Item = Value<'m>>) {
+        // SAFETY: the function and the members are live, and of one context.
+        unsafe {
+            let members: Vec<_> = members.map(|it| api::LLVMValueAsMetadata(it.0)).collect();
+            api::LLVMGlobalSetMetadata(self.0.0, self.0.metadata_kind(name), self.0.node(&members));
+        }
+    }
+}
+
+impl Module<'_> {
+    /// The nodes in the module's list of metadata called `name`.
+    pub fn named_metadata(&self, name: &CStr) -> Vec<Value<'_>> {
+        // SAFETY: the module and the name are live, and there is room for every node.
+        unsafe {
+            let count = api::LLVMGetNamedMetadataNumOperands(self.raw(), name.as_ptr());
+            let mut nodes = vec![ptr::null_mut(); count as usize];
+            api::LLVMGetNamedMetadataOperands(self.raw(), name.as_ptr(), nodes.as_mut_ptr());
+            nodes.into_iter().map(Value::new).collect()
+        }
     }
 }
 

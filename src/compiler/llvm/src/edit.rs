@@ -1,8 +1,9 @@
-//! Changes to code. None frees a value: what becomes unused is left for a pass to remove.
+//! Changes to code. None that a view makes frees a value: what becomes unused is left for a pass.
 
 use std::ffi::CStr;
 
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
+use llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use llvm_sys::{LLVMAttributeFunctionIndex, core as api};
 
 use crate::{Function, Module, Shape, Value, c_string};
@@ -75,6 +76,20 @@ impl Value<'_> {
 }
 
 impl Module<'_> {
+    /// Renames the function `old`, if there is one. LLVM changes a new name that is taken.
+    pub fn rename_function(&mut self, old: &str, new: &str) {
+        if let Some(function) = self.function(old) {
+            // SAFETY: the function and the name are live, and no view of the old name is.
+            unsafe { api::LLVMSetValueName2(function.0.0, new.as_ptr().cast(), new.len()) }
+        }
+    }
+
+    /// Removes what only debuggers read.
+    pub fn strip_debug_info(&mut self) {
+        // SAFETY: the module is live, and no view of it is.
+        unsafe { LLVMStripModuleDebugInfo(self.raw()) };
+    }
+
     /// Adds `specifications`, such as `-n32`, to the end of the data layout.
     pub fn extend_layout(&mut self, specifications: &CStr) {
         // SAFETY: the module is live, and copies the new text, which ends in a NUL.

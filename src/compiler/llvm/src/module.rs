@@ -7,8 +7,9 @@ use std::{fmt, ptr};
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
 use llvm_sys::core::{
-    LLVMCreateMemoryBufferWithMemoryRange, LLVMCreateMemoryBufferWithMemoryRangeCopy,
-    LLVMDisposeModule, LLVMModuleCreateWithNameInContext, LLVMPrintModuleToString,
+    LLVMContextSetDiscardValueNames, LLVMCreateMemoryBufferWithMemoryRange,
+    LLVMCreateMemoryBufferWithMemoryRangeCopy, LLVMDisposeModule, LLVMGetTarget,
+    LLVMModuleCreateWithNameInContext, LLVMPrintModuleToString,
 };
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::linker::LLVMLinkModules2;
@@ -47,6 +48,8 @@ impl<'c> Module<'c> {
     pub fn parse(context: &'c Context, bytes: &[u8]) -> Result<Self, Error> {
         // SAFETY: the buffer is a copy of `bytes`, and `parse_ir` frees it.
         unsafe {
+            // Clang turns this on in a context that it has used, and then no text can be read.
+            LLVMContextSetDiscardValueNames(context.raw(), 0);
             let (start, name) = (bytes.as_ptr().cast(), c"".as_ptr());
             let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(start, bytes.len(), name);
             version::parse_ir(context.raw(), buffer).map(|raw| Self::from_raw(context, raw))
@@ -75,6 +78,12 @@ impl<'c> Module<'c> {
     /// The context that it lives in.
     pub fn context(&self) -> &'c Context {
         self.context
+    }
+
+    /// The target that it was made for.
+    pub fn triple(&self) -> String {
+        // SAFETY: the module is live, and its triple ends in a NUL.
+        unsafe { CStr::from_ptr(LLVMGetTarget(self.raw)) }.to_string_lossy().into_owned()
     }
 
     /// Moves the contents of `other` into this module.

@@ -116,6 +116,11 @@ impl<'m> Value<'m> {
             |raw| Self::optional(api::LLVMGetInitializer(raw));
         /// Whether a global variable is never written.
         is_read_only(LLVMIsAGlobalVariable) -> bool = |raw| api::LLVMIsGlobalConstant(raw) != 0;
+        /// Promises that a global variable is never written.
+        set_read_only(LLVMIsAGlobalVariable) -> () = |raw| api::LLVMSetGlobalConstant(raw, 1);
+        /// Gives a call the calling convention of OpenCL's ordinary functions.
+        use_function_convention(LLVMIsACallInst) -> () =
+            |raw| api::LLVMSetInstructionCallConv(raw, LLVMCallConv::LLVMSPIRFUNCCallConv as _);
         /// The function that a call names; `None` for an indirect call or assembly.
         callee(LLVMIsACallInst) -> Option<Function<'m>> =
             |raw| Self::optional(api::LLVMIsAFunction(api::LLVMGetCalledValue(raw))).map(Function);
@@ -138,7 +143,7 @@ impl<'m> Value<'m> {
     /// Its name, which may be empty.
     pub fn name(self) -> Cow<'m, str> {
         let mut length = 0;
-        // SAFETY: the name lives as long as the value, and nothing here renames one.
+        // SAFETY: the name lives until the value is renamed, which needs the module mutably.
         unsafe { text(api::LLVMGetValueName2(self.0, &mut length).cast(), length) }
     }
 
@@ -198,6 +203,12 @@ impl<'m> Value<'m> {
                 .map(|it| Self::new(api::LLVMGetUser(it)))
                 .collect()
         }
+    }
+
+    /// The function that it is, if it is one.
+    pub fn as_function(self) -> Option<Function<'m>> {
+        // SAFETY: the value is live.
+        Self::optional(unsafe { api::LLVMIsAFunction(self.0) }).map(Function)
     }
 
     /// The function that it calls, if it is a direct call.
@@ -391,6 +402,12 @@ impl<'m> Function<'m> {
         unsafe {
             api::LLVMGetFunctionCallConv(self.0.0) == LLVMCallConv::LLVMSPIRKERNELCallConv as c_uint
         }
+    }
+
+    /// The type that it returns.
+    pub fn result(self) -> Type<'m> {
+        // SAFETY: the function is live, and its value type is a function's.
+        Type(unsafe { api::LLVMGetReturnType(api::LLVMGlobalGetValueType(self.0.0)) }, PhantomData)
     }
 
     /// Its parameters.

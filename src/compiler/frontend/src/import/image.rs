@@ -48,11 +48,13 @@ impl<'m> Importer<'_, 'm> {
         symbol: &str,
     ) -> Result<Option<ValueList>> {
         if symbol == MAKE_SAMPLER {
-            return Ok(Some(smallvec![b.int(Type::I64, 0)]));
+            return Ok(Some(smallvec![b.int(lane_type(call.ty())?, 0)]));
         }
         let args = call.args();
-        let takes_handle =
-            args.first().is_some_and(|arg| matches!(arg.ty().shape(), Shape::Opaque));
+        // In SPIR, an image is a pointer.
+        let is_handle =
+            |arg: &llvm::Value| matches!(arg.ty().shape(), Shape::Opaque | Shape::Pointer(_));
+        let takes_handle = symbol.contains("ocl_image") && args.first().is_some_and(is_handle);
         let Some(name) = unmangled(symbol).filter(|_| takes_handle) else { return Ok(None) };
         let Some((image, ArgKind::Image(ty))) = self.argument(origin(args[0])?) else {
             return Ok(None);
@@ -106,7 +108,8 @@ impl<'m> Importer<'_, 'm> {
             return Ok(Binding::Arg(arg));
         }
         let is_made = origin.called().is_some_and(|callee| callee.name() == MAKE_SAMPLER);
-        let Some(bits) = is_made.then(|| origin.operand(0).as_int()).flatten() else {
+        // In SPIR, a sampler is its initialiser.
+        let Some(bits) = (if is_made { origin.operand(0) } else { origin }).as_int() else {
             return unsupported("a sampler that is chosen at run time");
         };
         let invalid = || format!("has a sampler whose initialiser, {bits:#x}, is not valid");

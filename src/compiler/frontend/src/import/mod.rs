@@ -23,7 +23,7 @@ mod variables;
 
 use std::fmt::Display;
 
-use cruller_binary::Signature;
+use cruller_binary::{Access, Arg, ArgKind, Signature};
 use cruller_ir::{Builder, Function, Module, Value, ValueList, Values};
 use cruller_llvm::{self as llvm, Layout};
 use rustc_hash::FxHashMap;
@@ -70,6 +70,12 @@ fn import_kernel<'m>(
 ) -> Result<Function> {
     let cfg = Cfg::new(kernel);
     let mut signature = signature::of(kernel, layout)?;
+    // Clang checks this of OpenCL C, but nothing has checked SPIR.
+    let is_read_write =
+        |arg: &Arg| matches!(arg.kind, ArgKind::Image(ty) if ty.access == Access::ReadWrite);
+    if !settings.has_read_write_images && signature.args.iter().any(is_read_write) {
+        return unsupported("a read_write image");
+    }
     let variables = Variables::lay_out(kernel, &cfg, layout)?;
     signature.local_bytes = variables.local_bytes;
     let private_bytes = variables.private_bytes;

@@ -6,7 +6,7 @@ use cruller_llvm::{self as llvm, Layout, Shape};
 use smallvec::smallvec;
 
 use super::memory::Address;
-use super::types::space_of;
+use super::types::{lane_type, space_of};
 use super::{Importer, Result, unsupported};
 
 /// The most bytes in a by-value argument; far more than any device passes to a kernel.
@@ -26,13 +26,14 @@ pub fn of<'m>(kernel: llvm::Function<'m>, layout: Layout<'m>) -> Result<Signatur
         };
         let kind = match (kernel.by_value_type(index), space_of(param), param.ty().shape()) {
             (Some(ty), ..) => value(ty)?,
+            // In SPIR, an image is a pointer and a sampler is an integer.
+            _ if let Some(kind) = opaque_kind(&base_type, &access) => kind,
             (_, Some(Space::Global), _) => ArgKind::Global,
             (_, Some(Space::Constant), _) => ArgKind::Constant,
             (_, Some(Space::Local), _) => ArgKind::Local { align: local_align(kernel, index) },
-            (.., Shape::Opaque | Shape::Pointer(_)) => match opaque_kind(&base_type, &access) {
-                Some(kind) => kind,
-                None => return unsupported(format_args!("an argument of type {type_name}")),
-            },
+            (.., Shape::Opaque | Shape::Pointer(_)) => {
+                return unsupported(format_args!("an argument of type {type_name}"));
+            }
             _ => value(param.ty())?,
         };
         let has = |word| qualifiers.split(' ').any(|it| it == word);
@@ -127,7 +128,10 @@ impl Importer<'_, '_> {
                 ArgKind::Local { .. } => {
                     smallvec![b.param(Type::Ptr(Space::Local), Param::LocalOffset { arg })]
                 }
-                ArgKind::Image(_) | ArgKind::Sampler => smallvec![b.int(Type::I64, 0)],
+                ArgKind::Sampler if lane_type(param.ty())? == Type::I32 => {
+                    smallvec![b.param(Type::I32, Param::Sampler { arg })]
+                }
+                ArgKind::Image(_) | ArgKind::Sampler => smallvec![b.int(lane_type(param.ty())?, 0)],
                 ArgKind::Value { .. } if self.kernel.by_value_type(arg).is_none() => {
                     self.load(b, contents, param.ty())?
                 }

@@ -1,9 +1,10 @@
-//! Everything that is spelled differently in another version of LLVM. This is LLVM 22's spelling.
+//! Everything that differs between LLVM 19 and 22. `clang.h`, beside this file, is its C++ half.
+//!
+//! The bindings are LLVM 22's. The C API only grows, so they serve LLVM 19 as long as nothing calls
+//! a function that it lacks, which `scripts/check-llvm` checks.
 
 use std::ptr;
 
-use llvm_sys::core::LLVMDisposeMemoryBuffer;
-use llvm_sys::ir_reader::LLVMParseIRInContext2;
 use llvm_sys::prelude::{LLVMContextRef, LLVMMemoryBufferRef, LLVMModuleRef};
 
 use crate::{Error, take_message};
@@ -13,6 +14,7 @@ use crate::{Error, take_message};
 /// # Safety
 ///
 /// `context` is live, and `buffer` has no other owner.
+#[allow(deprecated, reason = "its successor is new in LLVM 22")]
 pub(crate) unsafe fn parse_ir(
     context: LLVMContextRef,
     buffer: LLVMMemoryBufferRef,
@@ -20,8 +22,8 @@ pub(crate) unsafe fn parse_ir(
     let (mut module, mut message) = (ptr::null_mut(), ptr::null_mut());
     // SAFETY: by the contract above; the message is ours to free.
     unsafe {
-        let failed = LLVMParseIRInContext2(context, buffer, &mut module, &mut message);
-        LLVMDisposeMemoryBuffer(buffer);
+        let failed =
+            llvm_sys::ir_reader::LLVMParseIRInContext(context, buffer, &mut module, &mut message);
         if failed == 0 { Ok(module) } else { Err(Error(take_message(message))) }
     }
 }
@@ -30,6 +32,6 @@ pub(crate) unsafe fn parse_ir(
 /// error.
 pub const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
 
-/// The start of the name of the function that holds a kernel's body. Clang makes the kernel itself
-/// a wrapper, so that other kernels can call the body.
+/// The start of the name of the function that holds a kernel's body. Clang 22 makes the kernel
+/// itself a wrapper, so that other kernels can call the body. Clang 19 calls the kernel.
 pub const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
