@@ -1,4 +1,4 @@
-// Uses the table of winsys.h as a C program would. It needs a Gen8 or later GPU, or the simulator.
+// Uses the table of winsys.h as a C program would. It needs a GPU, or the simulator.
 
 #include <cruller/winsys.h>
 
@@ -16,14 +16,16 @@ enum {
     PAGE = 4096,
     MI_STORE_DATA_IMM = 0x10000002,
     MI_BATCH_BUFFER_END = 0x05000000,
-    // Where the address is in a batch that starts with MI_STORE_DATA_IMM.
-    ADDRESS_OFFSET = 4,
+    GEN7_ADDRESS_SPACE_GIB = 2,
+    SWIZZLE_NONE = 0,
+    SWIZZLE_9 = 1,
     STORE_BATCH_BYTES = 24,
 };
 
 static const cruller_winsys_table *winsys;
 static cruller_winsys_device *device;
 static cruller_winsys_context *context;
+static cruller_winsys_device_info info;
 
 static void check(bool passed, const char *text, int line) {
     if (!passed) {
@@ -53,13 +55,15 @@ static void store(const cruller_winsys_buffer *target, uint32_t offset, uint32_t
     cruller_winsys_buffer *batch = create(PAGE, CRULLER_WINSYS_PLACEMENT_RELOCATED);
     uint32_t *commands = map(batch, CRULLER_WINSYS_MAP_WRITE_COMBINED);
     commands[0] = MI_STORE_DATA_IMM;
-    commands[1] = (uint32_t)address;
-    commands[2] = (uint32_t)(address >> 32U);
+    // From Gen8 the address has two dwords. Before, it has the second of them.
+    const bool is_gen7 = info.address_space_bytes <= (uint64_t)GEN7_ADDRESS_SPACE_GIB << 30U;
+    commands[1] = is_gen7 ? 0 : (uint32_t)address;
+    commands[2] = (uint32_t)(is_gen7 ? address : address >> 32U);
     commands[3] = value;
     commands[4] = MI_BATCH_BUFFER_END;
 
     const cruller_winsys_relocation relocation = {
-        .offset = ADDRESS_OFFSET, .target = 0, .delta = offset};
+        .offset = is_gen7 ? 8 : 4, .target = 0, .delta = offset};
     const cruller_winsys_buffer_use uses[] = {
         {.buffer = target, .write = true},
         {.buffer = batch, .relocations = &relocation, .relocation_count = pinned ? 0 : 1},
@@ -80,7 +84,9 @@ static void open_the_gpu(void) {
         }
     }
     CHECK(device != NULL);
-    CHECK(winsys->device_info(device).eus > 0);
+    info = winsys->device_info(device);
+    CHECK(info.address_space_bytes > 0 && info.driver_version[0] == 1);
+    CHECK(strncmp(info.driver_description, "Intel Graphics", strlen("Intel Graphics")) == 0);
     OK(winsys->context_create(device, &context));
 }
 
@@ -128,18 +134,18 @@ static void test_pinned_addresses_are_apart_and_reused(void) {
 static void test_a_tiled_buffer_looks_linear_in_the_aperture(void) {
     enum { PITCH = 128, COLUMN_BYTES = 512 };
     cruller_winsys_buffer *buffer = create(PAGE, CRULLER_WINSYS_PLACEMENT_RELOCATED);
-    uint32_t swizzle = 1;
+    uint32_t swizzle = UINT32_MAX;
     CHECK(winsys->buffer_set_tiling(buffer, CRULLER_WINSYS_TILING_Y, 100, &swizzle) == EINVAL);
     OK(winsys->buffer_set_tiling(buffer, CRULLER_WINSYS_TILING_Y, PITCH, &swizzle));
-    CHECK(swizzle == 0);
-    // Row 2 of the tile's second column of owords.
-    store(buffer, COLUMN_BYTES + (2 * 16), 7);
+    CHECK(swizzle == SWIZZLE_NONE || swizzle == SWIZZLE_9);
+    // Row 2 of the tile's second column of owords. Its address has bit 9, which may flip bit 6.
+    store(buffer, (COLUMN_BYTES + (2 * 16)) ^ (swizzle == SWIZZLE_9 ? 64U : 0U), 7);
     CHECK(map(buffer, CRULLER_WINSYS_MAP_APERTURE)[((2 * PITCH) + 16) / 4] == 7);
     winsys->buffer_destroy(buffer);
 }
 
 static void test_a_forked_child_leaves_the_parents_buffers_alone(void) {
-    cruller_winsys_buffer *buffer = create(PAGE, CRULLER_WINSYS_PLACEMENT_PINNED);
+    cruller_winsys_buffer *buffer = create(PAGE, CRULLER_WINSYS_PLACEMENT_RELOCATED);
     const pid_t child = fork();
     if (child == 0) {
         const int result = winsys->buffer_wait(buffer, -1);
@@ -162,6 +168,8 @@ static void test_refusals(void) {
     CHECK(winsys->buffer_create(device, SIZE_MAX, CRULLER_WINSYS_PLACEMENT_PINNED, &buffer) ==
           ENOMEM);
     CHECK(winsys->buffer_create(device, 0, CRULLER_WINSYS_PLACEMENT_PINNED, &buffer) == EINVAL);
+    CHECK(info.has_softpin || winsys->buffer_create(device, PAGE, CRULLER_WINSYS_PLACEMENT_PINNED,
+                                                    &buffer) == EOPNOTSUPP);
     CHECK(winsys->context_submit(context, NULL, 0, 8) == EINVAL);
 }
 
@@ -172,11 +180,13 @@ int main(void) {
     uint64_t before = 0;
     OK(winsys->device_timestamp(device, &before));
 
-    test_pinned_addresses_are_apart_and_reused();
+    if (info.has_softpin) {
+        test_pinned_addresses_are_apart_and_reused();
+        test_stores(CRULLER_WINSYS_PLACEMENT_PINNED);
+        test_wrapped_pages(CRULLER_WINSYS_PLACEMENT_PINNED);
+    }
     test_stores(CRULLER_WINSYS_PLACEMENT_RELOCATED);
-    test_stores(CRULLER_WINSYS_PLACEMENT_PINNED);
     test_wrapped_pages(CRULLER_WINSYS_PLACEMENT_RELOCATED);
-    test_wrapped_pages(CRULLER_WINSYS_PLACEMENT_PINNED);
     test_a_tiled_buffer_looks_linear_in_the_aperture();
     test_a_forked_child_leaves_the_parents_buffers_alone();
     test_refusals();

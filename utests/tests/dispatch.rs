@@ -128,3 +128,23 @@ fn a_kernel_samples_what_the_one_before_it_wrote() {
     }
     assert!(images[0].read().into_iter().eq((0..24).map(|i| i / 8 * 8 + (i + 6) % 8 + 600)));
 }
+
+/// Where buffers move between batches, pointers within the program's constant data move with it.
+#[test]
+fn addresses_stay_right_from_batch_to_batch() {
+    let cl = Session::new();
+    let source = "
+        constant uint odd[] = {1, 3, 5}, even[] = {2, 4, 6};
+        constant uint *constant tables[] = {odd, even + 1};
+        kernel void add(global uint *a, global uint *b, uint step) {
+            uint id = get_global_id(0);
+            global uint *volatile chosen = id % 2 ? a : b;
+            chosen[id / 2] += tables[step % 2][id % 2];
+        }";
+    let kernel = cl.build(source, "").kernel("add");
+    let (a, b) = (cl.zeros::<u32>(32), cl.zeros::<u32>(32));
+    for step in 0..8u32 {
+        kernel.run(&[&a, &b, &step], &[64], Some(&[64]));
+    }
+    assert_eq!((a.read(), b.read()), (vec![4 * (3 + 6); 32], vec![4 * (1 + 4); 32]));
+}

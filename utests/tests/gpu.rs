@@ -1,44 +1,41 @@
 //! Tests that need a simulator of their own: another model of GPU, or one that they may hang. Each
 //! runs itself again inside one, and so never touches a real device.
 
-use std::env;
-use std::process::{Command, Output};
 use std::ptr::{null, null_mut};
 
 use cruller_utests::raw::{Owned, check};
-use cruller_utests::{Kernel, Session, build_dir, sys};
+use cruller_utests::sim::{self, Simulation};
+use cruller_utests::{Kernel, Session, sys};
 
-/// Set in the inner run.
-const INSIDE: &str = "CRULLER_UTEST_INSIDE";
 const FINISHED: &str = "every hang was reported";
 /// More than it takes for i915 to ban a context.
 const HANGS: u32 = 6;
 
-/// Runs `test` again on the simulated `gpu`, and returns its status, its output and its log.
-fn simulate(test: &str, gpu: &str, settings: &[(&str, &str)]) -> (bool, String, String) {
-    let mut command = Command::new(build_dir().join("cruller"));
-    command.args(["sim", "--gpu", gpu, "--"]).arg(env::current_exe().unwrap());
-    command.args(["--nocapture", "--exact", test]).env(INSIDE, "1").env("CRULLER_DEVICES", "gpu");
-    let Output { status, stdout, stderr } =
-        command.envs(settings.iter().copied()).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    (status.success(), text(stdout), text(stderr))
-}
-
 #[test]
 fn each_size_and_platform_runs_kernels() {
-    if env::var_os(INSIDE).is_some() {
+    if sim::task().is_some() {
         return fill_the_gpu();
     }
     for (gpu, description) in [
+        ("0x0152", "Intel(R) HD Graphics 2500 has 6 EUs"),
+        ("ivb", "Intel(R) HD Graphics 4000 has 16 EUs"),
+        ("byt", "Intel(R) HD Graphics has 4 EUs"),
+        ("0x0402", "Intel(R) HD Graphics has 10 EUs"),
+        ("hsw", "Intel(R) HD Graphics 4600 has 20 EUs"),
+        ("0x0d26", "Intel(R) Iris(R) Pro Graphics 5200 has 40 EUs"),
+        ("0x1606", "Intel(R) HD Graphics has 12 EUs"),
+        ("0x1626", "Intel(R) HD Graphics 6000 has 48 EUs"),
+        ("chv", "Intel(R) HD Graphics has 16 EUs"),
         ("0x1902", "Intel(R) HD Graphics 510 has 12 EUs"),
         ("0x1926", "Intel(R) Iris(R) Graphics 540 has 48 EUs"),
         ("0x193b", "Intel(R) Iris(R) Pro Graphics 580 has 72 EUs"),
+        ("0x5a85", "Intel(R) HD Graphics 500 has 12 EUs"),
         ("kbl", "Intel(R) HD Graphics 620 has 24 EUs"),
+        ("glk", "Intel(R) UHD Graphics 605 has 18 EUs"),
         ("cfl", "Intel(R) UHD Graphics 630 has 24 EUs"),
     ] {
-        let (passed, output, log) = simulate("each_size_and_platform_runs_kernels", gpu, &[]);
-        assert!(passed && output.contains(description), "{gpu}: {output}{log}");
+        let run = Simulation::of_test(gpu, "each_size_and_platform_runs_kernels").run();
+        assert!(run.passed && run.output.contains(description), "{gpu}: {run}");
     }
 }
 
@@ -65,17 +62,65 @@ fn fill_the_gpu() {
 }
 
 #[test]
+fn an_unknown_intel_gpu_is_left_alone_in_silence() {
+    if sim::task().is_some() {
+        let (kind, mut count) = (sys::CL_DEVICE_TYPE_GPU, 0);
+        let platform = cruller_utests::platform();
+        // SAFETY: only the count is asked for.
+        let status = unsafe { sys::clGetDeviceIDs(platform, kind, 0, null_mut(), &raw mut count) };
+        return assert_eq!(status, sys::CL_DEVICE_NOT_FOUND);
+    }
+    // Sandy Bridge and Tiger Lake. Any ioctl would be traced.
+    for gpu in ["0x0126", "0x9a49"] {
+        let simulation = Simulation::of_test(gpu, "an_unknown_intel_gpu_is_left_alone_in_silence");
+        let run = simulation.env("CRULLER_SIM_TRACE", "ioctls").run();
+        assert!(run.passed && run.log.is_empty(), "{gpu}: {run}");
+    }
+}
+
+/// Before Haswell each thread of a group gets a copy of the arguments, and room for them is short.
+#[test]
+fn the_largest_group_runs_with_the_largest_arguments() {
+    if sim::task().is_none() {
+        for gpu in ["byt", "ivb", "hsw"] {
+            let test = "the_largest_group_runs_with_the_largest_arguments";
+            let run = Simulation::of_test(gpu, test).env("CRULLER_DEBUG", "simd8").run();
+            assert!(run.passed, "{gpu}: {run}");
+        }
+        return;
+    }
+    const WORDS: u32 = 254;
+    let cl = Session::new();
+    let terms: String = (0..WORDS).map(|i| format!("x = x * 3 + words.at[{i}];")).collect();
+    let source = format!(
+        "typedef struct {{ uint at[{WORDS}]; }} Words;
+        kernel void k(global uint *out, Words words) {{
+            uint x = get_local_id(0) + get_local_id(1) + get_local_id(2);
+            {terms}
+            out[get_global_id(0)] = x;
+        }}"
+    );
+    let kernel = cl.build(source, "").kernel("k");
+    let (size, words) = (kernel.max_group_size(), std::array::from_fn(|i| i as u32));
+    let (out, words): (_, [u32; WORDS as usize]) = (cl.zeros::<u32>(size), words);
+    kernel.run(&[&out, &words], &[size], Some(&[size]));
+    let fold = |id| words.iter().fold(id, |x: u32, &word| x.wrapping_mul(3).wrapping_add(word));
+    assert!(size >= 128 && out.read().into_iter().eq((0..size as u32).map(fold)), "{size}");
+}
+
+#[test]
 fn a_hang_fails_its_event_and_the_queue_goes_on() {
-    if env::var_os(INSIDE).is_some() {
+    if sim::task().is_some() {
         return hang_and_recover();
     }
-    let settings = [("CRULLER_SIM_HANG_MS", "1"), ("CRULLER_LOG", "warn")];
-    // The simulator counts a hang as a broken rule, so the status says nothing here.
-    let (_, output, log) =
-        simulate("a_hang_fails_its_event_and_the_queue_goes_on", "skl", &settings);
-    assert!(output.contains(FINISHED), "{log}");
-    assert!(log.contains("a kernel of this queue hung"), "{log}");
-    assert!(log.contains("banned a GPU context"), "{log}");
+    for gpu in ["ivb", "skl"] {
+        let simulation = Simulation::of_test(gpu, "a_hang_fails_its_event_and_the_queue_goes_on");
+        // The simulator counts a hang as a broken rule, so the status says nothing here.
+        let run = simulation.env("CRULLER_SIM_HANG_MS", "1").env("CRULLER_LOG", "warn").run();
+        assert!(run.output.contains(FINISHED), "{gpu}: {run}");
+        assert!(run.log.contains("a kernel of this queue hung"), "{gpu}: {run}");
+        assert!(run.log.contains("banned a GPU context"), "{gpu}: {run}");
+    }
 }
 
 fn hang_and_recover() {
