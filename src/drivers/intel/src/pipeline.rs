@@ -1,6 +1,6 @@
 //! The commands that run kernels on the GPGPU pipeline, and the flushes between them.
 //!
-//! `scripts/batches/explained.toml` says why Intel's drivers program things that these do not.
+//! This crate's `differences.toml` says why Intel's drivers program things that these do not.
 
 use std::mem;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use cruller_hw::state::{BindingTableEntry, InterfaceDescriptor, ScratchSize, Slm
 use cruller_hw::workaround::driver as wa;
 use cruller_hw::{Generation, Layout};
 
-use crate::batch::{Batch, COMPLETION, STATE_BYTES};
+use crate::batch::{Batch, COMPLETION, STATE_ALIGN, STATE_BYTES};
 use crate::connection::Object;
 use crate::dispatch::{BoundSurface, Dispatch};
 use crate::part::Part;
@@ -265,6 +265,11 @@ impl Encoder {
             instruction_base: program.base,
             instruction_size_modify: true,
             instruction_size: program.size as u32,
+            // Nothing is bindless, but every other driver gives this base a value.
+            bindless_surface_state_modify: true,
+            bindless_surface_state_mocs: mocs,
+            bindless_surface_state_base: state.base,
+            bindless_surface_states: (STATE_BYTES / STATE_ALIGN) as u32,
             ..StateBaseAddress::default()
         };
         let mut pointers = vec![
@@ -273,6 +278,7 @@ impl Encoder {
             ("indirect_object_base", &state),
             ("instruction_base", program),
         ];
+        // The bindless base needs none: Gen9 pins all its buffers.
         pointers.extend(general.map(|buffer| ("general_state_base", buffer)));
         if self.part.needs(wa::FLUSH_BEFORE_BASE_ADDRESSES) {
             self.flush();
