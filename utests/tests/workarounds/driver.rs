@@ -34,7 +34,12 @@ pub const CASES: &[Case] = &[
         let mut null = lines.iter().filter(|line| line.contains("surface_type=Null")).peekable();
         null.peek().is_some() && null.all(|line| line.contains("tiling="))
     }),
-    Case::new(SPARSE_THREAD_SLOTS, use_private_memory).on_models(&[("chv", "0x22b1")]),
+    Case::new(SPARSE_THREAD_SLOTS, use_private_memory).with_debug("spill").on_models(&[
+        ("chv", "chv eus=12"),
+        ("skl", "0x1926"),
+        ("kbl", "0x5926"),
+        ("cfl", "0x3ea5"),
+    ]),
 ];
 
 /// The commands among the lines of decoded batches, which give each one's address first.

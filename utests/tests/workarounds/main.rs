@@ -44,7 +44,8 @@ impl Case {
         Self { debug, ..self }
     }
 
-    /// For a part that is named here, uses the PCI id beside it.
+    /// For a part that is named here, uses the GPU beside it: a PCI id, say, or `chv eus=12` with
+    /// a variant of the machine.
     pub const fn on_models(self, models: &'static [(&'static str, &'static str)]) -> Self {
         Self { models, ..self }
     }
@@ -57,10 +58,12 @@ impl Case {
 
     fn simulate(&self, index: usize, platform: &Platform, switch: &str) -> Outcome {
         let model = self.models.iter().find(|(name, _)| *name == platform.short_name);
-        let gpu = model.map_or(platform.short_name, |(_, id)| id);
+        let model = model.map_or(platform.short_name, |(_, model)| model);
+        let (gpu, machine) = model.split_once(' ').unwrap_or((model, ""));
         // A thread that needs longer than this is in a loop that it will not leave.
         let mut simulation =
             Simulation::new(gpu, &index.to_string()).env("CRULLER_SIM_HANG_MS", "20");
+        simulation = simulation.env("CRULLER_SIM_MACHINE", machine);
         // Setting it at all bypasses the cache of programs.
         if !(self.debug.is_empty() && switch.is_empty()) {
             simulation = simulation.env("CRULLER_DEBUG", &format!("{},{switch}", self.debug));

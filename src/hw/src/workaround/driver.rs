@@ -69,7 +69,7 @@ workarounds! {
         "Bay Trail PRM vol. 2d, RENDER_SURFACE_STATE, Tiled Surface";
 
     /// Threads are numbered with gaps, so memory for each thread has more slots than the GPU has
-    /// threads.
-    SPARSE_THREAD_SLOTS on [HSW, CHV, SKL, BXT, KBL, GLK, CFL],
+    /// threads. The other parts from Gen8 get as many, in case some are fused off.
+    SPARSE_THREAD_SLOTS on [HSW, CHV, SKL, KBL, CFL],
         "Mesa, brw_alloc_stage_scratch";
 }
