@@ -117,6 +117,20 @@ foreach name, words : {'simd8': 'simd8,verify', 'spill': 'spill,no-opt_offsets,v
   )
 endforeach
 
+# No operation on floats or integers needs the doubles of Gen7, which the self-test may withdraw.
+test(
+  'utests-no-doubles',
+  cargo,
+  args: utests + [
+    ['--config', runner.replace('\'skl\'', '\'ivb\'')],
+    ['--test', 'builtins', '--', 'math::float', 'math::half', 'math::native', 'integer::'],
+  ],
+  env: test_env + {'CRULLER_DEVICES': 'gpu', 'CRULLER_DEBUG': 'no-doubles'},
+  suite: 'ivb',
+  is_parallel: false,
+  kwargs: test_defaults,
+)
+
 test(
   'benchmark',
   run,

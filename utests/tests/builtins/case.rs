@@ -13,9 +13,27 @@ use crate::value::{FLOAT, Kind, PRECISION, Type, Value};
 const VECTOR_WIDTHS: [usize; 5] = [2, 3, 4, 8, 16];
 /// Every width divides this.
 const SAMPLE_STEP: usize = 48;
-/// By default, one case in this many also runs as a vector.
+/// By default, one case in this many also runs as a vector, and one on uniform arguments.
 const VECTOR_SHARE: usize = 7;
 const RUNS_PER_KERNEL: usize = 16;
+
+/// How a case runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// With this many components, and a sample of its own for each of them in each work-item.
+    Varying(usize),
+    /// As a scalar on [`SAMPLE_STEP`] samples, in a loop whose values no compiler keeps by lane.
+    Uniform,
+}
+
+impl Form {
+    fn width(self) -> usize {
+        match self {
+            Self::Varying(width) => width,
+            Self::Uniform => 1,
+        }
+    }
+}
 
 /// What a result must be.
 pub enum Expect {
@@ -172,10 +190,18 @@ impl Case {
     }
 
     /// A block that reads its arguments from `column` on, and writes the results over the first.
-    fn block(&self, width: usize, column: usize, count: usize) -> String {
+    fn block(&self, form: Form, column: usize, count: usize) -> String {
+        let width = form.width();
         let n = if width == 1 { String::new() } else { width.to_string() };
         let slot = |column: usize, lane| format!("data[{} + i * {width}]", column * count + lane);
-        let mut text = format!("if (i < {}) {{\n", count / width);
+        let mut text = match form {
+            Form::Varying(_) => format!("if (i < {}) {{\n", count / width),
+            Form::Uniform => {
+                format!(
+                    "if (i == 0)\n#pragma nounroll\nfor (uint i = 0; i < {SAMPLE_STEP}; i++) {{\n"
+                )
+            }
+        };
         for (index, ty) in self.arguments.iter().enumerate() {
             let bits = ty.unsigned();
             let lane = |lane| format!("as_{ty}(({bits}){})", slot(column + index, lane));
@@ -213,13 +239,14 @@ impl Case {
     /// Describes the first wrong result, if there is one.
     fn verdict(
         &self,
-        width: usize,
+        form: Form,
         samples: &[Vec<Value>],
         results: &[u64],
         flushes: bool,
     ) -> Option<String> {
         let types: Vec<_> = self.arguments.iter().map(Type::to_string).collect();
-        let label = format!("{} of {} x{width}", self.expression, types.join(", "));
+        let (width, note) = (form.width(), if form == Form::Uniform { ", uniform" } else { "" });
+        let label = format!("{} of {} x{width}{note}", self.expression, types.join(", "));
         let mut worst = 0f64;
         for (arguments, &bits) in samples.iter().zip(results) {
             let (got, expect) = (self.result.wrap(bits.into()), (self.reference)(arguments));
@@ -243,16 +270,19 @@ pub fn names(first: usize, count: usize) -> String {
     ('a'..).skip(first).take(count).map(String::from).collect::<Vec<_>>().join(", ")
 }
 
-/// Each case with the widths at which it runs.
-fn runs(cases: &[Case]) -> Vec<(&Case, usize)> {
+/// Each case with the forms in which it runs.
+fn runs(cases: &[Case]) -> Vec<(&Case, Form)> {
     let all_widths = env::var_os("CRULLER_BUILTIN_ALL_WIDTHS").is_some();
     let mut runs = Vec::new();
     for (index, case) in cases.iter().enumerate() {
-        runs.push((case, 1));
+        runs.push((case, Form::Varying(1)));
+        if all_widths || index % VECTOR_SHARE == VECTOR_SHARE / 2 {
+            runs.push((case, Form::Uniform));
+        }
         let turn = index % (VECTOR_SHARE * VECTOR_WIDTHS.len());
         for (place, width) in VECTOR_WIDTHS.into_iter().enumerate() {
             if case.has_vectors && (all_widths || turn == place * VECTOR_SHARE) {
-                runs.push((case, width));
+                runs.push((case, Form::Varying(width)));
             }
         }
     }
@@ -273,24 +303,23 @@ pub fn check_with(options: &str, cases: &[Case]) {
         let mut source =
             "kernel void run(global ulong *data) {\nuint i = get_global_id(0);\n".to_owned();
         let (mut data, mut pending) = (Vec::new(), Vec::new());
-        for &(case, width) in batch {
-            let (samples, start) = (case.samples(count), data.len());
-            source += &case.block(width, start / count, count);
+        for &(case, form) in batch {
+            let step = if form == Form::Uniform { count / SAMPLE_STEP } else { 1 };
+            let samples = Vec::from_iter(case.samples(count).into_iter().step_by(step));
+            let start = data.len();
+            source += &case.block(form, start / count, count);
             for index in 0..case.arguments.len() {
                 data.extend(samples.iter().map(|sample| sample[index].bits));
+                data.resize(data.len().next_multiple_of(count), 0);
             }
-            pending.push((case, width, samples, start));
+            pending.push((case, form, samples, start));
         }
         let buffer = cl.buffer(&data);
         cl.build(source + "}\n", options).kernel("run").run(&[&buffer], &[count], None);
         let results = buffer.read();
-        for (case, width, samples, start) in pending {
-            failures.extend(case.verdict(
-                width,
-                &samples,
-                &results[start..],
-                flushes && !case.only_moves,
-            ));
+        for (case, form, samples, start) in pending {
+            let flushes = flushes && !case.only_moves;
+            failures.extend(case.verdict(form, &samples, &results[start..], flushes));
         }
     }
     assert!(failures.is_empty(), "wrong results:\n{}", failures.join("\n"));

@@ -19,7 +19,12 @@ pub const CASES: &[Case] = &[
     }),
     // A local id is a word, so sixteen of them lie in one register.
     Case::new(TWO_REGISTER_SOURCES, |cl| {
-        check(cl, "float", "*out = (uint)get_local_id(0); *out -= (uint)get_global_id(0);", |_, _| 0f32);
+        check(
+            cl,
+            "float",
+            "*out = (uint)get_local_id(0); *out -= (uint)get_global_id(0);",
+            |_, _| 0f32,
+        );
     }),
     Case::new(SWITCH_ON_COMPARE, |cl| {
         check(cl, "uint", "if (a < b) *out = a;", |a, b| if a < b { a } else { 0 });

@@ -195,6 +195,16 @@ fn integer_operations_are_exact() {
 }
 
 #[test]
+fn division_by_a_constant_is_exact_on_both_ways() {
+    for op in [DivS, DivU, RemS, RemU] {
+        for divisor in [3, 7, 10, -10, 0xFFFF_FFFF, 0x1_0000_0001] {
+            let func = kernel(I64, |b, x, _| b.binary_imm(op, x, divisor));
+            check_kernel(&func, &IVB, operands(I64).step_by(8));
+        }
+    }
+}
+
+#[test]
 fn operations_on_doubles_are_correctly_rounded() {
     for platform in [&SKL, &IVB] {
         for op in [Sqrt, Floor, Ceil, RoundToZero, RoundToEven] {

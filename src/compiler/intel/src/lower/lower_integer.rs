@@ -39,6 +39,9 @@ pub fn run_with(func: &mut Function, float: Type) -> bool {
 
 /// The low and the high half of a 64-bit integer.
 pub fn halves(b: &mut Builder, a: Value) -> [Value; 2] {
+    if let Some(bits) = b.values.as_const(a) {
+        return [bits, bits >> 32].map(|half| b.values.constant(I32, half));
+    }
     let high = b.binary_imm(ShrU, a, 32);
     [a, high].map(|half| b.resize_unsigned(I32, half))
 }
@@ -112,23 +115,30 @@ fn signed_high_product(b: &mut Builder, x: Value, y: Value) -> Value {
     high
 }
 
-/// Most 64-bit operands are indices, which the math unit can divide as they fit in 32 bits.
 fn divide_wide(b: &mut Builder, float: Type, op: BinaryOp, x: Value, y: Value) -> Value {
-    let [[x_low, x_high], [y_low, y_high]] = [x, y].map(|operand| halves(b, operand));
+    divide_short_or(b, op, [x, y], |b| match op {
+        DivU => divide(b, float, x, y).0,
+        RemU => divide(b, float, x, y).1,
+        _ => signed_divide(b, float, op, x, y),
+    })
+}
+
+/// Most 64-bit operands are indices, which are divided as the dwords that they fit in. `long_way`
+/// is for the others.
+pub fn divide_short_or(
+    b: &mut Builder,
+    op: BinaryOp,
+    operands: [Value; 2],
+    long_way: impl FnOnce(&mut Builder) -> Value,
+) -> Value {
+    let [[x_low, x_high], [y_low, y_high]] = operands.map(|operand| halves(b, operand));
     let high = b.or(x_high, y_high);
     let fits = b.compare_imm(Condition::Eq, high, 0);
     let short = |b: &mut Builder| {
         let result = b.binary(if matches!(op, DivS | DivU) { DivU } else { RemU }, x_low, y_low);
         smallvec![b.resize_unsigned(I64, result)]
     };
-    let long = |b: &mut Builder| {
-        smallvec![match op {
-            DivU => divide(b, float, x, y).0,
-            RemU => divide(b, float, x, y).1,
-            _ => signed_divide(b, float, op, x, y),
-        }]
-    };
-    b.if_else(fits, &[I64], short, long)[0]
+    b.if_else(fits, &[I64], short, |b| smallvec![long_way(b)])[0]
 }
 
 /// The unsigned quotient and remainder, by way of the type `float`.

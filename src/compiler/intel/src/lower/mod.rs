@@ -9,6 +9,7 @@ mod lower_integer;
 mod lower_sampling;
 mod opt_merge;
 mod opt_offsets;
+mod opt_short_divide;
 
 use cruller_hw::device::Platform;
 use cruller_ir::passes::opt_divide;
@@ -19,6 +20,7 @@ use crate::Options;
 /// The passes, in order.
 pub const PASSES: &[Pass<Platform>] = &[
     pass!(lower_ids),
+    pass!(opt_short_divide, target),
     // Division by a constant becomes a high product, which may need lowering in its turn.
     pass!(opt_divide),
     pass!(lower_sampling, target),
@@ -39,7 +41,7 @@ const WITHOUT_DOUBLES: &[Pass] = &[
 
 /// Lowers `func`, and tidies up.
 pub fn run(func: &mut Function, platform: &Platform, options: Options) -> Result<(), CompileError> {
-    if options.no_doubles {
+    if options.no_doubles && platform.has_int64 {
         run_pipeline(func, &(), WITHOUT_DOUBLES)?;
     }
     run_pipeline(func, platform, PASSES)?;
