@@ -165,7 +165,6 @@ fn each_part_rejects_what_its_manual_forbids() {
         ("hsw", mov(16, dst(30, UW), gathered), "an aligned group"),
         ("hsw", mov(8, Dst::new(Grf(30).at(2), W, 2), a), "and its alignment"),
         ("hsw", unmasked(flagged(mov(32, dst(30, W), src(20, W)))), "cannot have 32 channels"),
-        ("hsw", flagged(mov(8, dst(30, F), a)), "a move that converts"),
         ("hsw", simd8(Lzd, dst(30, UD), &[a]), "only with abs"),
         ("hsw", simd8(Mac, dst(30, D), &[a, b]), "mac takes no dwords"),
         ("hsw", simd8(F16To32, dst(30, D), &[src(20, UW)]), "a word to a float"),

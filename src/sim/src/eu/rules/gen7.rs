@@ -1,7 +1,8 @@
 //! The rules of Ivy Bridge, Bay Trail and Haswell, beyond those of every part.
 //!
 //! Haswell's instruction volume is not among the sources. It is held to Ivy Bridge's rules,
-//! except those that Mesa lifts for it.
+//! except those that Mesa lifts for it. The manual forbids a condition on a move that converts,
+//! but Mesa relies on it, so that is no rule here.
 
 use cruller_hw::Generation;
 use cruller_hw::eu::{
@@ -21,8 +22,10 @@ const ADDRESS_BYTES: usize = 16;
 impl Check<'_> {
     pub(super) fn gen7(&mut self) {
         let has_double = matches!(&self.inst.op, Op::Alu(alu) if has_double(alu));
+        let sets_flag = matches!(&self.inst.op, Op::Alu(alu) if alu.cond_mod.is_some());
+        let uses_offset = !self.inst.no_mask || self.inst.predicate.is_some() || sets_flag;
         self.forbid(
-            !self.inst.channel_offset.is_multiple_of(8) && !has_double,
+            uses_offset && !self.inst.channel_offset.is_multiple_of(8) && !has_double,
             "only an instruction on doubles can use NibCtrl (IVB 5.2.3)",
         );
         match &self.inst.op {
@@ -178,12 +181,6 @@ impl Check<'_> {
         self.forbid(
             matches!(op, Cmp | Cmpn) && dst.place == Place::Null && !switches(self.inst),
             "a comparison to the null register needs Switch (IVB 6.17)",
-        );
-        let converts = sources[0].ty().is_float() != dst.ty.is_float()
-            || sources[0].ty().bytes() != dst.ty.bytes();
-        self.forbid(
-            *op == Mov && cond_mod.is_some() && converts,
-            "a move that converts cannot set a flag (IVB 6.41.10)",
         );
         self.forbid(
             *op == Lzd && registers(sources).any(|src| src.ty.is_signed() && !src.abs),
