@@ -84,6 +84,15 @@ test(
   kwargs: test_defaults,
 )
 
+test(
+  'conformance-runner',
+  run,
+  args: files('../scripts/test_conformance.py'),
+  env: test_env,
+  suite: 'cpu',
+  kwargs: test_defaults,
+)
+
 # The CPU's other kinds of code. Small launches would otherwise run only the general kind.
 foreach name, variant : {
   'general': {'CRULLER_CPU_SPECIALISE': 'never'},
