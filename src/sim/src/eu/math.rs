@@ -103,7 +103,12 @@ fn approximate(b: &mut Builder, function: MathFn, v: &[Value]) -> Result<Value, 
             b.map([x, y], ty, move |[x, y]: [f32; 2]| x * nearly_rounded(1.0 / wide(y)))
         }
         (MathFn::Exp, [x]) => b.map([x], ty, move |[x]| nearly_rounded(wide(x).exp2())),
-        (MathFn::Log, [x]) => b.map([x], ty, |[x]: [f32; 1]| truncated(x.log2(), 1)),
+        // Near 1 the manual bounds only the absolute error. Further out, Beignet's tests of
+        // `lgamma` show that hardware is well within an ulp.
+        (MathFn::Log, [x]) => b.map([x], ty, move |[x]: [f32; 1]| {
+            let is_near_one = (0.5..=2.0).contains(&x);
+            truncated(nearly_rounded(wide(x).log2()), is_near_one.into())
+        }),
         (MathFn::Sin, [x]) => b.map([x], ty, |[x]| truncated(reduced(x).sin(), 8)),
         (MathFn::Cos, [x]) => b.map([x], ty, |[x]| truncated(reduced(x).cos(), 8)),
         (MathFn::Pow, [x, y]) => b.map([x, y], ty, |[x, y]: [f32; 2]| (y * x.abs().log2()).exp2()),

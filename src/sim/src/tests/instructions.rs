@@ -112,3 +112,13 @@ fn the_most_negative_integers_negate_to_positive_ones() {
     };
     assert_eq!([negate(Imm::W(-128), B), negate(Imm::W(-32768), W)], [128, 32768]);
 }
+
+#[test]
+fn a_logarithm_far_from_one_is_within_an_ulp() {
+    let errors = [9.0, 100.5, 765.981, 1000.3, 0.013].map(|x| {
+        let log = [set(20, float(x)), math(8, MathFn::Log, dst(11, F), &[src(20, F)])];
+        let (got, exact) = (f32::from_bits(result("skl", &log)[0]), f64::from(x).log2());
+        (f64::from(got) - exact).abs() / f64::from(got.next_up() - got)
+    });
+    assert!(errors.iter().all(|&ulps| ulps < 0.63), "{errors:?}");
+}

@@ -227,8 +227,9 @@ impl Check<'_> {
             is_align16 && self.channels * widest > Grf::BYTES,
             "three sources and Align16 allow only 8 dwords or 4 doubles (IVB 3.3.9, 7A)",
         );
-        // The manual allows none. Mesa has found that this one form works.
-        let is_safe = dst.place == Place::Null && dst.ty == Type::D;
+        // The manual allows none on dwords. Mesa has found that those to null:d work.
+        let has_words = sources.iter().all(|src| src.ty().bytes() < 4);
+        let is_safe = dst.place == Place::Null && (dst.ty == Type::D || has_words);
         self.forbid(
             matches!(op, AluOp::Cmp | AluOp::Cmpn)
                 && self.channels == 16
