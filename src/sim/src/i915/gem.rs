@@ -85,11 +85,12 @@ impl Client {
         let (inside, data) =
             (object.host().wrapping_add(args.offset as usize), args.data as *mut u8);
         let (from, to) = if write { (data, inside) } else { (inside, data) };
-        object.flush_cache();
+        let bytes = args.offset as usize..(args.offset + args.size) as usize;
+        object.flush_cache(bytes.clone());
         // SAFETY: the caller's promise, and the check above.
         unsafe { user::copy(from, to, args.size as usize) }?;
         if write {
-            object.flush_cache();
+            object.flush_cache(bytes);
             object.settle();
         }
         Ok(())
@@ -186,7 +187,7 @@ impl Client {
             return Err(Errno(libc::ENXIO));
         }
         self.acquire(&object, true);
-        object.flush_cache();
+        object.flush_cache(0..object.size as usize);
         object.properties.lock().caching = args.value;
         Ok(())
     }

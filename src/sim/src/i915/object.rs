@@ -4,6 +4,7 @@
 //! shares nor snoops the processor's cache: then it is a [`View`] that stands for that cache, and
 //! is merged only where i915 would `clflush`. A map through the GTT is always a view.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 use cruller_hw::tiling::Tiling;
@@ -191,10 +192,12 @@ impl Object {
         }
     }
 
-    /// Flushes the processor's cache of the object, whatever i915 believes of it.
-    pub fn flush_cache(&self) {
-        if let Backing::Own(own) = &self.backing {
-            self.properties.lock().flush_cache(own);
+    /// Flushes some of the object from the processor's cache, whatever i915 believes of it.
+    pub fn flush_cache(&self, bytes: Range<usize>) {
+        if let Backing::Own(own) = &self.backing
+            && let Some(view) = &mut self.properties.lock().cached_view
+        {
+            view.merge(own, bytes, |offset| offset);
         }
     }
 }
@@ -202,7 +205,7 @@ impl Object {
 impl Properties {
     fn flush_cache(&mut self, own: &Pages) {
         if let Some(view) = &mut self.cached_view {
-            view.merge(own, |offset| offset);
+            view.merge(own, 0..own.size, |offset| offset);
         }
     }
 
@@ -213,7 +216,7 @@ impl Properties {
         }
         let (tiling, stride, swizzles) = (self.tiling, self.stride.max(16) as usize, self.swizzles);
         if let Some(view) = &mut self.gtt_view {
-            view.merge(own, |linear| {
+            view.merge(own, 0..own.size, |linear| {
                 let offset = tiling.offset(stride, linear % stride, linear / stride);
                 if swizzles { tiling.swizzle(offset) } else { offset }
             });

@@ -1,5 +1,6 @@
 //! The host memory behind objects and their maps.
 
+use std::ops::Range;
 use std::ptr;
 
 use libc::{c_int, c_void};
@@ -9,7 +10,7 @@ use super::Errno;
 /// Shared anonymous memory. Mappings made from it keep its pages after it is gone.
 pub struct Pages {
     pub start: usize,
-    size: usize,
+    pub size: usize,
 }
 
 impl Pages {
@@ -79,10 +80,11 @@ impl View {
         Ok(Self { pages: Pages::new(size)?, merged: vec![[0; 16]; size / 16] })
     }
 
-    /// Gives each side the other's changes. Where both have changed a byte, the view wins.
-    /// `place` says where in the object an offset of the view is.
-    pub fn merge(&mut self, object: &Pages, place: impl Fn(usize) -> usize) {
-        for (index, merged) in self.merged.iter_mut().enumerate() {
+    /// Gives each side the other's changes to some `bytes` of the view. Where both have changed a
+    /// byte, the view wins. `place` says where in the object an offset of the view is.
+    pub fn merge(&mut self, object: &Pages, bytes: Range<usize>, place: impl Fn(usize) -> usize) {
+        let owords = bytes.start / 16..bytes.end.div_ceil(16);
+        for (index, merged) in owords.clone().zip(&mut self.merged[owords]) {
             let offset = place(16 * index);
             if offset + 16 > object.size {
                 continue;

@@ -25,9 +25,10 @@ const CREATE_USES_EXTENSIONS: u32 = 1;
 pub unsafe fn version(config: &Config, args: &mut Version) -> Result<(), Errno> {
     args.numbers = [1, 6, 0, 0];
     let defects: Vec<_> = config.defects.iter().map(ToString::to_string).collect();
-    let description = match defects.join(", ").as_str() {
-        "" => "Intel Graphics (Cruller simulator)".into(),
-        list => format!("Intel Graphics (Cruller simulator; defects: {list})"),
+    // It is short, as real ones are, and readers may keep only 31 bytes.
+    let description = match defects.join("+").as_str() {
+        "" => "Cruller simulator".into(),
+        list => format!("Cruller simulator, bad {list}"),
     };
     let texts = [config.driver.as_deref().unwrap_or_default(), "20201103", &description];
     for (string, text) in args.strings.iter_mut().zip(texts) {
@@ -135,7 +136,11 @@ impl Client {
         if args.offset & !1 != u64::from(reg::TIMESTAMP) {
             return Err(INVALID);
         }
-        args.value = self.device.clock.now();
+        // One read of 64 bits gives the low half in the high one. Second-hand: Beignet expects so
+        // of all parts but these.
+        let name = self.device.config.device.platform.short_name;
+        let is_shifted = args.offset & 1 == 0 && !matches!(name, "byt" | "chv" | "glk");
+        args.value = self.device.clock.now() << if is_shifted { 32 } else { 0 };
         Ok(())
     }
 

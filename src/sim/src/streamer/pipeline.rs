@@ -257,6 +257,14 @@ impl Streamer<'_> {
             [walker.dimension_x, walker.dimension_y, walker.dimension_z] =
                 self.indirect_dimensions(&walker)?;
         }
+        // Ivy Bridge PRM vol. 2 part 2, GPGPU_WALKER. Haswell is taken to be the same.
+        let has_slices = walker.dimension_z.saturating_sub(walker.start_z) > 1;
+        let has_rows = has_slices || walker.dimension_y.saturating_sub(walker.start_y) > 1;
+        if self.generation() < Generation::Gen8
+            && (walker.start_x != 0 && has_rows || walker.start_y != 0 && has_slices)
+        {
+            return Err(Fault::unsupported("group ids that start above 0, and go back to 0"));
+        }
         let descriptor = self.descriptor(walker.interface_descriptor)?;
         let code = self.space.code(heaps.instruction.base + descriptor.kernel_start)?;
         let kernel = self.gpu.kernels.get(code, config);

@@ -10,7 +10,7 @@ use super::*;
 const HEADER: u32 = 0xFFFF;
 
 /// Writes 7 to SLM and reads it back.
-fn through_slm(gpu: &'static str) -> Launch {
+pub fn through_slm(gpu: &'static str) -> Launch {
     let [write, read] = [Direction::Write, Direction::Read].map(|way| untyped(way, Surface::Slm));
     let mut launch = storing_on(gpu, &[set(11, Imm::UD(7)), write, read]);
     launch.descriptor.shared_local_memory_size = SlmSize::K4;

@@ -89,6 +89,15 @@ fn the_parser_refuses_a_batch_that_does_not_end_within_its_length() {
 }
 
 #[test]
+fn the_timestamp_is_whole_only_when_read_in_halves() {
+    let gpu = patient_gpu();
+    let [halves, whole] = [0x2359, 0x2358].map(|offset| {
+        gpu.ioctl(number::REG_READ, uapi::RegRead { offset, value: 0 }).unwrap().value
+    });
+    assert!(halves != 0 && whole as u32 == 0 && whole >> 32 >= halves, "{halves:#x} {whole:#x}");
+}
+
+#[test]
 fn trap_30_a_render_node_has_no_global_names() {
     let gpu = patient_gpu();
     let object = uapi::Pair { id: gpu.create(), value: 0 };
@@ -184,7 +193,7 @@ fn trap_28_resets_are_counted_and_lead_to_a_ban() {
     for resets in 1..=3 {
         gpu.submit(&mut [movable(unknown)]).unwrap();
         gpu.read(unknown);
-        assert_eq!(gpu.resets(), resets);
+        assert_eq!(gpu.hangs(), resets);
     }
     assert_eq!(gpu.submit(&mut [movable(unknown)]), Err(Errno(libc::EIO)));
 }

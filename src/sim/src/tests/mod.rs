@@ -111,7 +111,7 @@ impl Gpu {
     }
 
     /// The resets that the default context has caused.
-    fn resets(&self) -> u32 {
+    fn hangs(&self) -> u32 {
         self.ioctl(number::GET_RESET_STATS, uapi::ResetStats::default()).unwrap().batch_active
     }
 

@@ -45,7 +45,7 @@ fn chosen_calls_fail_and_do_nothing() {
 fn a_chosen_batch_hangs_and_is_no_finding() {
     let gpu = faulty(&["hang@2"]);
     assert_eq!([(); 3].map(|()| store(&gpu)), [Ok(1), Ok(0), Ok(1)]);
-    assert_eq!((gpu.resets(), gpu.findings()), (1, String::new()));
+    assert_eq!((gpu.hangs(), gpu.findings()), (1, String::new()));
 }
 
 #[test]
@@ -84,13 +84,14 @@ fn a_defect_gives_wrong_results_and_no_finding() {
 
     for (defects, note) in [
         (vec![], ""),
-        (vec![Defect::Slm], "; defects: slm"),
-        (vec![Defect::Fp64], "; defects: fp64"),
+        (vec![Defect::Slm], ", bad slm"),
+        (vec![Defect::Fp64], ", bad fp64"),
+        (vec![Defect::Slm, Defect::Fp64], ", bad slm+fp64"),
     ] {
         let gpu = Gpu::new("skl", |config| config.defects = defects.clone());
         assert_eq!(local.run_on(&gpu).0[1] != 7, defects.contains(&Defect::Slm));
         assert_eq!(doubles.run_on(&gpu).0[1] != high(7.0), defects.contains(&Defect::Fp64));
         assert_eq!(gpu.findings(), "");
-        assert_eq!(version(&gpu)[1], format!("Intel Graphics (Cruller simulator{note})"));
+        assert_eq!(version(&gpu)[1], format!("Cruller simulator{note}"));
     }
 }

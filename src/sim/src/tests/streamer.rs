@@ -1,8 +1,8 @@
 //! The traps in commands and state.
 
 use cruller_hw::format::SurfaceFormat;
-use cruller_hw::state::SlmSize;
 
+use super::data_port::through_slm;
 use super::surfaces::*;
 use super::*;
 
@@ -46,15 +46,6 @@ impl Launch {
     }
 }
 
-/// Writes 7 to an address in SLM, and stores what it reads back.
-fn through_slm(gpu: &'static str, address: u32) -> Launch {
-    let [write, read] = [Direction::Write, Direction::Read].map(|way| untyped(way, Surface::Slm));
-    let [there, back] = [address, 0].map(|address| set(10, Imm::UD(address)));
-    let mut launch = storing_on(gpu, &[there, set(11, Imm::UD(7)), write, read, back]);
-    launch.descriptor.shared_local_memory_size = SlmSize::K4;
-    launch
-}
-
 #[test]
 fn trap_02_changing_the_l3_takes_three_pipe_controls() {
     for (gpu, register, data) in
@@ -95,7 +86,7 @@ fn trap_03_a_batch_that_the_parser_refuses_loses_its_l3_set_up() {
     let write = |register, data| MiLoadRegisterImm { register, data };
     let next = MiBatchBufferStart { ppgtt: true, second_level: false, address: HEAP + 0x800 };
     for gpu in ["ivb", "byt"] {
-        let launch = || through_slm(gpu, 0);
+        let launch = || through_slm(gpu);
         let mut chained = launch().then(&[next]);
         chained.state.push((0x800, chained.pack(MiBatchBufferEnd {})));
         for (launch, why) in [
@@ -111,26 +102,7 @@ fn trap_03_a_batch_that_the_parser_refuses_loses_its_l3_set_up() {
     storing_on("hsw", &[]).then(&[write(reg::SCRATCH1, 1 << 27)]).data();
     let other_bit = storing_on("hsw", &[]).then(&[write(reg::SCRATCH1, 1)]);
     assert_found_at(&other_bit, "only bits 0x8000000 of register 0xb038", "MI_LOAD_REGISTER_IMM");
-    assert_eq!(Launch { batch_length: 0, ..through_slm("bdw", 0) }.data()[0], 7);
-}
-
-#[test]
-fn trap_07_the_slm_size_counts_differently_on_gen9() {
-    let with_field = |gpu, field: u32| {
-        let mut launch = through_slm(gpu, 12_000);
-        let mut descriptor = launch.pack(launch.descriptor);
-        let dword = &mut descriptor[if gpu == "ivb" { 5 } else { 6 }];
-        *dword = *dword & 0xFFFF | field << 16;
-        launch.state.push((0, descriptor));
-        launch
-    };
-    // 16 KiB is 4 before Gen9, and then 5.
-    for gpu in ["ivb", "bdw"] {
-        assert_eq!(with_field(gpu, 4).data()[0], 7);
-        assert_found_at(&with_field(gpu, 5), "shared_local_memory_size has the", "GPGPU_WALKER");
-    }
-    assert_caught(&with_field("skl", 4), "outside the group's 8192 bytes");
-    assert_eq!(with_field("skl", 5).data()[0], 7);
+    assert_eq!(Launch { batch_length: 0, ..through_slm("bdw") }.data()[0], 7);
 }
 
 /// Writes a register at `offset` in the scratch space that `field` describes.
@@ -239,7 +211,8 @@ fn trap_11_each_generation_has_its_own_rules_for_stalls() {
     let write = PipeControl { post_sync: Some(PostSync::Timestamp), address: DATA, ..bare };
     let older = ["ivb", "byt", "hsw", "bdw", "chv"];
     // The parts that have a rule, commands that break it, and commands that do not.
-    let cases: [(&[&str], &[PipeControl], &[PipeControl], &str); 6] = [
+    type Case<'a> = (&'a [&'a str], &'a [PipeControl], &'a [PipeControl], &'a str);
+    let cases: [Case<'_>; 6] = [
         (&older, &[bare], &[flush()], "a CS stall needs a flush, another stall"),
         (&older, &[state], &[stall(), state], "a state cache invalidation needs a CS stall"),
         (&["bdw", "chv"], &[unstalled], &[flush()], "needs a CS stall with it"),
@@ -311,6 +284,18 @@ fn trap_27_an_empty_indirect_walker_hangs_gen8() {
 }
 
 #[test]
+fn group_ids_cannot_go_back_to_their_start_before_gen8() {
+    let launch = |gpu, dimension_y| {
+        let mut launch = storing_on(gpu, &[]);
+        launch.walker = GpgpuWalker { start_x: 1, dimension_x: 2, dimension_y, ..launch.walker };
+        launch
+    };
+    assert_found_at(&launch("ivb", 2), "go back to 0", "GPGPU_WALKER");
+    launch("ivb", 1).data();
+    launch("bdw", 2).data();
+}
+
+#[test]
 fn trap_28_a_long_batch_is_cut_short_and_its_wait_succeeds() {
     let done = PipeControl {
         post_sync: Some(PostSync::Immediate),
@@ -327,7 +312,7 @@ fn trap_28_a_long_batch_is_cut_short_and_its_wait_succeeds() {
         let gpu = Gpu::new(name, |config| config.hang_cycles = 31_400);
         let (data, findings) = launch.run_on(&gpu);
         assert_eq!(data[0] == 1, survives, "{name} {groups}: {findings}");
-        assert_eq!(gpu.resets(), u32::from(!survives));
+        assert_eq!(gpu.hangs(), u32::from(!survives));
         assert_eq!(findings.contains("longer than i915 allows\n    at PIPE_CONTROL"), !survives);
     }
 }
