@@ -24,6 +24,7 @@ pub struct Case {
     debug: &'static str,
     models: &'static [(&'static str, &'static str)],
     rule: Option<fn(&[&str]) -> bool>,
+    trace: &'static str,
 }
 
 impl Case {
@@ -31,7 +32,7 @@ impl Case {
     /// or hang the GPU; a failed build proves nothing.
     pub const fn new(workaround: Workaround, run: fn(&Session)) -> Self {
         let symptoms = &["broken rule", "GPU reset", "assertion"];
-        Self { workaround, run, symptoms, debug: "", models: &[], rule: None }
+        Self { workaround, run, symptoms, debug: "", models: &[], rule: None, trace: "batches" }
     }
 
     /// Only a failure that prints one of these counts.
@@ -56,6 +57,11 @@ impl Case {
         Self { rule: Some(rule), ..self }
     }
 
+    /// The same, where `rule` judges the lines of the kernels' code.
+    pub const fn with_code_judged_by(self, rule: fn(&[&str]) -> bool) -> Self {
+        Self { trace: "kernels", ..self.judged_by(rule) }
+    }
+
     fn simulate(&self, index: usize, platform: &Platform, switch: &str) -> Outcome {
         let model = self.models.iter().find(|(name, _)| *name == platform.short_name);
         let model = model.map_or(platform.short_name, |(_, model)| model);
@@ -69,7 +75,7 @@ impl Case {
             simulation = simulation.env("CRULLER_DEBUG", &format!("{},{switch}", self.debug));
         }
         if self.rule.is_some() {
-            simulation = simulation.env("CRULLER_SIM_TRACE", "batches");
+            simulation = simulation.env("CRULLER_SIM_TRACE", self.trace);
         }
         simulation.run()
     }

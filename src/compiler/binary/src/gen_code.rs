@@ -1,8 +1,16 @@
 //! What the Gen back end hands to the GPU driver.
 
+use cruller_hw::Platform;
+use cruller_hw::message::Message;
 use serde::{Deserialize, Serialize};
 
 use crate::{Binding, SamplerState};
+
+/// Whether a kernel may read an image that it writes. It has to empty the sampler's cache between
+/// the two.
+pub fn has_read_write_images(platform: &Platform) -> bool {
+    Message::SamplerCacheFlush.exists_on(platform.generation)
+}
 
 /// EU code, and the state that it expects.
 ///
@@ -22,9 +30,10 @@ use crate::{Binding, SamplerState};
 /// reserves, so it takes no place in the binding table.
 ///
 /// The code reaches spilled registers with scratch block messages. Private arrays are in
-/// [`Surface::Private`] if there is one. Otherwise they follow the spills in the thread's scratch
-/// space, and take stateless A32 messages at the offset in r0.5. Both kinds of message count from
-/// the General State Base Address, whose bound has to cover the scratch buffer.
+/// [`Surface::Private`] if there is one, as are the spills for which scratch space is too small.
+/// Otherwise they follow the spills in the thread's scratch space, and take stateless A32 messages
+/// at the offset in r0.5. Both kinds of message count from the General State Base Address, whose
+/// bound has to cover the scratch buffer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GenCode {
     /// The instructions.

@@ -1,6 +1,9 @@
 //! What a program is compiled for.
 
+use cruller_hw::Device;
 use serde::{Deserialize, Serialize};
+
+use crate::gen_code;
 
 /// A device, as the compiler sees it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,10 +71,13 @@ impl Language {
 
     /// What the compiler supports on `isa`.
     pub fn of(isa: &Isa) -> Self {
-        let features = match isa {
-            Isa::Cpu(_) => [COMMON_FEATURES, CPU_FEATURES].concat(),
-            Isa::Gen { .. } => COMMON_FEATURES.to_vec(),
+        let has_read_write_images = match *isa {
+            Isa::Cpu(_) => true,
+            Isa::Gen { pci_id } => Device::from_pci_id(pci_id)
+                .is_some_and(|device| gen_code::has_read_write_images(device.platform)),
         };
+        let mut features = COMMON_FEATURES.to_vec();
+        features.extend(has_read_write_images.then_some("__opencl_c_read_write_images"));
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
         Self {
             extensions: owned(&[COMMON_EXTENSIONS, PLATFORM_EXTENSIONS].concat()),
@@ -111,5 +117,3 @@ const COMMON_EXTENSIONS: &[&str] = &[
 
 const COMMON_FEATURES: &[&str] =
     &["__opencl_c_3d_image_writes", "__opencl_c_fp64", "__opencl_c_images", "__opencl_c_int64"];
-
-const CPU_FEATURES: &[&str] = &["__opencl_c_read_write_images"];

@@ -50,7 +50,10 @@ fn can_move(inst: &Inst) -> bool {
         Inst::Alu(alu) => alu.dst.is_some() || alu.cond.is_some(),
         Inst::Send(send) => !matches!(
             send.message,
-            Message::Fence { .. } | Message::RenderFence { .. } | Message::Barrier
+            Message::Fence { .. }
+                | Message::RenderFence { .. }
+                | Message::SamplerCacheFlush
+                | Message::Barrier
         ),
         _ => false,
     }

@@ -1,7 +1,7 @@
 //! The binding table and the sampler state table of a kernel.
 
 use cruller_binary::gen_code::Surface;
-use cruller_binary::{ArgKind, Binding, ImageDim, SamplerState, Signature};
+use cruller_binary::{Access, ArgKind, Binding, ImageDim, SamplerState, Signature};
 use cruller_hw::device::Platform;
 use cruller_hw::message;
 use cruller_ir::CompileError;
@@ -21,7 +21,11 @@ pub fn has_address_space(platform: &Platform) -> bool {
 /// and the constant data can have all that it might ask for.
 pub fn has_room_for_buffers(signature: &Signature) -> bool {
     let entries = signature.args.iter().map(|arg| match arg.kind {
-        ArgKind::Image(image) if image.dim == ImageDim::D1Array => 2,
+        ArgKind::Image(image)
+            if image.dim == ImageDim::D1Array || image.access == Access::ReadWrite =>
+        {
+            2
+        }
         ArgKind::Image(_) | ArgKind::Global | ArgKind::Constant => 1,
         _ => 0,
     });

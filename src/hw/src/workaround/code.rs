@@ -25,11 +25,22 @@ workarounds! {
     LOAD_1D_ARRAY_AS_ROWS on [IVB, BYT, HSW], "Beignet, commit b8354331";
 
     /// With the nearest filter, a coordinate just below zero reads the first texel and not the
-    /// border. Negative coordinates are replaced with -1.
-    SNAP_NEGATIVE_COORDINATES on [IVB, BYT, HSW, BDW, CHV, SKL, BXT, KBL, GLK, CFL],
-        "Beignet, backend/src/libocl/src/ocl_image.cl; Intel's compiler does it on Gen8 and Gen9";
+    /// border. Negative coordinates are replaced with -1. Intel's drivers do the like on every
+    /// part, and so does Cruller.
+    SNAP_NEGATIVE_COORDINATES on [IVB, BYT], "Beignet, backend/src/libocl/src/ocl_image.cl";
 
-    /// A 1D image is filtered along v too, so a message aims at the middle of its only row.
-    CENTRE_1D_SAMPLES on [IVB, BYT, HSW, BDW, CHV, SKL, BXT, KBL, GLK, CFL],
-        "Mesa, i965/genX_state_upload.c";
+    /// A 1D image is filtered along v too, so a message aims at the middle of its only row. It does
+    /// so on later parts as well, as Mesa allows for the fault on all of them.
+    CENTRE_1D_SAMPLES on [IVB, BYT, HSW], "Mesa, i965/genX_state_upload.c";
+
+    /// A flag that was written has to be read before the thread ends, or a later thread may hang.
+    READ_FLAGS_BEFORE_END on [BDW, CHV, SKL, BXT, KBL, GLK, CFL],
+        "Broadwell PRM vol. 15 and Skylake PRM vol. 16, WaClearArfDependenciesBeforeEot";
+
+    /// The notification count is cleared before each barrier. No manual gives the reason.
+    CLEAR_NOTIFICATIONS on [SKL, BXT, KBL, GLK, CFL],
+        "Intel's compiler, WaResetN0BeforeGatewayMessage";
+
+    /// On early steppings, the sampler's response has to be longer than one register.
+    LONG_SAMPLER_RESPONSE on [SKL], "Skylake PRM vol. 16, 0752";
 }

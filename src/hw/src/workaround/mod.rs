@@ -68,7 +68,8 @@ impl Workaround {
             && !self.is_switched_off()
     }
 
-    /// Whether `CRULLER_DEBUG` names it. This is for one that is simplest to apply everywhere.
+    /// Whether `CRULLER_DEBUG` has switched it off. A precaution that is taken on more parts than
+    /// are known to need it asks this instead.
     pub fn is_switched_off(&self) -> bool {
         static WORDS: LazyLock<String> =
             LazyLock::new(|| std::env::var("CRULLER_DEBUG").unwrap_or_default());

@@ -237,6 +237,53 @@ fn the_border_and_filtering_in_every_format() {
     }
 }
 
+/// Gen7 cannot sample these, so its kernels find the texel themselves.
+#[test]
+fn the_border_of_every_type_of_integer_image() {
+    let cl = Session::new();
+    for kind in sampled_kinds() {
+        let read = Read::new(kind, sys::CL_RG, sys::CL_UNSIGNED_INT8);
+        let kernel = read.kernel(&cl, None);
+        for mode in Mode::all().filter(|mode| !mode.linear) {
+            read.check(&cl, &kernel, mode);
+            if mode.addressing == Addressing::Clamp {
+                read.check(&cl, &read.kernel(&cl, Some(mode)), mode);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_coordinate_just_below_zero_reads_the_border() {
+    let cl = Session::new();
+    let mode = Mode { normalized: false, addressing: Addressing::Clamp, linear: false };
+    let below = -(2f32.powi(-22));
+    let points = cl.buffer(&[
+        [0.0; 4],
+        [below, 0.0, 0.0, 0.0],
+        [0.0, below, 0.0, 0.0],
+        [0.0, 0.0, below, 0.0],
+    ]);
+    for kind in sampled_kinds() {
+        for ty in [sys::CL_FLOAT, sys::CL_SIGNED_INT32] {
+            let read = Read::new(kind, sys::CL_R, ty);
+            let texels = vec![1f32.to_bits(); kind.texel_count()];
+            let (image, out) =
+                (cl.image(kind.shape, read.format.raw, &texels), cl.zeros::<[u32; 4]>(4));
+            for literal in [None, Some(mode)] {
+                read.kernel(&cl, literal).run(
+                    &[&image, &mode.sampler(&cl), &points, &out],
+                    &[4],
+                    None,
+                );
+                let is_border = Vec::from_iter(out.read().iter().map(|colour| colour[0] == 0));
+                let expected = [false, true, kind.axes > 1, kind.axes > 2];
+                assert_eq!(is_border, expected, "{} {ty:#x} {literal:?}", kind.name);
+            }
+        }
+    }
+}
+
 #[test]
 fn an_image_of_one_texel() {
     let cl = Session::new();

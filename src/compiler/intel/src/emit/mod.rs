@@ -12,7 +12,9 @@ use cruller_hw::eu::{
     RegSrc, Region, Sources, ThreadControl, Type,
 };
 use cruller_hw::message::{Direction, Message, MessageDescriptor, Surface};
-use cruller_hw::workaround::code::SET_LOCAL_MEMORY_OFFSET;
+use cruller_hw::workaround::code::{
+    CLEAR_NOTIFICATIONS, READ_FLAGS_BEFORE_END, SET_LOCAL_MEMORY_OFFSET,
+};
 use cruller_ir::CompileError;
 
 use crate::Options;
@@ -165,13 +167,12 @@ impl Emitter<'_> {
     }
 
     fn epilogue(&mut self, has_zero_flag: bool) -> Result<(), CompileError> {
-        // Workaround (Gen9). Skylake PRM vol. 16, 0262: a flag that was written has to be read
-        // before the thread ends. A predicate reads every write to f0, but not every one to f1.
+        // A predicate reads every write to f0, but not every one to f1.
         let writes_spare = |inst: &Inst| match inst {
             Inst::Alu(alu) => alu.flag_write().is_some_and(|cond| cond.flag == SPARE_FLAG),
             _ => false,
         };
-        if self.generation() == Generation::Gen9
+        if READ_FLAGS_BEFORE_END.is_on(self.program.platform)
             && (has_zero_flag || self.program.insts.iter().any(writes_spare))
         {
             let both = RegSrc::new(SPARE_FLAG.place(), Type::UD, Region::SCALAR);
@@ -188,9 +189,7 @@ impl Emitter<'_> {
     }
 
     fn send(&mut self, send: &Send) -> Result<(), CompileError> {
-        if send.message == Message::Barrier && self.generation() == Generation::Gen9 {
-            // Intel's compiler clears the notification count before each barrier on Gen9. The
-            // manuals give no reason.
+        if send.message == Message::Barrier && CLEAR_NOTIFICATIONS.is_on(self.program.platform) {
             self.push_and_switch(mov(Dst::new(Arf::Notification, Type::UD, 1), Imm::UD(0)));
         }
         let payload = send.payload.each_ref().map(|part| self.run(part));

@@ -258,45 +258,51 @@ impl Weaver<'_> {
 
     /// Emits the backward branch at `position`.
     fn repeat(&mut self, position: usize, branch: Branch) {
-        let next = position + 1;
         if self.marked.contains_key(&position) && branch.predicate.is_some() {
-            self.mark(position, branch.predicate.map(inverted), next, position);
+            self.mark(position, branch.predicate.map(inverted), position + 1, position);
         }
         self.close(position);
         let Some(Open { construct: Construct::Loop { start, is_cut, .. }, .. }) = self.open.pop()
         else {
             unreachable!("constructs nest");
         };
-        let (here, mut again) = (self.insts.len(), branch.predicate);
-        match self.marked.remove(&position) {
-            None if !branch.divergent => return self.jump(again, distance(here, start)),
-            None => {}
-            Some(targets) => {
-                self.marked.entry(next).or_default().extend(targets);
-                if is_cut {
-                    return self.repeat_from_afar(position, start);
-                }
-                self.test_marks(position);
-                again = Some(Predicate::new(BRANCH_FLAG));
-            }
+        let again = match self.marked.remove(&position) {
+            None if branch.divergent => branch.predicate,
+            None => return self.jump(branch.predicate, distance(self.insts.len(), start)),
+            Some(targets) => Some(self.pick_repeaters(position, targets, is_cut)),
+        };
+        if is_cut {
+            return self.jump(again, distance(self.insts.len(), start));
         }
         self.control(BranchOp::While, again);
         self.aim(self.insts.len() - 1, start, None);
     }
 
-    /// Ends a loop that is cut. No `if` is open, so every lane that was dispatched is active.
-    fn repeat_from_afar(&mut self, position: usize, start: usize) {
-        if CLEAR_FLAG_BEFORE_ANY.is_on(self.program.platform) {
+    /// The test for the end of a loop, where lanes that are marked for `targets` have woken. If the
+    /// loop is cut, no `if` is open, and the test is whether any lane at all goes back.
+    fn pick_repeaters(
+        &mut self,
+        position: usize,
+        mut targets: BTreeSet<usize>,
+        is_cut: bool,
+    ) -> Predicate {
+        if is_cut && CLEAR_FLAG_BEFORE_ANY.is_on(self.program.platform) {
             let clear = mov(Dst::new(BRANCH_FLAG.place(), UW, 1), Imm::UW(0));
             self.insts.push(instruction(Lanes::ONE, clear));
         }
         self.test_marks(position);
-        let control = match self.program.simd {
-            8 => PredicateControl::Any8H,
-            _ => PredicateControl::Any16H,
-        };
-        let any = Predicate { control, ..Predicate::new(BRANCH_FLAG) };
-        self.jump(Some(any), distance(self.insts.len(), start));
+        let repeats = Predicate::new(BRANCH_FLAG);
+        // These have left an inner loop that ends just before this one.
+        if targets.remove(&position) {
+            let unmark = instruction(self.lanes(), self.set_marks(0));
+            self.insts.push(eu::Inst { predicate: Some(repeats), ..unmark });
+        }
+        self.marked.entry(position + 1).or_default().extend(targets);
+        match (is_cut, self.program.simd) {
+            (false, _) => repeats,
+            (true, 8) => Predicate { control: PredicateControl::Any8H, ..repeats },
+            (true, _) => Predicate { control: PredicateControl::Any16H, ..repeats },
+        }
     }
 
     /// At a cut, gives each loop around it a jump that leads further back.

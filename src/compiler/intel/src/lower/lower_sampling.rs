@@ -20,7 +20,7 @@ const SIZES: [ImageQuery; 3] = [ImageQuery::Width, ImageQuery::Height, ImageQuer
 
 /// Runs the pass.
 pub fn run(func: &mut Function, platform: &Platform) -> Result<bool, CompileError> {
-    let snaps = SNAP_NEGATIVE_COORDINATES.is_on(platform);
+    let snaps = !SNAP_NEGATIVE_COORDINATES.is_switched_off();
     Ok(rewrite(func, |b, inst| {
         let Op::ImageSample(access, sampler) = inst.op else { return Rewrite::Keep };
         if access.kind == TexelKind::Float || !LOAD_BORDERED_INTEGERS.is_on(platform) {

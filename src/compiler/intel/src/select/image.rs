@@ -1,12 +1,14 @@
 //! Image reads, through the sampler, and image writes, as typed surface messages.
 
-use cruller_binary::gen_code::Surface;
-use cruller_binary::{Access, ArgKind, Binding, ImageDim, ImageType, SamplerState};
+use cruller_binary::gen_code::{Surface, has_read_write_images};
+use cruller_binary::{Access, ArgKind, Binding, ImageDim, SamplerState};
 use cruller_hw::Generation;
 use cruller_hw::eu::Imm;
 use cruller_hw::eu::Type::UD;
 use cruller_hw::message::{ChannelMask, Direction, Message, SamplerOp, SlotGroup};
-use cruller_hw::workaround::code::{CENTRE_1D_SAMPLES, LOAD_1D_ARRAY_AS_ROWS};
+use cruller_hw::workaround::code::{
+    CENTRE_1D_SAMPLES, LOAD_1D_ARRAY_AS_ROWS, LONG_SAMPLER_RESPONSE,
+};
 use cruller_ir::{CompileError, ImageAccess, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -33,16 +35,26 @@ enum Parameter {
 }
 
 impl Selector<'_> {
+    /// Whether some image argument is `read_write`.
+    pub(super) fn reads_written_images(&self) -> bool {
+        self.has_image(|access| access == Access::ReadWrite)
+    }
+
+    /// Whether the access qualifier of some image argument passes `test`.
+    pub(super) fn has_image(&self, test: fn(Access) -> bool) -> bool {
+        let mut kinds = self.func.signature.args.iter().map(|arg| arg.kind);
+        kinds.any(|kind| matches!(kind, ArgKind::Image(image) if test(image.access)))
+    }
+
     pub(super) fn read_image(
         &mut self,
         access: ImageAccess,
         sampler: Option<Binding<SamplerState>>,
         results: &[Value],
     ) -> Result<(), CompileError> {
-        let kind = self.func.signature.args[access.image as usize].kind;
-        if let ArgKind::Image(ImageType { access: Access::ReadWrite, .. }) = kind {
+        if self.reads_written_images() && !has_read_write_images(self.platform) {
             // The sampler's cache would not see what the kernel writes.
-            return Err(CompileError::Unsupported("read_write images are not supported".into()));
+            return Err(CompileError::Unsupported("this GPU has no read_write images".into()));
         }
         let is_gen9 = self.platform.generation == Generation::Gen9;
         let op = match (sampler.is_some(), is_gen9) {
@@ -55,7 +67,7 @@ impl Selector<'_> {
         let mut parameters: Vec<_> = coords.iter().copied().map(Parameter::Coord).collect();
         let mut surface = Surface::SampledImage(access.image);
         match (sampler, dim) {
-            (Some(_), ImageDim::D1) if CENTRE_1D_SAMPLES.is_on(self.platform) => {
+            (Some(_), ImageDim::D1) if !CENTRE_1D_SAMPLES.is_switched_off() => {
                 parameters.push(Parameter::Bits(0.5f32.to_bits()));
             }
             (None, ImageDim::D1Array) if LOAD_1D_ARRAY_AS_ROWS.is_on(self.platform) => {
@@ -76,10 +88,10 @@ impl Selector<'_> {
         let parameters = self.sampler_parameters(lanes, &parameters);
         // Before Gen9 a header would have to be copied in front of the parameters of each message.
         let (payload, components) = if is_gen9 {
-            // Workaround (early Skylake). Skylake PRM vol. 16, 0752: a response must be longer than
-            // one register.
+            let is_long = LONG_SAMPLER_RESPONSE.is_on(self.platform);
+            let fewest = if is_long { 16 / simd.channels() } else { 1 };
             let used = results.iter().rposition(|&result| self.uses.count(result) > 0);
-            let components = used.map_or(0, |last| last + 1).max(16 / simd.channels());
+            let components = used.map_or(0, |last| last + 1).max(fewest);
             ([smallvec![self.sampler_header(components)], parameters], components)
         } else {
             ([parameters, smallvec![]], results.len())

@@ -1,6 +1,7 @@
 //! Fences and barriers.
 
-use cruller_binary::{Access, ArgKind};
+use cruller_binary::Access;
+use cruller_binary::gen_code::has_read_write_images;
 use cruller_hw::Generation;
 use cruller_hw::eu::{AluOp, Imm};
 use cruller_hw::message::Message;
@@ -10,7 +11,7 @@ use smallvec::smallvec;
 
 use super::Selector;
 use super::message::{ONE_REGISTER, dwords};
-use crate::mir::{Alu, Inst, Lanes, Send, Var};
+use crate::mir::{Alu, Inst, Lanes, Send};
 
 /// The dword of r0 that holds the group's barrier, and the bits of it that do.
 const BARRIER_DWORD: u32 = 2;
@@ -18,35 +19,46 @@ const BARRIER_ID_MASK: u32 = 0x0F00_0000;
 const GEN9_BARRIER_ID_MASK: u32 = 0x8F00_0000;
 
 impl Selector<'_> {
-    /// Local memory serves messages in order, so only global memory needs one.
     pub(super) fn fence(&mut self, fences: Fences) {
-        if !fences.global {
-            return;
+        self.publish_writes(fences);
+        self.forget_texels(fences);
+    }
+
+    /// Local memory serves messages in order, so only global memory needs one.
+    fn publish_writes(&mut self, fences: Fences) {
+        let data = Message::Fence { commit: true, flush: 0 };
+        let writes_images = self.has_image(|access| access != Access::Read);
+        match fences.global {
+            true if writes_images && FENCE_RENDER_CACHE.is_on(self.platform) => {
+                self.send_and_wait(&[data, Message::RenderFence { commit: true }]);
+            }
+            true => self.send_and_wait(&[data]),
+            false => {}
         }
-        let writes_images =
-            self.func.signature.args.iter().any(
-                |arg| matches!(arg.kind, ArgKind::Image(image) if image.access != Access::Read),
-            );
-        let mut replies = vec![self.ask_for_commit(Message::Fence { commit: true, flush: 0 })];
-        if writes_images && FENCE_RENDER_CACHE.is_on(self.platform) {
-            replies.push(self.ask_for_commit(Message::RenderFence { commit: true }));
+    }
+
+    /// Empties the sampler's cache, if it may hold what the kernel has since overwritten.
+    fn forget_texels(&mut self, fences: Fences) {
+        if fences.global && self.reads_written_images() && has_read_write_images(self.platform) {
+            self.send_and_wait(&[Message::SamplerCacheFlush]);
+        }
+    }
+
+    /// Sends `messages`, whose payload is r0, and waits for their replies.
+    fn send_and_wait(&mut self, messages: &[Message]) {
+        let replies: Vec<_> = messages.iter().map(|_| self.raw(1)).collect();
+        for (&message, &reply) in messages.iter().zip(&replies) {
+            let payload = [smallvec![self.payload.header], smallvec![]];
+            let send = Send::new(message, ONE_REGISTER, payload, smallvec![reply]);
+            self.send(Send { header: true, has_effect: true, ..send });
         }
         for reply in replies {
             self.push(Alu::new(AluOp::Mov, ONE_REGISTER, None, &[dwords(reply, 0).into()]));
         }
     }
 
-    /// Sends a fence, and gives the register of its reply.
-    fn ask_for_commit(&mut self, fence: Message) -> Var {
-        let reply = self.raw(1);
-        let payload = [smallvec![self.payload.header], smallvec![]];
-        let send = Send::new(fence, ONE_REGISTER, payload, smallvec![reply]);
-        self.send(Send { header: true, has_effect: true, ..send });
-        reply
-    }
-
     pub(super) fn barrier(&mut self, fences: Fences) {
-        self.fence(fences);
+        self.publish_writes(fences);
         let is_gen9 = self.platform.generation == Generation::Gen9;
         let mask = if is_gen9 { GEN9_BARRIER_ID_MASK } else { BARRIER_ID_MASK };
         let id = self.raw(1);
@@ -55,5 +67,6 @@ impl Selector<'_> {
         let payload = [smallvec![id], smallvec![]];
         self.send(Send::new(Message::Barrier, Lanes::ONE, payload, smallvec![]));
         self.program.insts.push(Inst::Wait);
+        self.forget_texels(fences);
     }
 }
