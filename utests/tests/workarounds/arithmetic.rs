@@ -17,14 +17,10 @@ pub const CASES: &[Case] = &[
     Case::new(QWORD_REGIONS, |cl| {
         check(cl, "double", "*out = a;", |a, _| f64::from(a));
     }),
-    // A local id is a word, so sixteen of them lie in one register.
+    // Eight halves lie in one register, and the doubles that they go into in two.
     Case::new(TWO_REGISTER_SOURCES, |cl| {
-        check(
-            cl,
-            "float",
-            "*out = (uint)get_local_id(0); *out -= (uint)get_global_id(0);",
-            |_, _| 0f32,
-        );
+        let expected = |a, b| f64::from_bits(u64::from(b >> 2) << 32 | u64::from(a)) * 3.0;
+        check(cl, "double", "*out = as_double((uint2)(a, b >> 2)) * 3;", expected);
     }),
     Case::new(SWITCH_ON_COMPARE, |cl| {
         check(cl, "uint", "if (a < b) *out = a;", |a, b| if a < b { a } else { 0 });
