@@ -51,7 +51,12 @@ impl Selector<'_> {
         if fits && self.ty(value) == Type::I32 {
             return Some(self.reg(value, UW));
         }
-        self.unextended(value)
+        let narrow = self.unextended(value)?;
+        // Where the multiplier is narrow, the manuals pair a dword only with a word.
+        if narrow.ty.bytes() == 1 && !self.platform.has_dword_multiply {
+            return Some(self.reg(value, int_type(Type::I16, narrow.ty.is_signed())));
+        }
+        Some(narrow)
     }
 
     /// The low 32 bits of a product, as `ty`. If one factor is narrower, it has to be `b`.
