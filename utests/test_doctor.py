@@ -71,7 +71,8 @@ class Machine(unittest.TestCase):
 
     def application(self, options=""):
         result = self.run_on(options, sys.executable, "-W", "ignore", "-c", APPLICATION)
-        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        said = [line for line in result.stderr.splitlines() if "as was asked" not in line]
+        self.assertEqual((result.returncode, said), (0, []))
         return json.loads(result.stdout)
 
     def copy_tree(self, without):
@@ -89,7 +90,7 @@ class Report(Machine):
             with self.subTest(gpu):
                 report = self.doctor(f"--gpu {gpu}")
                 self.assertRegex(report, r"\nGPU: Intel.*\n.*\n  .*PCI id 0x.*i915")
-                self.assertRegex(report, r"double_maths +ok\n  It passes the self-test.\n$")
+                self.assertRegex(report, r"filtering +ok\n  It passes the self-test.\n$")
 
     def test_a_missing_gpu_is_explained_and_applications_get_the_cpu_in_silence(self):
         for options, advice in {
@@ -166,12 +167,12 @@ class FirstUse(Machine):
         self.assertEqual(self.application("--defect slm")["float"], 42)
 
     def test_wrong_doubles_are_withdrawn(self):
-        options = f"--gpu {GPUS[0]} --defect fp64"
-        for before in WHOLE, WITHOUT_DOUBLES:
-            seen = self.application(options)
-            self.assertEqual((seen["before"], seen["after"]), (before, WITHOUT_DOUBLES))
-            self.assertEqual((seen["float"], seen["double"]), (42, "BUILD_PROGRAM_FAILURE"))
-        self.assertIn("has no doubles", self.doctor(options, status=1))
+        for options in "--gpu ivb --defect fp64", "--gpu skl --defect fp64":
+            for before in WHOLE, WITHOUT_DOUBLES:
+                seen = self.application(options)
+                self.assertEqual((seen["before"], seen["after"]), (before, WITHOUT_DOUBLES))
+                self.assertEqual((seen["float"], seen["double"]), (42, "BUILD_PROGRAM_FAILURE"))
+            self.assertIn("has no doubles", self.doctor(options, status=1))
 
     def test_a_shortage_of_memory_is_no_verdict(self):
         seen = self.application("--fault execbuffer2:ENOMEM@1-")

@@ -87,7 +87,7 @@ typedef struct {
   // The kernel driver's date, ended by a NUL.
   char driver_date[32];
   // The kernel driver's description of itself, ended by a NUL.
-  char driver_description[32];
+  char driver_description[128];
 } cruller_winsys_device_info;
 
 // The batches that a context has lost to resets of the GPU.

@@ -23,7 +23,7 @@ pub struct Node {
 
 /// What the kernel says of a GPU. A number that it does not report is 0.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct DeviceInfo {
     /// The PCI device id.
     pub pci_id: u16,
@@ -52,7 +52,7 @@ pub struct DeviceInfo {
     /// The kernel driver's date, ended by a NUL.
     pub driver_date: [c_char; 32],
     /// The kernel driver's description of itself, ended by a NUL.
-    pub driver_description: [c_char; 32],
+    pub driver_description: [c_char; 128],
 }
 
 /// Who decides a buffer's GPU address.

@@ -47,12 +47,19 @@ impl Node {
     }
 }
 
+impl Default for DeviceInfo {
+    fn default() -> Self {
+        // SAFETY: it holds only numbers and flags.
+        unsafe { std::mem::zeroed() }
+    }
+}
+
 impl DeviceInfo {
     /// The kernel driver's version, date and description, as one line.
     pub fn driver(&self) -> String {
         let [major, minor, patch] = self.driver_version;
         let [date, description] =
-            [&self.driver_date, &self.driver_description].map(|it| text::from_c(it));
+            [&self.driver_date[..], &self.driver_description].map(text::from_c);
         format!("{major}.{minor}.{patch} {date} ({description})")
     }
 }

@@ -63,6 +63,11 @@ pub const CHECKS: &[Check] = &[
 ];
 
 impl Check {
+    /// Whether it belongs to the short form, and so needs no other device.
+    pub fn is_short(&self) -> bool {
+        matches!(self.expected, Expected::Host(_))
+    }
+
     /// Describes where `found` departs from `expected`, if it does.
     pub fn difference(&self, found: &[u32], expected: &[u32]) -> Option<String> {
         let agree = |a: u32, b: u32| match self.expected {

@@ -78,9 +78,11 @@ kernel void filtering(read_only image2d_t in, global uint *out) {
     out[ID] = as_uint(dot(read_imagef(in, smooth, at), (float4)(0.25f)));
 }
 
+#ifdef cl_khr_fp64
 kernel void double_maths(WORDS) {
     double x = small(in[ID]), y = fabs(small(in[ID ^ 1])) + 0.5;
     // What a float cannot hold of each result.
     double result = ID % 2 ? sin(x) * y : exp(x) + log(y);
     out[ID] = as_uint((float)sin(result * 0x1p24));
 }
+#endif

@@ -17,7 +17,7 @@ use cruller_binary::{Executable, Outcome, ProgramBinary, Request};
 pub use verdict::Verdict;
 
 use crate::Compiler;
-use crate::driver::{self, DriverError, Hardware};
+use crate::driver::{self, Caps, DriverError, Hardware};
 
 const SHORT_ITEMS: usize = 256;
 /// Enough to occupy every thread of the largest GPU.
@@ -29,7 +29,7 @@ const FULL_SOURCE: &str = concat!(include_str!("short.cl"), include_str!("full.c
 pub fn short(device: &dyn driver::Device, hardware: &Hardware) -> driver::Result<Verdict> {
     let bench = Bench::new(device, precompiled(hardware.family)?, SHORT_ITEMS)?;
     let mut verdict = Verdict::default();
-    for check in CHECKS.iter().filter(|check| matches!(check.expected, Expected::Host(_))) {
+    for check in CHECKS.iter().filter(|check| check.is_short()) {
         if verdict.refusal().is_none() {
             verdict.note(check, failure(&bench, None, check)?);
         }
@@ -47,11 +47,15 @@ pub fn full(
 ) -> driver::Result<Verdict> {
     // A first use needs the binary, so a tree that lacks it must not seem healthy.
     hardware.map(|hardware| precompiled(hardware.family)).transpose()?;
-    let set_up = |device| Bench::new(device, compile(device)?, FULL_ITEMS);
-    let (bench, reference) = (set_up(device)?, reference.map(set_up).transpose()?);
+    let set_up = |device, caps: &Caps| Bench::new(device, compile(caps)?, FULL_ITEMS);
+    let reference = reference.map(|it| set_up(it, it.caps())).transpose()?;
     let mut verdict = Verdict::default();
-    for check in CHECKS {
-        if reference.is_some() || matches!(check.expected, Expected::Host(_)) {
+    // Doubles go first: if they fail, the rest must pass as it is compiled without them.
+    for needs_doubles in [true, false] {
+        let bench =
+            set_up(device, verdict.reduce(device.caps()).as_ref().unwrap_or(device.caps()))?;
+        let checks = CHECKS.iter().filter(|check| check.needs_doubles == needs_doubles);
+        for check in checks.filter(|check| reference.is_some() || check.is_short()) {
             let failure = match failure(&bench, reference.as_ref(), check) {
                 // Hangs can get the process banned, which must not cost the verdict.
                 Err(error) if verdict.refusal().is_some() => Some(error.to_string()),
@@ -101,9 +105,9 @@ fn precompiled(family: &str) -> driver::Result<Executable> {
     executable.ok_or_else(|| broken("it is from another build of Cruller".to_owned()))
 }
 
-fn compile(device: &dyn driver::Device) -> driver::Result<Executable> {
+fn compile(caps: &Caps) -> driver::Result<Executable> {
     let response = Compiler::shared().run(&Request::Source {
-        target: device.caps().target.clone(),
+        target: caps.target.clone(),
         source: FULL_SOURCE.into(),
         options: Vec::new(),
         headers: Vec::new(),

@@ -67,6 +67,7 @@ kernel void images(read_only image2d_t in, write_only image2d_t out) {
     write_imagef(out, TEXEL, read_imagef(in, border, TEXEL + (int2)(-1, 1)).wzyx);
 }
 
+#ifdef cl_khr_fp64
 kernel void doubles(WORDS) {
     double a = (int)in[ID], b = in[ID ^ 1] | 1, result;
     if (a < 0)
@@ -77,3 +78,4 @@ kernel void doubles(WORDS) {
     uint2 halves = as_uint2(result) ^ as_uint2(fma(result, b, -(result * b)));
     out[ID] = halves.x ^ halves.y ^ as_uint((float)result) ^ (int)(result * 0x1p-20);
 }
+#endif
