@@ -6,14 +6,21 @@ test_env = cargo_env + {
   'XDG_CACHE_HOME': build_dir / 'test-cache',
 }
 test_defaults = {'depends': [driver, libocl, self_tests], 'timeout': 1200}
-on_skl = [cruller, 'sim', '--gpu', 'skl', '--']
+
+# One GPU of each kind runs by default. `--setup all` adds the others, and `--suite NAME` picks one.
+add_test_setup('usual', exclude_suites: ['byt', 'chv', 'kbl', 'glk', 'cfl'], is_default: true)
+add_test_setup('all')
 
 cargo_test = ['test', cargo_args, '--no-fail-fast']
 utests = cargo_test + ['-p', 'cruller-utests']
 
 # Cargo itself stays outside the simulator, and starts each test program inside it.
-runner = 'target."cfg(unix)".runner=[\'@0@\']'.format('\', \''.join(on_skl))
-utests_on_skl = utests + ['--config', runner]
+devices = {'cpu': {'prefix': [], 'utests': utests, 'only': 'compiler'}}
+foreach gpu : gpus
+  prefix = [cruller, 'sim', '--gpu', gpu, '--']
+  runner = 'target."cfg(unix)".runner=[\'@0@\']'.format('\', \''.join(prefix))
+  devices += {gpu: {'prefix': prefix, 'utests': utests + ['--config', runner], 'only': 'winsys'}}
+endforeach
 
 test(
   'crates',
@@ -47,10 +54,7 @@ endforeach
 
 benchmark = [files('../benchmarks/run'), '--size', 'small', '--check-only']
 
-foreach suite, device : {
-  'cpu': {'prefix': [], 'utests': utests, 'only': 'compiler'},
-  'skl': {'prefix': on_skl, 'utests': utests_on_skl, 'only': 'winsys'},
-}
+foreach suite, device : devices
   env = test_env + {'CRULLER_DEVICES': suite == 'cpu' ? 'cpu' : 'gpu'}
   test(
     'utests',
@@ -115,40 +119,62 @@ endforeach
 
 # The Gen back end's rarer paths, which few kernels would take unasked.
 foreach name, words : {'simd8': 'simd8,verify', 'spill': 'spill,no-opt_offsets,verify'}
-  test(
-    'utests-' + name,
-    cargo,
-    args: utests_on_skl + ['--test', 'differential'],
-    env: test_env + {'CRULLER_DEVICES': 'gpu', 'CRULLER_DEBUG': words},
-    suite: 'skl-variants',
-    is_parallel: false,
-    kwargs: test_defaults,
-  )
+  foreach gpu : ['ivb', 'skl']
+    test(
+      'utests-@0@-@1@'.format(name, gpu),
+      cargo,
+      args: devices[gpu]['utests'] + ['--test', 'differential'],
+      env: test_env + {'CRULLER_DEVICES': 'gpu', 'CRULLER_DEBUG': words},
+      suite: 'gpu-variants',
+      is_parallel: false,
+      kwargs: test_defaults,
+    )
+  endforeach
 endforeach
 
 # No operation on floats or integers needs the doubles of Gen7, which the self-test may withdraw.
 test(
   'utests-no-doubles',
   cargo,
-  args: utests + [
-    ['--config', runner.replace('\'skl\'', '\'ivb\'')],
+  args: devices['ivb']['utests'] + [
     ['--test', 'builtins', '--', 'math::float', 'math::half', 'math::native', 'integer::'],
   ],
   env: test_env + {'CRULLER_DEVICES': 'gpu', 'CRULLER_DEBUG': 'no-doubles'},
-  suite: 'ivb',
+  suite: 'gpu-variants',
   is_parallel: false,
+  kwargs: test_defaults,
+)
+
+# These start simulators of their own, for every part that they concern.
+foreach program : ['faults', 'gpu', 'workarounds']
+  test(
+    program,
+    cargo,
+    args: utests + ['--test', program],
+    env: test_env + {'CRULLER_DEVICES': 'cpu'},
+    suite: 'machines',
+    is_parallel: false,
+    kwargs: test_defaults,
+  )
+endforeach
+test('sim-command', files('sim.sh'), env: test_env, suite: 'machines', kwargs: test_defaults)
+test(
+  'doctor',
+  run,
+  args: files('test_doctor.py'),
+  env: test_env + {'CRULLER_TEST_GPUS': ' '.join(gpus)},
+  suite: 'machines',
   kwargs: test_defaults,
 )
 
 test(
   'benchmark',
   run,
-  args: [on_skl, benchmark, '/etc/OpenCL/vendors/intel.icd'],
+  args: [devices['skl']['prefix'], benchmark, '/etc/OpenCL/vendors/intel.icd'],
   env: test_env,
   suite: 'neo',
   kwargs: test_defaults,
 )
 
-test('sim-command', files('sim.sh'), env: test_env, suite: 'skl', kwargs: test_defaults)
 test('proof', run, args: files('../scripts/test_proof.py'), env: test_env, suite: 'neo', kwargs: test_defaults)
 test('install', files('install.sh'), args: meson.project_source_root(), env: test_env, kwargs: test_defaults)
