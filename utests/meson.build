@@ -132,6 +132,17 @@ foreach name, words : {'simd8': 'simd8,verify', 'spill': 'spill,no-opt_offsets,v
   endforeach
 endforeach
 
+# Gen7's branches in a kernel that is too long for them.
+test(
+  'utests-short-jumps-ivb',
+  cargo,
+  args: devices['ivb']['utests'] + ['--test', 'differential'],
+  env: test_env + {'CRULLER_DEVICES': 'gpu', 'CRULLER_DEBUG': 'short-jumps'},
+  suite: 'gpu-variants',
+  is_parallel: false,
+  kwargs: test_defaults,
+)
+
 # No operation on floats or integers needs the doubles of Gen7, which the self-test may withdraw.
 test(
   'utests-no-doubles',

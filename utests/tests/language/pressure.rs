@@ -55,6 +55,17 @@ fn spills_under_divergence() {
     }
 }
 
+/// Ivy Bridge's scratch space holds 384 registers. The array shares its place with the rest.
+#[test]
+fn more_spills_than_gen7_has_scratch_space() {
+    let source = stirring("uint", 540, "")
+        + "uint f(uint x) {
+            volatile uint own[4] = {1, 2, 3, 4};
+            return stir(x, x >> 30) + own[x & 3];
+        }";
+    check_function(&source, |x| stirred(x, 32, 540, x >> 30).wrapping_add(1 + (x & 3)));
+}
+
 #[test]
 fn spills_across_barriers_in_the_largest_group() {
     let source = format!(

@@ -1,11 +1,13 @@
 //! Every operation, at every type, with operands of every kind, becomes code that Intel's own
-//! assembler reads, and writes back without a warning.
+//! assembler reads, and writes back without a warning. It does not know Ivy Bridge.
 
 use std::process::Command;
 
+use cruller_binary::gen_code::GenCode;
 use cruller_binary::{Axis, Binding, Code, ImageDim, Param};
 use cruller_compiler_intel::{Options, compile_with};
-use cruller_hw::device::SKL;
+use cruller_hw::Platform;
+use cruller_hw::device::{BDW, CHV, HSW, IVB, SKL};
 use cruller_ir::Type::{Bool, F16, F32, F64, I8, I16, I32, I64};
 use cruller_ir::{
     AtomicOp, BinaryOp, Builder, Condition, Conversion, Coords, Exit, Fences, Function,
@@ -80,26 +82,43 @@ fn check_valid(cases: Vec<Case>) {
     check(&kernel("", |b| valid.iter().for_each(|case| case(b))));
 }
 
+fn code_for(platform: &Platform, func: &Function, options: Options) -> GenCode {
+    match compile_with(func.clone(), platform.typical_id, options).unwrap().code {
+        Code::Gen(code) => code,
+        Code::Cpu(_) => panic!("the code is not for a GPU"),
+    }
+}
+
 fn check(func: &Function) {
-    for (simd8, spill) in [(false, false), (true, true)] {
-        let kernel = compile_with(
-            func.clone(),
-            SKL.typical_id,
-            Options { simd8, spill, ..Options::default() },
-        )
-        .unwrap();
-        let Code::Gen(code) = kernel.code else { panic!("the code is not for a GPU") };
+    let [plain, narrow, spilled] = [&[][..], &["simd8", "spill"], &["spill"]]
+        .map(|it| Options::from_words(|word| it.contains(&word)));
+    let runs = [
+        (&SKL, "9", plain),
+        (&SKL, "9", narrow),
+        (&BDW, "8", plain),
+        (&CHV, "8", spilled),
+        (&HSW, "7p5", plain),
+    ];
+    for (platform, name, options) in runs {
+        let code = code_for(platform, func, options);
+        // Its older tables of types refuse products that Intel's own compiler emits.
+        let warnings = if name == "9" { &["-Wall"][..] } else { &["-Wregions", "-Wscheduling"] };
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("ours.krn"), code.instructions).unwrap();
         for args in [["-d", "ours.krn", "-o", "it.asm"], ["-a", "it.asm", "-o", "theirs.krn"]] {
             let output = Command::new("iga64")
-                .args(["-p=9", "-Wall"])
+                .arg(format!("-p={name}"))
+                .args(warnings)
                 .args(args)
                 .current_dir(&dir)
                 .output()
                 .expect("iga64, from the package libigc-tools, is installed");
             let complaints = String::from_utf8_lossy(&output.stderr);
-            assert!(output.status.success() && complaints.is_empty(), "{complaints}");
+            assert!(
+                output.status.success() && complaints.is_empty(),
+                "{}: {complaints}",
+                platform.name
+            );
         }
     }
 }
@@ -208,4 +227,27 @@ fn images() {
             }
         }));
     }
+}
+
+/// The encoder refuses a distance that does not fit in a branch.
+#[test]
+fn a_divergent_loop_that_is_longer_than_a_gen7_branch() {
+    let func = kernel("", |b| {
+        let first = operand(b, I32, Kind::Varying);
+        let last = b.block(&[I32], |b, done| {
+            b.repeat(&[first], |b, again, params| {
+                let stirred = (0..9000).fold(params[0], |x, _| {
+                    let shifted = b.binary_imm(BinaryOp::ShrU, x, 3);
+                    b.add(x, shifted)
+                });
+                let is_small = b.compare_imm(Condition::LtU, stirred, 1000);
+                b.exit_if(is_small, |_| Exit::jump(done, &[stirred]));
+                Exit::jump(again, &[stirred])
+            })
+        });
+        keep(b, last[0]);
+    });
+    let code = code_for(&IVB, &func, Options::default());
+    let count = cruller_hw::eu::decode_all(IVB.generation, &code.instructions).unwrap().len();
+    assert!(count > 1 << 14, "{count} instructions");
 }

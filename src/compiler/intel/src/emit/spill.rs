@@ -1,6 +1,6 @@
 //! Spills and fills.
 
-use cruller_hw::eu::Type::UD;
+use cruller_hw::eu::Type::{D, UD};
 use cruller_hw::eu::{self, AluOp, Dst, Grf, Imm, Op, RegSrc, Region, Sources};
 use cruller_hw::message::{Direction, Message, OwordBlockSize, Space};
 use cruller_ir::CompileError;
@@ -71,14 +71,14 @@ impl Emitter<'_> {
         let unit = if unaligned { 1 } else { OWORD_BYTES };
         let offset = header.at(4 * BLOCK_OFFSET_DWORD as usize);
         let steps = [
-            (AluOp::And, R0.at(4 * THREAD_DWORD as usize), Imm::UD(THREAD_NUMBER_MASK)),
+            (AluOp::And, R0.at(4 * THREAD_DWORD as usize), Imm::D(THREAD_NUMBER_MASK as i32)),
             (AluOp::Shl, offset, Imm::UD((SHARE_UNIT / unit).ilog2())),
             (AluOp::Mul, offset, Imm::UW((thread_bytes / SHARE_UNIT) as u16)),
-            (AluOp::Add, offset, Imm::UD((address - first) / unit)),
+            (AluOp::Add, offset, Imm::D(((address - first) / unit) as i32)),
         ];
         for (op, place, imm) in steps {
-            let sources = Sources::Two([RegSrc::new(place, UD, Region::SCALAR).into(), imm.into()]);
-            self.push(Lanes::ONE, Op::Alu(eu::Alu::new(op, Dst::new(offset, UD, 1), sources)));
+            let sources = Sources::Two([RegSrc::new(place, D, Region::SCALAR).into(), imm.into()]);
+            self.push(Lanes::ONE, Op::Alu(eu::Alu::new(op, Dst::new(offset, D, 1), sources)));
         }
         let size = if registers == 1 { OwordBlockSize::Two } else { OwordBlockSize::Four };
         Message::OwordBlock { direction, space: Space::A32(surface), size, unaligned }

@@ -83,9 +83,9 @@ impl Selector<'_> {
         let surface = self.tables.image(surface)?;
         let sampler = sampler.map_or(Ok(0), |sampler| self.tables.sampler(sampler))?;
         let lanes = self.lanes(coords.iter().all(|&coord| self.is_uniform(coord)));
-        let simd = simd_of(lanes);
+        let (simd, senders) = (simd_of(lanes), self.senders(lanes));
 
-        let parameters = self.sampler_parameters(lanes, &parameters);
+        let parameters = self.sampler_parameters(senders, &parameters);
         // Before Gen9 a header would have to be copied in front of the parameters of each message.
         let (payload, components) = if is_gen9 {
             let is_long = LONG_SAMPLER_RESPONSE.is_on(self.platform);
@@ -99,7 +99,7 @@ impl Selector<'_> {
         let texel: SmallVec<[Reg; 4]> =
             (0..components).map(|_| self.message_slot(lanes, UD)).collect();
         let message = Message::Sample { op, surface, sampler, simd, half_return: false };
-        let send = Send::new(message, lanes, payload, texel.iter().map(|reg| reg.var).collect());
+        let send = Send::new(message, senders, payload, texel.iter().map(|reg| reg.var).collect());
         self.send(Send { header: is_gen9, ..send });
         results.iter().zip(texel).for_each(|(&result, reg)| self.receive(result, reg));
         Ok(())

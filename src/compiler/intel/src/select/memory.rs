@@ -117,7 +117,7 @@ impl Selector<'_> {
         match (self.private_layout(access.ptr), piece.shape) {
             (Some(layout), _) => self.private_address(layout, access, piece.offset),
             (None, Shape::Block(_)) => self.block_header(location, piece.offset),
-            (None, _) => self.address(location, piece.offset, lanes),
+            (None, _) => self.address(location, piece.offset, self.senders(lanes)),
         }
     }
 
@@ -163,7 +163,7 @@ impl Selector<'_> {
             (0..piece.bytes.div_ceil(piece.bytes_per_part())).map(part).collect();
         let message = |lanes| piece.message(Direction::Read, location, lanes);
         let header = matches!(piece.shape, Shape::Block(_));
-        let lanes = if header { ONE_REGISTER } else { lanes };
+        let lanes = if header { ONE_REGISTER } else { self.senders(lanes) };
         let results = parts.iter().map(|part| part.var).collect();
         let send = Send::new(message(lanes), lanes, payload, results);
         self.send_access(Send { header, has_effect: access.volatile, ..send }, message);

@@ -1,8 +1,8 @@
 //! What all messages share.
 
-use cruller_hw::eu;
 use cruller_hw::eu::Type::{UD, UQ};
 use cruller_hw::message::{Message, Simd};
+use cruller_hw::{Generation, eu};
 use cruller_ir::Value;
 use smallvec::smallvec;
 
@@ -86,6 +86,13 @@ impl Selector<'_> {
     pub(super) fn duplicate(&mut self, var: Var) -> Var {
         let elements = self.elements(var);
         self.mov(elements.ty, elements).var
+    }
+
+    /// The lanes that send a message on behalf of `lanes`. Beignet, the only guide before Gen8,
+    /// sends none for one lane, so there eight lanes send the same.
+    pub(super) fn senders(&self, lanes: Lanes) -> Lanes {
+        let widens = lanes == Lanes::ONE && self.platform.generation < Generation::Gen8;
+        if widens { ONE_REGISTER } else { lanes }
     }
 
     /// A new register for one parameter or one result of a message that serves `lanes`.

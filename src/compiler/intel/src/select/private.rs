@@ -1,6 +1,6 @@
 //! Addresses in private memory. [`thread_memory`](crate::thread_memory) says where that is.
 
-use cruller_hw::eu::Type::{UD, UW};
+use cruller_hw::eu::Type::{D, UD, UW};
 use cruller_hw::eu::{AluOp, Imm};
 use cruller_hw::message::Surface;
 use cruller_ir::{MemoryAccess, Op, Space, Value};
@@ -74,7 +74,7 @@ impl Selector<'_> {
         let arrays = self.mov(UD, Imm::UD(bytes));
         let share = self.operate(AluOp::Add, UD, arrays.into(), Src::SpillBytes);
         let number = self.thread_bits(THREAD_NUMBER_MASK).retype(UW);
-        self.compute(AluOp::Mul, UD, &[share.into(), number.into()])
+        self.compute(AluOp::Mul, D, &[share.retype(D).into(), number.into()]).retype(UD)
     }
 
     /// The layout of private memory, if `ptr` points there.

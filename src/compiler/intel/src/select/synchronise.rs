@@ -65,7 +65,7 @@ impl Selector<'_> {
         let srcs = [self.payload.header_dword(BARRIER_DWORD).into(), Imm::UD(mask).into()];
         self.push(Alu::new(AluOp::And, ONE_REGISTER, Some(dwords(id, 0)), &srcs));
         let payload = [smallvec![id], smallvec![]];
-        self.send(Send::new(Message::Barrier, Lanes::ONE, payload, smallvec![]));
+        self.send(Send::new(Message::Barrier, self.senders(Lanes::ONE), payload, smallvec![]));
         self.program.insts.push(Inst::Wait);
         self.forget_texels(fences);
     }
