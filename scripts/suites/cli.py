@@ -12,6 +12,7 @@ from pathlib import Path
 from harness.driver import environment
 
 from .beignet import Beignet
+from .cts_images import CtsImages
 from .known import Known
 from .piglit import Piglit
 from .probes import Probes
@@ -21,7 +22,7 @@ from .runner import Runner
 from .suite import FAILURES, SetUpError, Status, Suite
 
 SUITES: dict[str, Callable[[Path | None], Suite]] = {
-    "piglit": Piglit, "beignet": Beignet, "probes": Probes}
+    "piglit": Piglit, "beignet": Beignet, "probes": Probes, "cts-images": CtsImages}
 HERE = Path(__file__).resolve().parent
 
 
@@ -52,7 +53,7 @@ def parse() -> argparse.Namespace:
         "The exit status is 0 if each failure and broken rule is a known exception.")
     add = parser.add_argument
     add("suite", choices=SUITES)
-    add("directory", nargs="?", type=absolute, help="where the suite is; Beignet's needs it")
+    add("directory", nargs="?", type=absolute, help="where the suite is; piglit has a usual place")
     add("--build", type=absolute, default=HERE.parent.parent / "build", metavar="DIR",
         help="where cruller and cruller.icd are (default: build)")
     add("--icd", type=absolute, metavar="FILE",
