@@ -72,18 +72,24 @@ driver = custom_target(
 )
 cruller = meson.current_build_dir() / 'cruller'
 
-# The first-use self-test must need no compiler, so each family of GPUs gets a binary of it.
+# The first-use self-test, copies and fills must need no compiler, so each family of GPUs gets
+# binaries of their kernels.
 gpus = ['ivb', 'byt', 'hsw', 'bdw', 'chv', 'skl', 'bxt', 'kbl', 'glk', 'cfl']
-self_tests = []
-foreach gpu : gpus
-  self_tests += custom_target(
-    input: 'src/core/src/self_test/short.cl',
-    output: 'self-test-@0@.bin'.format(gpu),
-    command: [run, cruller, 'compile', '--gpu', gpu, '--output', '@OUTPUT@', '@INPUT@'],
-    depends: [driver, libocl],
-    install: true,
-    install_dir: private_dir,
-  )
+precompiled = []
+foreach name, source : {
+  'self-test': 'src/core/src/self_test/short.cl',
+  'transfer': 'src/drivers/intel/src/transfer.cl',
+}
+  foreach gpu : gpus
+    precompiled += custom_target(
+      input: source,
+      output: '@0@-@1@.bin'.format(name, gpu),
+      command: [run, cruller, 'compile', '--gpu', gpu, '--output', '@OUTPUT@', '@INPUT@'],
+      depends: [driver, libocl],
+      install: true,
+      install_dir: private_dir,
+    )
+  endforeach
 endforeach
 
 # The link is relative, so that the installed tree can be moved.

@@ -5,7 +5,7 @@ test_env = cargo_env + {
   'OCL_ICD_VENDORS': icd,
   'XDG_CACHE_HOME': build_dir / 'test-cache',
 }
-test_defaults = {'depends': [driver, libocl, self_tests], 'timeout': 1200}
+test_defaults = {'depends': [driver, libocl, precompiled], 'timeout': 1200}
 
 # One GPU of each kind runs by default. `--setup all` adds the others, and `--suite NAME` picks one.
 add_test_setup('usual', exclude_suites: ['byt', 'chv', 'kbl', 'glk', 'cfl'], is_default: true)
@@ -187,5 +187,13 @@ test(
   kwargs: test_defaults,
 )
 
+test(
+  'batches',
+  run,
+  args: [files('../scripts/batches'), '--build', build_dir, '--gpu', 'bdw', 'skl', 'bxt'],
+  env: test_env,
+  suite: 'neo',
+  kwargs: test_defaults,
+)
 test('proof', run, args: files('../scripts/test_proof.py'), env: test_env, suite: 'neo', kwargs: test_defaults)
 test('install', files('install.sh'), args: meson.project_source_root(), env: test_env, kwargs: test_defaults)

@@ -1,11 +1,13 @@
 //! The compiler, as the runtime and the drivers reach it.
 
+use std::fs;
 use std::sync::{Arc, LazyLock};
 
-use cruller_binary::{Request, Response};
+use cruller_binary::{Executable, ProgramBinary, Request, Response};
 use cruller_compiler_table::Files;
 
 use crate::cache::Cache;
+use crate::driver::{self, DriverError};
 
 /// The compiler, behind the disk cache.
 pub struct Compiler {
@@ -34,6 +36,16 @@ impl Compiler {
 
     pub(crate) fn cache(&self) -> Option<&Cache> {
         self.cache.as_ref()
+    }
+
+    /// The kernels called `name`, as they were compiled for a family of GPUs when Cruller was built.
+    pub fn precompiled(&self, name: &str, family: &str) -> driver::Result<Executable> {
+        let path = self.files().precompiled(name, family);
+        let broken = |why: String| DriverError::Failed(format!("{}: {why}", path.display()));
+        let bytes = fs::read(&path).map_err(|error| broken(error.to_string()))?;
+        let binary = ProgramBinary::from_bytes(&bytes, self.identity());
+        let executable = binary.map_err(|error| broken(error.to_string()))?.executable;
+        executable.ok_or_else(|| broken("it is from another build of Cruller".to_owned()))
     }
 
     /// Answers `request` from the cache, or else from the compiler. Blocks; any thread may call it.

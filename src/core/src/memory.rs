@@ -134,16 +134,13 @@ impl MemObject {
             }
         }
         let row_pitch = region.extent[0].next_multiple_of(row_align);
-        let slice_pitch = row_pitch * slice_rows;
+        let least = layout(row_pitch, row_pitch * slice_rows);
+        let layout = match context.devices() {
+            [device] => device.driver.image_layout(least),
+            _ => least,
+        };
         // SAFETY: passed on from the caller.
-        unsafe {
-            Self::allocate(
-                context,
-                slice_pitch * slices,
-                Some(layout(row_pitch, slice_pitch)),
-                contents,
-            )
-        }
+        unsafe { Self::allocate(context, layout.slice_pitch * slices, Some(layout), contents) }
     }
 
     /// An object on the application's memory, if that is to be used and every device takes it.

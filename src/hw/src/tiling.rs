@@ -33,14 +33,22 @@ impl Tiling {
         }
     }
 
+    /// Both kinds of tile amount to a band of rows that is cut into columns, of this many bytes.
+    #[inline]
+    pub const fn column_width(self) -> usize {
+        match self {
+            Self::Linear => 1,
+            Self::X => 512,
+            Self::Y => 16,
+        }
+    }
+
     /// Where byte `x` of row `y` is, in a surface whose rows have `pitch` bytes.
     #[inline]
     pub const fn offset(self, pitch: usize, x: usize, y: usize) -> usize {
-        // Both kinds of tile amount to a band of rows that is cut into columns.
         let column_width = match self {
             Self::Linear => return y * pitch + x,
-            Self::X => 512,
-            Self::Y => 16,
+            Self::X | Self::Y => self.column_width(),
         };
         let rows = self.tile_height();
         let band = y / rows * rows * pitch;

@@ -5,7 +5,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
-use crate::abi::{self, DeviceInfo, Map, Node, Placement, Relocation, Resets, Table};
+use crate::abi::{self, DeviceInfo, Map, Node, Placement, Relocation, Resets, Table, Tiling};
 use crate::text;
 
 fn table() -> &'static Table {
@@ -160,6 +160,12 @@ impl Buffer {
         // SAFETY: the handle is live, and the entry writes the address.
         let data = unsafe { result_of(|out| (table().buffer_map)(self.0, map, out)) }?;
         NonNull::new(data.cast()).ok_or(io::Error::from_raw_os_error(libc::EFAULT))
+    }
+
+    /// Tells the kernel how it is tiled, and returns the `I915_BIT_6_SWIZZLE_*` mode.
+    pub fn set_tiling(&self, tiling: Tiling, pitch: u32) -> io::Result<u32> {
+        // SAFETY: the handle is live, and the entry writes the mode.
+        unsafe { result_of(|out| (table().buffer_set_tiling)(self.0, tiling, pitch, out)) }
     }
 
     /// Waits for the batches that use it.

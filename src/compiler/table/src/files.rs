@@ -45,9 +45,9 @@ impl Files {
         self.directory.join("libocl.a")
     }
 
-    /// The self-test's kernels, compiled for a family of GPUs.
-    pub fn self_test(&self, family: &str) -> PathBuf {
-        self.directory.join(format!("self-test-{family}.bin"))
+    /// Some of the driver's own kernels, compiled for a family of GPUs.
+    pub fn precompiled(&self, name: &str, family: &str) -> PathBuf {
+        self.directory.join(format!("{name}-{family}.bin"))
     }
 
     /// A digest of `libcl.so`.

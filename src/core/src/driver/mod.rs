@@ -84,6 +84,12 @@ pub trait Device: Send + Sync {
         None
     }
 
+    /// The pitches that it prefers for an image that no other device will use. `least` has the
+    /// smallest that [`Caps::images`] allows.
+    fn image_layout(&self, least: ImageLayout) -> ImageLayout {
+        least
+    }
+
     /// Makes `size` bytes of memory that no other device will use. `image` is the layout that the
     /// host sees, if it is for an image. The memory starts on a boundary of [`Caps::BASE_ALIGN`].
     fn allocate(&self, size: usize, image: Option<&ImageLayout>) -> Result<Arc<dyn Memory>> {

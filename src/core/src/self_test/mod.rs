@@ -9,8 +9,6 @@ mod bench;
 mod checks;
 mod verdict;
 
-use std::fs;
-
 use bench::{Bench, Trouble};
 use checks::{CHECKS, Check, Expected};
 use cruller_binary::{Executable, Outcome, ProgramBinary, Request};
@@ -27,7 +25,8 @@ const FULL_SOURCE: &str = concat!(include_str!("short.cl"), include_str!("full.c
 /// Runs the short form, up to the first failure that makes the GPU unusable. An error means that
 /// the test could not be run, and may pass another time.
 pub fn short(device: &dyn driver::Device, hardware: &Hardware) -> driver::Result<Verdict> {
-    let bench = Bench::new(device, precompiled(hardware.family)?, SHORT_ITEMS)?;
+    let executable = Compiler::shared().precompiled("self-test", hardware.family)?;
+    let bench = Bench::new(device, executable, SHORT_ITEMS)?;
     let mut verdict = Verdict::default();
     for check in CHECKS.iter().filter(|check| check.is_short()) {
         if verdict.refusal().is_none() {
@@ -46,7 +45,7 @@ pub fn full(
     mut report: impl FnMut(&str, Option<&str>),
 ) -> driver::Result<Verdict> {
     // A first use needs the binary, so a tree that lacks it must not seem healthy.
-    hardware.map(|hardware| precompiled(hardware.family)).transpose()?;
+    hardware.map(|it| Compiler::shared().precompiled("self-test", it.family)).transpose()?;
     let set_up = |device, caps: &Caps| Bench::new(device, compile(caps)?, FULL_ITEMS);
     let reference = reference.map(|it| set_up(it, it.caps())).transpose()?;
     let mut verdict = Verdict::default();
@@ -92,17 +91,6 @@ fn failure(
         Err(Trouble::Unfinished(error)) => Ok(Some(error.to_string())),
         Err(Trouble::NotStarted(error)) => Err(error),
     }
-}
-
-/// `short.cl`, as it was compiled for `family` when the driver was built.
-fn precompiled(family: &str) -> driver::Result<Executable> {
-    let compiler = Compiler::shared();
-    let path = compiler.files().self_test(family);
-    let broken = |why: String| DriverError::Failed(format!("{}: {why}", path.display()));
-    let bytes = fs::read(&path).map_err(|error| broken(error.to_string()))?;
-    let binary = ProgramBinary::from_bytes(&bytes, compiler.identity());
-    let executable = binary.map_err(|error| broken(error.to_string()))?.executable;
-    executable.ok_or_else(|| broken("it is from another build of Cruller".to_owned()))
 }
 
 fn compile(caps: &Caps) -> driver::Result<Executable> {

@@ -45,7 +45,7 @@ impl Place<'_> {
     }
 }
 
-/// The storage of an OpenCL buffer or image: host memory, which the GPU snoops.
+/// The storage of an OpenCL buffer or linear image: host memory, which the GPU snoops.
 pub struct GpuMemory {
     pub pages: Arc<Object>,
     /// Where it starts in those.

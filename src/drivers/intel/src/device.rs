@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cruller_binary::Executable;
-use cruller_core::driver::{self, Caps, Hardware, HostMemory, Kernel, Memory, Result};
+use cruller_core::driver::{self, Caps, Hardware, HostMemory, ImageLayout, Kernel, Memory, Result};
 use cruller_core::{Compiler, process};
 use cruller_hw::Device as Model;
 use cruller_winsys::{DeviceInfo, Node};
@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use crate::connection::Connection;
 use crate::part::Part;
 use crate::queue::Queue;
+use crate::tiled::{self, TiledImage};
 use crate::{caps, program};
 
 /// What is reported where sysfs is not there to ask.
@@ -66,6 +67,22 @@ impl driver::Device for Gpu {
             rustix::system::uname().release().to_string_lossy(),
         );
         Some(Hardware { family: platform.short_name, description })
+    }
+
+    fn image_layout(&self, least: ImageLayout) -> ImageLayout {
+        tiled::layout(&self.part, &least, self.caps.max_alloc_bytes).unwrap_or(least)
+    }
+
+    fn allocate(&self, size: usize, image: Option<&ImageLayout>) -> Result<Arc<dyn Memory>> {
+        let suits_tiles = |&it: &&ImageLayout| {
+            tiled::layout(&self.part, it, self.caps.max_alloc_bytes) == Some(*it)
+        };
+        if let Some(layout) = image.filter(suits_tiles)
+            && let Some(tiled) = TiledImage::new(&self.connection()?, layout)?
+        {
+            return Ok(Arc::new(tiled));
+        }
+        self.import(Arc::new(HostMemory::new(size)?))
     }
 
     fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>> {

@@ -15,6 +15,7 @@ use crate::part::Part;
 use crate::program::{self, Kernel};
 use crate::surface::{self, Usage};
 use crate::thread_memory::{Scratch, ThreadMemory};
+use crate::tiled::TiledImage;
 
 /// An entry of the binding table, and the buffer that its address lies in.
 pub type BoundSurface = (SurfaceState, Option<Arc<Object>>);
@@ -146,7 +147,8 @@ fn bind(
         let image = launch.image(arg).ok_or_else(|| refused("lacks an image"))?;
         let place = place_of(&image.data)?;
         let state = surface::image(part, &image.layout, place.address(), usage)?;
-        Ok((state, Some(place.object.clone())))
+        let tiling = image.data.downcast().map_or(state.tiling, |it: &TiledImage| it.tiling);
+        Ok((SurfaceState { tiling, ..state }, Some(place.object.clone())))
     };
     let raw = |place: Place<'_>, size| {
         Ok((surface::raw_buffer(part, place.address(), size), Some(place.object.clone())))
@@ -170,6 +172,9 @@ fn bind(
 }
 
 fn place_of(memory: &MemoryRef) -> Result<Place<'_>> {
+    if let Some(image) = memory.downcast::<TiledImage>() {
+        return Ok(image.object.at(memory.offset));
+    }
     let storage: &GpuMemory =
         memory.downcast().ok_or_else(|| refused("uses another device's memory"))?;
     Ok(storage.pages.at(storage.offset + memory.offset))

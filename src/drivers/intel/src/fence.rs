@@ -11,6 +11,7 @@ use cruller_winsys::Context;
 
 use crate::batch::{Batch, Pool};
 use crate::connection::{Connection, failed};
+use crate::transfer::Delivery;
 
 /// The batches of one flush.
 pub struct Fence {
@@ -19,6 +20,8 @@ pub struct Fence {
     running: VecDeque<(Batch, Arc<Context>)>,
     /// The start and the end of each profiled command, in the GPU's ticks.
     timestamps: Vec<u64>,
+    /// What the host copies when they have run.
+    pub deliveries: Vec<Delivery>,
     /// The first thing that went wrong.
     outcome: Result<()>,
 }
@@ -30,6 +33,7 @@ impl Fence {
             pool: pool.clone(),
             running: VecDeque::new(),
             timestamps: Vec::new(),
+            deliveries: Vec::new(),
             outcome: Ok(()),
         }
     }
@@ -62,6 +66,7 @@ impl Fence {
 impl driver::Fence for Fence {
     fn wait(mut self: Box<Self>) -> Result<Vec<Range<u64>>> {
         self.retire_until(0)?;
+        self.deliveries.iter().try_for_each(Delivery::deliver)?;
         if self.timestamps.is_empty() {
             return Ok(Vec::new());
         }

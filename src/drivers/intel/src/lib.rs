@@ -21,6 +21,8 @@ mod program;
 mod queue;
 mod surface;
 mod thread_memory;
+mod tiled;
+mod transfer;
 mod walk;
 
 pub use probe::probe;

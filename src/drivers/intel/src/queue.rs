@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use cruller_core::driver::{self, Launch, Progress, Result};
+use cruller_core::driver::{self, Launch, Progress, Result, Transfer};
 use cruller_winsys::Context;
 use rustix::io::Errno;
 
@@ -13,6 +13,7 @@ use crate::dispatch::Dispatch;
 use crate::fence::Fence;
 use crate::pipeline::Encoder;
 use crate::thread_memory::ThreadMemory;
+use crate::transfer::{self, Delivery};
 use crate::walk::{self, BATCH_COST_PER_EU};
 
 pub struct Queue {
@@ -21,6 +22,8 @@ pub struct Queue {
     pool: Arc<Pool>,
     profiling: bool,
     thread_memory: ThreadMemory,
+    /// Loaded for the first copy or fill.
+    transfer_kernels: Option<transfer::Kernels>,
     /// The batch being recorded, and a guess at the instructions that it runs.
     open: Option<(Encoder, u64)>,
     /// What has been submitted since the last flush.
@@ -32,7 +35,24 @@ impl Queue {
         let (context, pool) = (new_context(&connection)?, Arc::<Pool>::default());
         let fence = Fence::new(&connection, &pool);
         let thread_memory = ThreadMemory::default();
-        Ok(Self { connection, context, pool, profiling, thread_memory, open: None, fence })
+        Ok(Self {
+            connection,
+            context,
+            pool,
+            profiling,
+            thread_memory,
+            transfer_kernels: None,
+            open: None,
+            fence,
+        })
+    }
+
+    fn plan(&mut self, transfer: &Transfer) -> Result<(Launch, Option<Delivery>)> {
+        let kernels = match &mut self.transfer_kernels {
+            Some(kernels) => kernels,
+            none => none.insert(transfer::Kernels::load(&self.connection)?),
+        };
+        kernels.plan(&self.connection, transfer)
     }
 
     fn record(&mut self, dispatch: &Dispatch<'_>, groups: [usize; 3]) -> Result<()> {
@@ -98,6 +118,19 @@ impl driver::Queue for Queue {
             self.fence.fail(error);
         }
         Ok(Progress::Recorded)
+    }
+
+    fn transfer(&mut self, transfer: &Transfer) -> Result<Option<Progress>> {
+        if !transfer::is_for_the_gpu(transfer) {
+            return Ok(None);
+        }
+        let planned = self.plan(transfer);
+        let planned =
+            planned.inspect_err(|error| log::warn!("the host copies for the GPU: {error}"));
+        let Ok((launch, delivery)) = planned else { return Ok(None) };
+        let progress = self.launch(&launch)?;
+        self.fence.deliveries.extend(delivery);
+        Ok(Some(progress))
     }
 
     fn flush(&mut self) -> Result<Option<Box<dyn driver::Fence>>> {

@@ -1,4 +1,4 @@
-//! Surface and sampler state. Images are linear, so that the host can map them in place.
+//! Surface and sampler state.
 
 use cruller_binary::{self as binary, AddressMode, ChannelOrder, ChannelType, Filter};
 use cruller_binary::{ImageDim, ImageFormat};
