@@ -22,6 +22,8 @@ layout! {
         tlb_invalidate: bool = dw 1, bit 18,
         cs_stall: bool = dw 1, bit 20,
         use_global_gtt: bool = dw 1, bit 24,
+        /// Intel's driver sets it on Gen8 before it partitions the L3 anew, to clear SLM.
+        protected_memory_disable: bool = dw 1, bit 27 [since Gen8],
         address: u64 = dw 2, aligned 63:2 [before Gen8: dw 2, aligned 31:2],
         immediate_data: u64 = dw 4, bits 63:0 [before Gen8: dw 3, bits 63:0],
     }

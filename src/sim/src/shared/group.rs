@@ -33,9 +33,10 @@ impl GroupMemory {
         Self { slm: vec![0; slm_bytes / 8].into(), barrier_id: 0, arrived: 0 }
     }
 
-    /// Prepares for group `number`. Even the first has the barrier id's high bit set.
+    /// Prepares for group `number`. Hardware needs the high bit of a barrier's id only with more
+    /// than 16 groups in a subslice, but when strict even the first has it.
     pub fn reset(&mut self, number: u64, config: &Config) {
-        let id = !number as u32;
+        let id = if config.is_strict() { !number as u32 } else { number as u32 % 16 };
         (self.barrier_id, self.arrived) =
             (((id & 0xF) << 24 | id >> 4 << 31) & barrier_id_bits(config), 0);
         if config.is_strict() {

@@ -225,8 +225,9 @@ impl Call<'_, '_> {
             },
             // SAFETY: as above.
             Some(host) => unsafe { host.copy_to(bytes.as_mut_ptr(), length) },
-            // Bounds are checked for each dword, and objects may adjoin.
-            None if length > 4 || length > 1 && offset + length as u64 <= window.size => {
+            // Objects may adjoin. And the bytes before a surface's end are moved even if their
+            // element is not whole: Beignet reads the last `char3` of a buffer as a dword.
+            None if length > 4 || length > 1 && offset < window.size => {
                 let (low, high) = bytes.split_at_mut(length.next_power_of_two() / 2);
                 self.transfer(window, offset, low);
                 self.transfer(window, offset + low.len() as u64, high);

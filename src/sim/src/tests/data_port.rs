@@ -145,6 +145,15 @@ fn trap_27_bay_trail_hangs_on_a_gather_from_the_constant_cache() {
 }
 
 #[test]
+fn a_read_across_the_end_of_a_buffer_gets_the_bytes_inside() {
+    let (direction, space) = (Direction::Read, Space::A32(IMAGE));
+    let read = Message::ByteScattered { direction, space, simd: Simd::Simd8, bytes: 4 };
+    let mut scene = raw_buffer("skl", 4);
+    scene.texels[0] = 0x0403_0201;
+    assert_eq!(scene.launch(&[1], &[request(read, false, 1, 1)]).data()[0], 0x04_0302);
+}
+
+#[test]
 fn a_typed_write_obeys_the_channel_selects() {
     let mut scene = Scene::new("skl", R32Uint);
     (scene.surface.select_red, scene.surface.select_green) =
