@@ -10,6 +10,7 @@ use cruller_utests::{Session, Shape, sys};
 const ITEMS: usize = 16;
 /// How often the application runs its kernels, in one process.
 const ROUNDS: usize = 3;
+const ROUND_IS_OVER: &str = "a round is over";
 /// One that relocates, and one that pins and shares no cache.
 const GPUS: [&str; 2] = ["ivb", "bxt"];
 
@@ -26,7 +27,9 @@ fn application() {
             let profiled = || Session::new().with_queue(sys::CL_QUEUE_PROFILING_ENABLE);
             round(session.get_or_insert_with(profiled))
         });
-        match panic::catch_unwind(attempt) {
+        let result = panic::catch_unwind(attempt);
+        eprintln!("{ROUND_IS_OVER}");
+        match result {
             Ok(answer) => {
                 assert_eq!(answer, expected(), "a wrong answer");
                 'R'
@@ -46,7 +49,8 @@ fn application() {
     println!("rounds: {}", (0..ROUNDS).map(|_| outcome()).collect::<String>());
 }
 
-/// Two dependent kernels in batches of their own, which nothing waits for but the final read.
+/// A read of an image, then two dependent kernels in batches of their own, which
+/// nothing waits for but the final read.
 fn round(cl: &Session) -> Vec<u32> {
     let source = "
         kernel void mix(global uint *p, read_only image2d_t image) {
@@ -57,7 +61,7 @@ fn round(cl: &Session) -> Vec<u32> {
         }";
     let numbers: Vec<_> = (1..=ITEMS as u32).collect();
     let image = cl.image(Shape::D2(ITEMS, 1), (sys::CL_R, sys::CL_UNSIGNED_INT32), &numbers);
-    let (kernel, data) = (cl.build(source, "").kernel("mix"), cl.buffer(&numbers));
+    let (kernel, data) = (cl.build(source, "").kernel("mix"), cl.buffer(&image.read()));
     kernel.set_args(&[&data, &image]);
     for _ in 0..2 {
         check(kernel.enqueue(None, &[ITEMS], None));
@@ -81,8 +85,8 @@ fn run(gpu: &str, faults: &str) -> (String, Outcome) {
 }
 
 /// The names of a run's ioctls, in order, and whether each got its fault.
-fn ioctls(run: &Outcome, errno: i32) -> Vec<(&str, bool)> {
-    let calls = run.log.lines().filter_map(|line| line.strip_prefix("cruller sim: ioctl "));
+fn ioctls(log: &str, errno: i32) -> Vec<(&str, bool)> {
+    let calls = log.lines().filter_map(|line| line.strip_prefix("cruller sim: ioctl "));
     let calls = calls.filter_map(|call| call.split_once('(')?.1.split_once("): "));
     calls.map(|(name, result)| (name, result.contains(&format!("({errno})")))).collect()
 }
@@ -91,15 +95,18 @@ fn ioctls(run: &Outcome, errno: i32) -> Vec<(&str, bool)> {
 fn at_every_ioctl(gpu: &str, error: &str, errno: i32, judge: impl Fn(&str, &str) -> bool) {
     let (rounds, clean) = run(gpu, "");
     assert_eq!(rounds, "RRR");
-    let clean = ioctls(&clean, errno);
-    // The last thing that a round does is to close its buffers.
-    let first_close = clean.iter().position(|call| call.0 == "close").expect("a buffer is closed");
-    assert!(clean[..first_close].iter().any(|call| call.0 == "wait"), "{clean:?}");
-    for number in 1..=first_close + 1 {
+    let first_round = ioctls(clean.log.split(ROUND_IS_OVER).next().unwrap_or_default(), errno);
+    assert!(first_round.iter().any(|call| call.0 == "wait"), "{clean}");
+    for number in 1..=first_round.len() {
         let (rounds, run) = run(gpu, &format!("any:{error}@{number}"));
-        let calls = ioctls(&run, errno);
+        let calls = ioctls(&run.log, errno);
         let (name, has_failed) = calls[number - 1];
-        assert!(has_failed && judge(name, &rounds), "{error} at {number} on {gpu}: {run}");
+        // The host stands in for a copy that the GPU cannot be given.
+        let was_stood_in_for = rounds == "RRR" && run.log.contains("the host copies");
+        assert!(
+            has_failed && (judge(name, &rounds) || was_stood_in_for),
+            "{error} at {number} on {gpu}: {run}"
+        );
     }
 }
 
@@ -124,7 +131,7 @@ fn an_ioctl_that_is_turned_away_is_retried() {
 
 #[test]
 fn retrying_has_no_limit() {
-    let faults = "any:EINTR@/3,execbuffer2:EAGAIN@1-300,wait:EINTR@1-300";
+    let faults = "any:EINTR@/2,execbuffer2:EAGAIN@1-300,wait:EINTR@1-300";
     for gpu in GPUS {
         assert_eq!(run(gpu, faults).0, "RRR", "{gpu}");
     }
@@ -156,7 +163,7 @@ fn a_wait_that_keeps_failing_is_given_up() {
 #[test]
 fn a_hung_batch_fails_all_that_depends_on_it() {
     for gpu in GPUS {
-        let (rounds, run) = run(gpu, "hang@1");
+        let (rounds, run) = run(gpu, "hang@2");
         assert!(rounds == "ERR" && run.log.contains("this queue hung"), "{gpu}: {run}");
     }
 }
@@ -164,10 +171,10 @@ fn a_hung_batch_fails_all_that_depends_on_it() {
 #[test]
 fn a_banned_context_is_replaced() {
     for gpu in GPUS {
-        let (rounds, run) = run(gpu, "ban@1");
+        let (rounds, run) = run(gpu, "ban@2");
         assert!(rounds == "ERR" && run.log.contains("banned a GPU context"), "{gpu}: {run}");
     }
     // A failure to make the new one is an error, and the next batch tries again.
-    let rounds = run("ivb", "ban@1,context_create:ENOMEM@3").0;
+    let rounds = run("ivb", "ban@2,context_create:ENOMEM@3").0;
     assert!(["ERR", "EER"].contains(&rounds.as_str()), "{rounds}");
 }

@@ -1,5 +1,6 @@
 //! An open render node, and the GPU addresses that it hands out.
 
+use std::ffi::c_char;
 use std::fs::File;
 use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
@@ -37,8 +38,6 @@ impl AsFd for RenderNode {
     }
 }
 
-impl drm::Device for RenderNode {}
-
 impl RenderNode {
     /// Makes an ioctl, and repeats it while a signal or a busy kernel turns it away.
     ///
@@ -63,16 +62,41 @@ impl RenderNode {
         if process::id() != self.owner {
             return Err(io::Error::from_raw_os_error(libc::EBADF));
         }
-        retrying(|| {
-            let file = self.file.as_raw_fd();
-            // SAFETY: the opcode gives the size of `T`, and the caller vouches for what it points to.
-            if unsafe { libc::ioctl(file, T::OPCODE as _, &raw mut request) } == 0 {
-                return Ok(request);
-            }
+        // SAFETY: the opcode gives the size of `T`, and the caller vouches for what it points to.
+        while unsafe { libc::ioctl(self.file.as_raw_fd(), T::OPCODE as _, &raw mut request) } != 0 {
             let error = io::Error::last_os_error();
+            match error.raw_os_error() {
+                Some(libc::EINTR) => {}
+                // The GPU is being reset, or a userptr buffer's pages have moved.
+                Some(libc::EAGAIN) => thread::yield_now(),
+                _ => return Err(error),
+            }
             request = resume(request);
-            Err(error)
-        })
+        }
+        Ok(request)
+    }
+
+    /// The kernel driver's name, and a description with only its facts filled in. The `drm` crate
+    /// asks in two ioctls, and has no way to retry only one.
+    fn driver(&self) -> io::Result<(String, DeviceInfo)> {
+        let (mut name, mut info) = ([0; 32], DeviceInfo::default());
+        // The kernel writes no NUL, so each text keeps its last.
+        let room = |text: &mut [c_char]| (text.len() - 1, text.as_mut_ptr().expose_provenance());
+        let (name_length, name_address) = room(&mut name);
+        let (date_length, date) = room(&mut info.driver_date);
+        let (description_length, description) = room(&mut info.driver_description);
+        let request = uapi::Version {
+            numbers: [0; 3],
+            name_length,
+            name: name_address,
+            date_length,
+            date,
+            description_length,
+            description,
+        };
+        // SAFETY: each address has room for that many bytes.
+        info.driver_version = unsafe { self.call(request) }?.numbers;
+        Ok((text::from_c(&name), info))
     }
 
     fn param(&self, param: i32) -> io::Result<u32> {
@@ -94,12 +118,11 @@ impl Device {
     pub(crate) fn open(minor: u32) -> io::Result<Self> {
         let file = File::options().read(true).write(true).open(discovery::node_path(minor))?;
         let node = RenderNode { file, owner: process::id() };
-        let driver = retrying(|| drm::Device::get_driver(&node))?;
-        if driver.name() != "i915" {
+        let (name, driver) = node.driver()?;
+        if name != "i915" {
             return Err(io::Error::from_raw_os_error(libc::ENODEV));
         }
         let optional = |param| if_known(node.param(param));
-        let (major, minor_version, patch) = driver.version;
         let info = DeviceInfo {
             pci_id: node.param(uapi::PARAM_CHIPSET_ID)? as u16,
             revision: optional(uapi::PARAM_REVISION)? as u16,
@@ -113,9 +136,7 @@ impl Device {
             // The kernel offers soft-pinning in a shared address space too, where it collides.
             has_softpin: optional(uapi::PARAM_HAS_EXEC_SOFTPIN)? != 0
                 && optional(uapi::PARAM_HAS_ALIASING_PPGTT)? >= uapi::PPGTT_FULL,
-            driver_version: [major, minor_version, patch].map(i32::cast_unsigned),
-            driver_date: text::to_c(driver.date()),
-            driver_description: text::to_c(driver.description()),
+            ..driver
         };
         let addresses = Mutex::new(RangeAllocator::new(pinnable(info.address_space_bytes)));
         Ok(Self(Arc::new(Shared { node, info, addresses })))
@@ -150,19 +171,6 @@ impl Device {
 
     pub(super) fn release_addresses(&self, range: Range<u64>) {
         self.0.addresses.lock().free_range(range);
-    }
-}
-
-/// Repeats `call` while it fails in a way that i915 means to be retried: a signal came, the GPU is
-/// being reset, or a userptr buffer's pages moved.
-fn retrying<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    loop {
-        let result = call();
-        match result.as_ref().err().and_then(io::Error::raw_os_error) {
-            Some(libc::EINTR) => {}
-            Some(libc::EAGAIN) => thread::yield_now(),
-            _ => return result,
-        }
     }
 }
 

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use drm::node::constants::RENDER_NAME as PREFIX;
+
 use crate::abi::Node;
 use crate::text;
 
 const DIRECTORY: &str = "/dev/dri";
-const PREFIX: &str = "renderD";
 
 pub fn node_path(minor: u32) -> String {
     format!("{DIRECTORY}/{PREFIX}{minor}")

@@ -23,6 +23,12 @@ macro_rules! requests {
 
 // The numbers of i915's own ioctls include DRM_COMMAND_BASE, 0x40.
 requests! {
+    Version = read_write 0x00 {
+        numbers: [u32; 3],
+        name_length: usize, name: usize,
+        date_length: usize, date: usize,
+        description_length: usize, description: usize,
+    }
     GemClose = write 0x09 { handle: u32, pad: u32 }
     GetParam = read_write 0x46 { param: i32, value: usize }
     GemCreate = read_write 0x5B { size: u64, handle: u32, pad: u32 }
@@ -110,6 +116,7 @@ mod tests {
     #[test]
     fn requests_match_the_kernel_headers() {
         let opcodes = [
+            (Version::OPCODE, 0xC040_6400),
             (GemClose::OPCODE, 0x4008_6409),
             (GetParam::OPCODE, 0xC010_6446),
             (GemCreate::OPCODE, 0xC010_645B),
