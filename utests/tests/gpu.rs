@@ -78,11 +78,11 @@ fn an_unknown_intel_gpu_is_left_alone_in_silence() {
     }
 }
 
-/// Before Haswell each thread of a group gets a copy of the arguments, and room for them is short.
+/// Before Gen8 each thread of a group gets a copy of the arguments, and room for them is short.
 #[test]
 fn the_largest_group_runs_with_the_largest_arguments() {
     if sim::task().is_none() {
-        for gpu in ["byt", "ivb", "hsw"] {
+        for gpu in ["byt", "hsw", "bdw"] {
             let test = "the_largest_group_runs_with_the_largest_arguments";
             let run = Simulation::of_test(gpu, test).env("CRULLER_DEBUG", "simd8").run();
             assert!(run.passed, "{gpu}: {run}");

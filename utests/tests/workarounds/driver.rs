@@ -161,6 +161,8 @@ fn use_private_memory(cl: &Session) {
         kernel void pick(global uint *out) {
             volatile uint own[96];
             for (uint i = 0; i < 96; i += 32) own[i] = get_global_id(0) + i;
+            // Each thread of a group needs a slot of its own to get past this.
+            barrier(CLK_GLOBAL_MEM_FENCE);
             out[get_global_id(0)] = own[get_global_id(0) % 3 * 32];
         }";
     let out = cl.zeros::<u32>(512);

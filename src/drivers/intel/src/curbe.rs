@@ -1,5 +1,6 @@
 //! The constants that a group's threads start with: the kernel's parameters, then the local ids of
-//! the thread. From Haswell on the threads share one copy of the parameters.
+//! the thread. From Gen8 the threads share one copy of the parameters. Haswell could too, but Beignet
+//! never has it do so.
 
 use cruller_binary::gen_code::GenCode;
 use cruller_hw::eu::Grf;
@@ -24,7 +25,7 @@ impl Curbe {
     pub fn new(generation: Generation, param_bytes: usize, code: &GenCode) -> Self {
         Self {
             param_registers: param_bytes.div_ceil(Grf::BYTES),
-            shares_params: generation >= Generation::Gen75,
+            shares_params: generation >= Generation::Gen8,
             axes: code.local_ids,
             lanes: code.simd as usize,
         }

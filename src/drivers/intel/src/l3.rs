@@ -13,6 +13,7 @@ pub fn data_bytes(model: &Model) -> u64 {
         (Generation::Gen7, false) => (16, 1),
         (Generation::Gen7 | Generation::Gen75, _) => (16, 1 << model.gt),
         _ if has_one_bank(model) => (48, 1),
+        (Generation::Gen8, false) => (48, 2),
         _ if model.subslices == 2 || !model.platform.has_llc => (64, 2),
         _ => (64, 4 * u64::from(model.slices)),
     };
@@ -33,19 +34,23 @@ pub fn partition(batch: &mut Batch, has_slm: bool) {
     }
 }
 
-/// The shares are those of Intel's runtime.
+/// The values are those of Intel's runtime, and Beignet's on Cherryview, which it does not serve.
 fn partition_gen8(batch: &mut Batch, has_slm: bool) {
     let model = batch.part.model;
     // Intel's runtime and Mesa disagree on how many ways a single bank has, but not with SLM.
     let has_slm = has_slm || has_one_bank(&model);
-    let (urb_allocation, all_allocation) = if has_slm { (16, 48) } else { (32, 64) };
+    let is_cherryview = model.generation() == Generation::Gen8 && !model.platform.has_llc;
+    let (urb_allocation, all_allocation) = match (has_slm, is_cherryview) {
+        (true, _) => (16, 48),
+        (false, true) => (48, 48),
+        (false, false) => (32, 64),
+    };
     let partition = L3Control {
         slm_enable: has_slm,
         urb_allocation,
         all_allocation,
         gpgpu_credit_mode: true,
-        // No driver sets it on Cherryview, which Intel's runtime does not serve.
-        error_detection_behavior: model.platform.has_llc || model.generation() > Generation::Gen8,
+        error_detection_behavior: !is_cherryview,
         ..L3Control::default()
     };
     batch.load_register(reg::L3CNTLREG, &partition);
