@@ -32,8 +32,10 @@ def source(probe: Probe, extensions: list[str], width: int) -> str:
     lines = [f"#pragma OPENCL EXTENSION {extension} : enable" for extension in extensions]
     lines += ["#ifdef cl_intel_required_subgroup_size",
               f"__attribute__((intel_reqd_sub_group_size({width})))", "#endif",
-              "kernel void probe(global T *x, global T *y, T u, T v, global ulong *out) {"
-              .replace("T ", f"{probe.type} "), "uint i = get_global_id(0);"]
+              "kernel void probe(global T *x, global T *y, global ulong *out,"
+              " global T *left, global T *right, T u, T v) {"
+              .replace("T ", f"{probe.type} "),
+              f"local {probe.type} tile[{4 * ITEMS}];", "uint i = get_global_id(0);"]
     for index, (a, b) in enumerate(OPERANDS):
         lines.append(f"{{ {probe.type} a = {a}, b = {b};")
         for row, it in enumerate(probe.expressions, index * len(probe.expressions)):
@@ -67,8 +69,9 @@ def run(probe: Probe, width: int) -> str:
     x, y = inputs(probe.type)
     results = np.zeros((len(OPERANDS), len(probe.expressions), ITEMS), np.uint64)
     buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=it) for it in (x, y, results)]
+    buffers += [cl.Buffer(context, 0, 4 * x.nbytes) for _ in ("left", "right")]
     program = cl.Program(context, source(probe, extensions, width)).build()
-    program.probe(queue, (ITEMS,), (ITEMS,), *buffers[:2], x[0], y[0], buffers[2])
+    program.probe(queue, (ITEMS,), (ITEMS,), *buffers, x[0], y[0])
     cl.enqueue_copy(queue, results, buffers[2])
 
     values = {"x[i]": x.tolist(), "y[i]": y.tolist(), "u": [x[0].item()] * ITEMS,

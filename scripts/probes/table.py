@@ -12,6 +12,8 @@ INTEGERS = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2",
             "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8"}
 FLOATS = {"half": "f2", "float": "f4", "double": "f8"}
 DTYPES = {name: np.dtype(code) for name, code in (INTEGERS | FLOATS).items()}
+# What a kernel may store in. A pointer that may be to either of two buffers takes other messages.
+ARRAYS = {"local": "tile", "global": "left", "either": "(i & 1 ? left : right)"}
 
 Reference = Callable[[Any, Any], Any]
 
@@ -107,6 +109,8 @@ def floating(name: str) -> Probe:
         "-fabs(a)": lambda a, b: -abs(a), "fma(a, b, a)": lambda a, b: a * b + a,
         "fma(-a, b, -b)": lambda a, b: -a * b - b, "mad(a, a, b)": lambda a, b: a * a + b,
         "fmin(a, b)": min, "fmax(a, b)": max,
+        "fabs(a) * b": lambda a, b: abs(a) * b, "fma(fabs(a), b, b)": lambda a, b: abs(a) * b + b,
+        "fabs(a) < -b ? a : b": lambda a, b: a if abs(a) < -b else b,
         f"clamp(a, ({name})0, ({name})1)": lambda a, b: max(0, min(1, a)),
     }))
 
@@ -139,6 +143,31 @@ def native() -> Probe:
         "native_cos(a) + 2": lambda a, b: math.cos(a) + 2,
         "native_powr(fabs(b), a)": lambda a, b: abs(b) ** a,
     }, 2**-8))
+
+
+def through_memory(store: str, load: str) -> str:
+    """The barriers keep a compiler from passing the value on in a register."""
+    barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
+    return f"({barrier}, {store}, {barrier}, {load})"
+
+
+def memory(name: str, array: str) -> Probe:
+    """Stores and loads of one to four elements of `array`, and of a half or an atomic sum."""
+    def vector(size: int) -> Expression:
+        parts = ", ".join(["a", "b", "a + a", "b + b"][:size])
+        load = " + ".join(f"vload{size}(i, {array}).s{index}" for index in range(size))
+        text = through_memory(f"vstore{size}(({name}{size})({parts}), i, {array})", load)
+        return Expression(text, name, lambda a, b: sum([a, b, a + a, b + b][:size]))
+
+    space = "local" if array == "tile" else "global"
+    store, halves = f"{array}[i] = a", f"i, ({space} half *){array}"
+    table: dict[str, Reference] = {through_memory(store, f"{array}[i]"): lambda a, b: a}
+    if name == "float":
+        table[through_memory(f"vstore_half(a, {halves})", f"vload_half({halves})")] = lambda a, b: a
+    if name == "uint":
+        add = through_memory(store, f"atomic_add({array} + i, b)")
+        table[through_memory(add, f"{array}[i]")] = operator.add
+    return Probe(name, typed(name, table) + [vector(size) for size in (2, 3, 4)])
 
 
 def conversion(source: str, target: str) -> list[Expression]:
@@ -176,5 +205,7 @@ PROBES = {
     **{f"convert-{name}-{other}": conversions(name, [other])
        for name in ("short", "ushort", "int", "uint", "long", "ulong", "float")
        for other in ("half", "double")},
+    **{f"memory-{kind}-{name}": memory(name, array) for kind, array in ARRAYS.items()
+       for name in ("uchar", "ushort", "uint", "float")},
     "native": native(),
 }
