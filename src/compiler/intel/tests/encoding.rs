@@ -3,7 +3,7 @@
 
 use std::process::Command;
 
-use cruller_binary::gen_code::GenCode;
+use cruller_binary::gen_code::{GenCode, Surface};
 use cruller_binary::{Axis, Binding, Code, ImageDim, Param};
 use cruller_compiler_intel::{Options, compile_with};
 use cruller_hw::Platform;
@@ -250,4 +250,18 @@ fn a_divergent_loop_that_is_longer_than_a_gen7_branch() {
     let code = code_for(&IVB, &func, Options::default());
     let count = cruller_hw::eu::decode_all(IVB.generation, &code.instructions).unwrap().len();
     assert!(count > 1 << 14, "{count} instructions");
+}
+
+/// Gen7 has no instruction for the 64-bit sum that such an access would otherwise need.
+#[test]
+fn more_buffers_than_the_binding_table_holds() {
+    let func = kernel(&", global".repeat(255), |b| {
+        let ptr = pointer(b, Space::Global, Kind::Varying);
+        let values = b.load(I64, 4, ptr);
+        let ptr = pointer(b, Space::Global, Kind::Uniform);
+        b.store(ptr, &values);
+    });
+    for (platform, surfaces) in [(&IVB, &[Surface::AddressSpace][..]), (&SKL, &[])] {
+        assert_eq!(code_for(platform, &func, Options::default()).surfaces, surfaces);
+    }
 }
