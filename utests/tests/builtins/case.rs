@@ -251,8 +251,9 @@ impl Case {
         for (arguments, &bits) in samples.iter().zip(results) {
             let (got, expect) = (self.result.wrap(bits.into()), (self.reference)(arguments));
             match expect.judge(got, width > 1) {
-                // A flushed result says nothing of the function's accuracy.
+                // What is flushed says nothing of the function's accuracy.
                 Ok(_) if flushes && got.ty == FLOAT && got.float() == 0.0 => {}
+                Ok(_) if flushes && arguments.iter().any(|it| it.is_subnormal_float()) => {}
                 Ok(error) => worst = worst.max(error),
                 Err(_) if flushes && self.is_right_if_flushed(arguments, got, width > 1) => {}
                 Err(want) => {
