@@ -43,8 +43,9 @@ class Report(unittest.TestCase):
                  "--driver", "neo", "cruller", "--match", "native@simd16"],
                 capture_output=True, text=True, check=True)
             for driver in ("neo", "cruller"):
-                self.assertIn("skl opcode math.sin\n", Path(records, f"{driver}-skl.txt").read_text())
-        self.assertNotIn("math.sin", run.stdout.replace("modifier math.sin", ""))
+                record = Path(records, f"{driver}-skl.txt").read_text()
+                self.assertIn("skl opcode math.sin\n", record)
+        self.assertNotIn("opcode math.sin", run.stdout)
         # NEO passes a kernel's arguments as indirect data.
         self.assertIn("skl command MEDIA_CURBE_LOAD  [nowhere]", run.stdout)
 
@@ -57,9 +58,9 @@ class Listings(unittest.TestCase):
         theirs = beignet_words(self.THEIRS)
         self.assertEqual(cruller_words(self.OURS), theirs)
         for old, new in [("W&", ""), ("~", ""), ("f0.1", "f1.1"), ("add", "mul"), ("8|", "4|"),
-                         ("M8", "M0"), ("lt", "le"), ("(sat)", ""), ("r8.1", "r8.2"), ("<2>", "<1>"),
-                         ("-r1", "r1"), ("0;1", "1;1"), ("3:d", "3:w"), ("3:d", "4:d"),
-                         ("Switch", "Atomic")]:
+                         ("M8", "M0"), ("lt", "le"), ("(sat)", ""), ("r8.1", "r8.2"),
+                         ("<2>", "<1>"), ("-r1", "r1"), ("0;1", "1;1"), ("3:d", "3:w"),
+                         ("3:d", "4:d"), ("Switch", "Atomic")]:
             with self.subTest(old):
                 self.assertNotEqual(cruller_words(self.OURS.replace(old, new)), theirs)
 

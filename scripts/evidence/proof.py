@@ -59,7 +59,7 @@ def run_suite(args: argparse.Namespace, driver: str, gpu: str, suite: str) -> No
         return
     command = [ROOT / "scripts/conformance", name, *([args.beignet] if name == "beignet" else []),
                "--build", args.build, "--icd", icd, "--gpu", gpu, "--jobs", args.jobs,
-               "--every", 1 if suite == "probes" else args.every, "--match", args.match,
+               "--every", 1 if suite == "probes" else args.every, f"--match={args.match}",
                "--out", args.records / "runs" / f"{suite}-{driver}-{gpu}",
                *(["--lenient"] if driver in INTEL else [])]
     variables = os.environ | {coverage.VARIABLE: str(args.records / f"{driver}-{gpu}.txt")}

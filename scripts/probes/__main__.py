@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .table import DTYPES, FLOATS, PROBES, Expression, Probe
+from . import images
+from .table import DTYPES, FLOATS, FUNCTIONS, PROBES, Expression, Probe
 
 ITEMS = 48
 # Compilers pick other forms for a value that all work-items share, and for a constant. These are
@@ -27,11 +28,10 @@ def inputs(name: str) -> Any:
     return np.where((values == 0) | (values == -1), 3, values).astype(DTYPES[name]).reshape(2, -1)
 
 
-def source(probe: Probe, extensions: list[str], width: int) -> str:
+def source(probe: Probe, extensions: list[str], attribute: str) -> str:
     """Each result has a row of its own, with room for the widest type."""
     lines = [f"#pragma OPENCL EXTENSION {extension} : enable" for extension in extensions]
-    lines += ["#ifdef cl_intel_required_subgroup_size",
-              f"__attribute__((intel_reqd_sub_group_size({width})))", "#endif",
+    lines += [FUNCTIONS, attribute,
               "kernel void probe(global T *x, global T *y, global ulong *out,"
               " global T *left, global T *right, T u, T v) {"
               .replace("T ", f"{probe.type} "),
@@ -52,14 +52,9 @@ def is_right(expression: Expression, a: Any, b: Any, found: Any) -> bool:
     return bool(abs(float(found) - float(dtype.type(exact))) <= abs(exact) * expression.tolerance)
 
 
-def run(probe: Probe, width: int) -> str:
-    """The verdict."""
-    # Intel's drivers take the width from the source.
-    os.environ["CRULLER_DEBUG"] = "simd8" if width == 8 else ""
-    import pyopencl as cl
-
-    context = cl.create_some_context(interactive=False)
-    queue, device = cl.CommandQueue(context), context.devices[0]
+def run(cl: Any, queue: Any, probe: Probe, attribute: str) -> str:
+    """The verdict. `attribute` asks for a SIMD width."""
+    context, device = queue.context, queue.device
     types = {probe.type, *(it.type for it in probe.expressions)}
     extensions = [EXTENSIONS[name] for name in EXTENSIONS if name in types]
     # Beignet never reports doubles, but compiles them on the parts where it has halves.
@@ -70,7 +65,7 @@ def run(probe: Probe, width: int) -> str:
     results = np.zeros((len(OPERANDS), len(probe.expressions), ITEMS), np.uint64)
     buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=it) for it in (x, y, results)]
     buffers += [cl.Buffer(context, 0, 4 * x.nbytes) for _ in ("left", "right")]
-    program = cl.Program(context, source(probe, extensions, width)).build()
+    program = cl.Program(context, source(probe, extensions, attribute)).build()
     program.probe(queue, (ITEMS,), (ITEMS,), *buffers, x[0], y[0])
     cl.enqueue_copy(queue, results, buffers[2])
 
@@ -86,4 +81,20 @@ def run(probe: Probe, width: int) -> str:
     return verdict
 
 
-print(run(PROBES[sys.argv[1]], int(sys.argv[2])) if sys.argv[1:] else "\n".join(PROBES))
+def main(name: str, width: int) -> str:
+    """Cruller takes the width from the environment, and Intel's drivers from the source."""
+    os.environ["CRULLER_DEBUG"] = "simd8" if width == 8 else ""
+    import pyopencl as cl
+
+    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    attribute = ("\n#ifdef cl_intel_required_subgroup_size\n"
+                 f"__attribute__((intel_reqd_sub_group_size({width})))\n#endif\n")
+    if name in PROBES:
+        return run(cl, queue, PROBES[name], attribute)
+    return images.run(cl, queue, name.removeprefix("image-"), attribute)
+
+
+if sys.argv[1:]:
+    print(main(sys.argv[1], int(sys.argv[2])))
+else:
+    print(*PROBES, *(f"image-{order}" for order in images.ORDERS), sep="\n")

@@ -1,5 +1,6 @@
 """The probes: expressions of `a` and `b`, each with its value as OpenCL C defines it."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -14,6 +15,24 @@ FLOATS = {"half": "f2", "float": "f4", "double": "f8"}
 DTYPES = {name: np.dtype(code) for name, code in (INTEGERS | FLOATS).items()}
 # What a kernel may store in. A pointer that may be to either of two buffers takes other messages.
 ARRAYS = {"local": "tile", "global": "left", "either": "(i & 1 ? left : right)"}
+# More values than there are registers. `hoard` uses none before it has made the last.
+HOARDED = 200
+FUNCTIONS = "\n".join([
+    "uint hoard(uint v0, uint b) {",
+    *(f"uint v{n + 1} = (v{n} ^ b) * 5;" for n in range(HOARDED)),
+    *(f"v{n} ^= v{n + 1} * 3;" for n in reversed(range(HOARDED))),
+    "return v0; }",
+]) + """
+uint wander(uint a, uint b) {
+    uint total = 0;
+    for (uint outer = 0; outer < a % 7; outer++)
+        for (uint inner = 1; inner < b % 5 + 2; inner++) {
+            if ((a >> inner) % 4 == 0) break;
+            total = total * 3 + inner;
+            if ((total ^ b) % 11 == 0) return total + outer;
+        }
+    return total;
+}"""
 
 Reference = Callable[[Any, Any], Any]
 
@@ -170,6 +189,27 @@ def memory(name: str, array: str) -> Probe:
     return Probe(name, typed(name, table) + [vector(size) for size in (2, 3, 4)])
 
 
+def hoard(a: int, b: int) -> int:
+    """The function of that name in FUNCTIONS."""
+    values = [a]
+    for _ in range(HOARDED):
+        values.append((values[-1] ^ b) * 5 % (1 << 32))
+    return functools.reduce(lambda total, value: total * 3 ^ value, reversed(values))
+
+
+def wander(a: int, b: int) -> int:
+    """The function of that name in FUNCTIONS."""
+    total = 0
+    for outer in range(a % 7):
+        for inner in range(1, b % 5 + 2):
+            if (a >> inner) % 4 == 0:
+                break
+            total = (total * 3 + inner) % (1 << 32)
+            if (total ^ b) % 11 == 0:
+                return total + outer
+    return total
+
+
 def conversion(source: str, target: str) -> list[Expression]:
     """A cast, and where the target is an integer a saturating conversion too."""
     if target in FLOATS:
@@ -207,5 +247,7 @@ PROBES = {
        for other in ("half", "double")},
     **{f"memory-{kind}-{name}": memory(name, array) for kind, array in ARRAYS.items()
        for name in ("uchar", "ushort", "uint", "float")},
+    "loops": Probe("uint", typed("uint", {"wander(a, b)": wander})),
+    "spills": Probe("uint", typed("uint", {"hoard(a, b)": hoard})),
     "native": native(),
 }
