@@ -157,6 +157,10 @@ fn ivy_bridge_has_other_ports_and_numbers() {
     }
     assert!(MessageDescriptor::decode(Gen7, DataPort1, 0x0420_5E02).is_err());
     assert!(MessageDescriptor::decode(Gen75, DataPort0, 0x0421_5E02).is_err());
+    let block = |generation| MessageDescriptor::decode(generation, RenderCache, 0x0219_0002);
+    let read = Message::MediaBlock { direction: Read, surface: Bound(2) };
+    assert_eq!([Gen7, Gen75].map(|generation| block(generation).unwrap().message), [read; 2]);
+    assert!(MessageDescriptor::decode(Gen75, RenderCache, 0x120B_4003).is_err());
 }
 
 #[test]

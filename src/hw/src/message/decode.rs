@@ -10,7 +10,11 @@ impl MessageDescriptor {
         descriptor: u32,
     ) -> Result<Self, UnknownMessage> {
         let (ty, is_gen7) = (TYPE.get(descriptor), generation == Generation::Gen7);
-        let moved = GEN7_PORTS.iter().find(|entry| is_gen7 && (entry.1, entry.2) == (sfid, ty));
+        // Haswell's render cache still takes media blocks: Beignet sends them there.
+        let is_media = |ty| matches!(ty, dc1::MEDIA_READ | dc1::MEDIA_WRITE);
+        let is_kept = |ty| is_gen7 || generation == Generation::Gen75 && is_media(ty);
+        let moved =
+            GEN7_PORTS.iter().find(|entry| is_kept(entry.0) && (entry.1, entry.2) == (sfid, ty));
         let message = match sfid {
             _ if moved.is_some() => {
                 moved.and_then(|entry| data_port_1(generation, entry.0, descriptor))
