@@ -2,6 +2,7 @@
 """Checks that each case gives the same results from SPIR-V as from source, on OCL_ICD_VENDORS."""
 
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -14,16 +15,17 @@ from harness.driver import Driver, environment
 from harness.job import Job
 
 
+def run(command: str, data: bytes) -> bytes:
+    """The output of a command that reads `data`."""
+    return subprocess.run(command.split(), input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
 def spirv(source: str, level: str) -> bytes:
     """The module that clang 15 and the Khronos translator make."""
-    data = source.encode()
-    for command in (
-        f"clang-15 -c -emit-llvm -target spir64 {level} -fno-vectorize -fno-slp-vectorize"
-        " -o - -x cl -",
-        "llvm-spirv-15 -o - -",
-    ):
-        data = subprocess.run(command.split(), input=data, stdout=subprocess.PIPE, check=True).stdout
-    return data
+    text = run(f"clang-15 -S -emit-llvm -target spir64 {level} -o - -x cl -", source.encode())
+    # The translator lacks `freeze`, which changes no value that is defined.
+    text = re.sub(rb"= freeze (\w+) (%\w+)", rb"= bitcast \1 \2 to \1", text)
+    return run("llvm-spirv-15 -o - -", run("llvm-as-15 -o - -", text))
 
 
 class Results(unittest.TestCase):

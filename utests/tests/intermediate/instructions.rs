@@ -79,6 +79,19 @@ fn a_phi_takes_one_value_for_all_the_cases_of_a_switch() {
 }
 
 #[test]
+fn a_block_may_precede_the_one_that_dominates_it() {
+    let code = "OpBranch %first
+                %second = OpLabel
+                %b = OpIAdd %int %a %y
+                OpBranch %end
+                %first = OpLabel
+                %a = OpISub %int %x %y
+                OpBranch %second
+                %end = OpLabel";
+    check("", code, |x, y| [x.wrapping_sub(y), x]);
+}
+
+#[test]
 fn nested_members_are_replaced_and_copied_between_types() {
     let declarations = "%array = OpTypeArray %int2 %2
                         %inner = OpTypeStruct %char %array

@@ -1,5 +1,6 @@
 //! Functions and their control flow. Each of SPIR-V's blocks is one of LLVM's.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use rustc_hash::FxHashMap;
@@ -8,7 +9,7 @@ use spirv::{FunctionParameterAttribute, LinkageType, LoopControl, Op};
 use super::types::{Kind, Type};
 use super::value::Value;
 use super::{Operation, Translator, joined, quoted};
-use crate::module::Words;
+use crate::module::{Instruction, Words};
 use crate::{Id, Result, error, require};
 
 /// The state of one function's translation.
@@ -18,6 +19,8 @@ pub struct Body<'a> {
     params: Vec<Id>,
     blocks: Vec<Block<'a>>,
     is_in_block: bool,
+    /// Where the block that ended last goes.
+    successors: Vec<Id>,
     /// The source of each edge into a block.
     predecessors: FxHashMap<Id, Vec<Id>>,
     /// The metadata that the branches back to a loop's header get.
@@ -103,6 +106,22 @@ impl<'a> Translator<'a> {
         ids.iter().map(describe).collect::<Result<Vec<_>>>().map(joined)
     }
 
+    /// Translates the blocks that can be reached, each after one that leads to it and so after all
+    /// that dominate it. SPIR-V requires such an order, but the Khronos translator keeps LLVM's.
+    pub(super) fn blocks(&mut self, instructions: &[Instruction<'a>]) -> Result<()> {
+        let blocks: Vec<_> = instructions.chunk_by(|_, next| next.op != Op::Label).collect();
+        let label = |block: &[Instruction]| block[0].operands.0.first().copied();
+        let mut unseen: FxHashMap<_, _> = blocks.iter().map(|it| label(it)).zip(0..).collect();
+        require(unseen.len() == blocks.len(), "two blocks have one label")?;
+        let first = blocks.first().and_then(|entry| unseen.remove(&label(entry)));
+        let mut pending: BTreeSet<usize> = first.into_iter().collect();
+        while let Some(index) = pending.pop_first() {
+            self.run(blocks[index])?;
+            pending.extend(self.body.successors.iter().filter_map(|&it| unseen.remove(&Some(it))));
+        }
+        Ok(())
+    }
+
     pub(super) fn begin_block(&mut self, label: Id) -> Result<()> {
         require(self.body.function.is_some() && !self.body.is_in_block, "it is out of place")?;
         self.body.blocks.push(Block { label, phis: Vec::new(), code: String::new() });
@@ -177,9 +196,10 @@ impl<'a> Translator<'a> {
         self.effect(instruction + &hint);
         self.block().code = mem::take(&mut self.body.code);
         let source = self.block().label;
-        for target in targets {
+        for &target in &targets {
             self.body.predecessors.entry(target).or_default().push(source);
         }
+        self.body.successors = targets;
         self.body.is_in_block = false;
         Ok(())
     }
@@ -195,10 +215,7 @@ impl<'a> Translator<'a> {
             require(value.ty == result.ty, "the values of an OpPhi differ in type")?;
             edges.push(format!("[{}, %b{from}]", value.text));
         }
-        Ok(match edges.is_empty() {
-            true => format!("  {} = freeze {} undef\n", result.text, result.ty),
-            false => format!("  {} = phi {} {}\n", result.text, result.ty, joined(edges)),
-        })
+        Ok(format!("  {} = phi {} {}\n", result.text, result.ty, joined(edges)))
     }
 
     pub(super) fn end_function(&mut self) -> Result<()> {

@@ -67,9 +67,14 @@ pub fn translate(
             translator.signatures.insert(id, signature);
         }
     }
-    for Instruction { op, operands, position } in module.instructions() {
-        let located = |why| error(format!("Op{op:?} at word {position}: {why}"));
-        translator.instruction(op, operands).map_err(located)?;
+    let instructions: Vec<_> = module.instructions().collect();
+    for part in instructions.split_inclusive(|it| it.op == Op::FunctionEnd) {
+        let is_label = |it: &Instruction| it.op == Op::Label;
+        let start = part.iter().position(is_label).unwrap_or(part.len() - 1);
+        let (blocks, end) = part[start..].split_at(part.len() - start - 1);
+        translator.run(&part[..start])?;
+        translator.blocks(blocks)?;
+        translator.run(end)?;
     }
     translator.finish()
 }
@@ -105,6 +110,13 @@ struct Operation<'a> {
 }
 
 impl<'a> Translator<'a> {
+    fn run(&mut self, instructions: &[Instruction<'a>]) -> Result<()> {
+        instructions.iter().try_for_each(|&Instruction { op, operands, position }| {
+            let located = |why| error(format!("Op{op:?} at word {position}: {why}"));
+            self.instruction(op, operands).map_err(located)
+        })
+    }
+
     fn instruction(&mut self, op: Op, mut operands: Words<'a>) -> Result<()> {
         match op {
             _ if self.notes.read(op, operands)? => Ok(()),
