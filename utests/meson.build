@@ -97,6 +97,44 @@ test(
   kwargs: test_defaults,
 )
 
+# Little in it depends on the device.
+foreach name : ['cpu', 'ivb']
+  test(
+    'intermediate',
+    cargo,
+    args: devices[name]['utests'] + ['--test', 'intermediate'],
+    env: test_env + {'CRULLER_DEVICES': name == 'cpu' ? 'cpu' : 'gpu'},
+    suite: name,
+    is_parallel: false,
+    kwargs: test_defaults,
+  )
+endforeach
+
+# The same kernels from SPIR-V and from bitcode, as clang 15 makes them.
+test(
+  'benchmark-spirv',
+  run,
+  args: files('../benchmarks/test_spirv.py'),
+  env: test_env + {'CRULLER_DEVICES': 'cpu'},
+  suite: 'cpu-forms',
+  kwargs: test_defaults,
+)
+foreach form, programs : {
+  # The Khronos translator needs an extension for the atomic minimum of floats.
+  'spirv': ['--test', 'language', '--test', 'builtins', '--', '--skip', 'atomic::c11'],
+  'spir': ['--test', 'language'],
+}
+  test(
+    'utests-' + form,
+    cargo,
+    args: utests + programs,
+    env: test_env + {'CRULLER_DEVICES': 'cpu', 'CRULLER_TEST_FORM': form},
+    suite: 'cpu-forms',
+    is_parallel: false,
+    kwargs: test_defaults,
+  )
+endforeach
+
 # The CPU's other kinds of code. Small launches would otherwise run only the general kind.
 foreach name, variant : {
   'general': {'CRULLER_CPU_SPECIALISE': 'never'},

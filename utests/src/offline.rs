@@ -24,7 +24,9 @@ fn filter(command: &str, input: &[u8]) -> Vec<u8> {
     output.stdout
 }
 
-const CLANG: &str = "clang-15 -c -emit-llvm -target spir64 -w -o -";
+/// Unless told, clang would use the generic address space in OpenCL C 3.0.
+const CLANG: &str = "clang-15 -c -emit-llvm -target spir64 -w -o - -Xclang \
+    -cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue";
 
 /// OpenCL C as LLVM bitcode. It is not optimised, unless `options` say so.
 #[track_caller]

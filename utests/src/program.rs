@@ -153,8 +153,14 @@ impl Session {
     /// Builds a program, and panics with the log if that fails.
     #[track_caller]
     pub fn build(&self, source: impl AsRef<[u8]>, options: &str) -> Program {
-        match self.try_build(source, options) {
-            Ok(program) => program,
+        let program = match env::var("CRULLER_TEST_FORM").as_deref() {
+            Ok("spirv") => self.il(&offline::spirv(source, options)).expect("SPIR-V is taken"),
+            Ok("spir") => self.binary(&offline::bitcode(source, options)).expect("SPIR is taken"),
+            Ok(form) => panic!("CRULLER_TEST_FORM is '{form}', not spirv or spir"),
+            Err(_) => self.source(source),
+        };
+        match program.build(options) {
+            Ok(()) => program,
             Err(BuildError { status, log }) => panic!("the build failed with {status}:\n{log}"),
         }
     }
@@ -165,12 +171,7 @@ impl Session {
         source: impl AsRef<[u8]>,
         options: &str,
     ) -> Result<Program, BuildError> {
-        let program = match env::var("CRULLER_TEST_FORM").as_deref() {
-            Ok("spirv") => self.il(&offline::spirv(source, options)).expect("SPIR-V is taken"),
-            Ok("spir") => self.binary(&offline::bitcode(source, options)).expect("SPIR is taken"),
-            Ok(form) => panic!("CRULLER_TEST_FORM is '{form}', not spirv or spir"),
-            Err(_) => self.source(source),
-        };
+        let program = self.source(source);
         program.build(options).map(|()| program)
     }
 }

@@ -80,7 +80,7 @@ fn images_are_pointers_and_samplers_are_integers() {
     assert_eq!(attributes, "work_group_size_hint(64,1,1) vec_type_hint(uint4)");
 }
 
-/// The kernel `k` calls the kernel `sum`, which adds the buffer's second number and 100 to its first.
+/// The kernel `k` calls the kernel `sum`, which adds 100 and the second number to the first.
 const OLD_NAMES: &str = "
     @tile = internal addrspace(3) global i32 undef
     @hundred = addrspace(1) global i32 100

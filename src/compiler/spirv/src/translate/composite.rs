@@ -43,6 +43,14 @@ impl<'a> Translator<'a> {
                 let pick = |&pick: &u32| lanes.get(pick as usize).unwrap_or(&unused).clone();
                 self.compose(&ty, picks.iter().map(pick).collect())?
             }
+            // The Khronos translator loses OpenCL C's answer for an axis beyond the third.
+            Op::VectorExtractDynamic
+                if let &[vector, axis] = operation.operands.0
+                    && let Some(&function) = self.body.answers.get(&vector) =>
+            {
+                let axis = self.value(axis)?;
+                self.ask_work_item(function, Some(axis), &ty)?
+            }
             Op::VectorExtractDynamic => {
                 let (vector, index) = (self.operand(operation)?, self.operand(operation)?);
                 let lane = self.emit(&ty, format_args!("extractelement {vector}, {index}"));

@@ -31,6 +31,8 @@ pub struct Body<'a> {
     pub code: String,
     /// The values that the prologue has made from recipes.
     pub prepared: FxHashMap<Id, Value>,
+    /// The values that were loaded from built-in variables, with their work-item functions.
+    pub answers: FxHashMap<Id, &'static str>,
 }
 
 struct Block<'a> {

@@ -24,8 +24,9 @@ fn image_type(image: &Value) -> Result<Image> {
 /// How the name of the function that reads or writes such a texel ends. Before version 1.4, SPIR-V
 /// cannot say whether an integer is signed, so the back ends ask the image's format.
 fn texel_suffix(image: &Value, texel: &Type) -> Result<&'static str> {
-    let lanes = if image_type(image)?.is_depth { 1 } else { 4 };
-    require(texel.lanes() == lanes, "its texel has the wrong number of components")?;
+    let lanes = texel.lanes();
+    let suits = lanes == 4 || lanes == 1 && image_type(image)?.is_depth;
+    require(suits, "its texel has the wrong number of components")?;
     match texel.lane().kind() {
         Kind::Float(32) => Ok("f"),
         Kind::Int(32) if lanes == 4 => Ok("i"),

@@ -4,6 +4,7 @@ use spirv::{MemoryAccess, Op};
 
 use super::types::{Kind, Type};
 use super::value::Value;
+use super::variable::Recipe;
 use super::{Operation, Translator, joined};
 use crate::module::Words;
 use crate::{Result, error, require};
@@ -38,6 +39,10 @@ impl<'a> Translator<'a> {
         Ok(Some(match operation.op {
             Op::Variable => self.function_variable(operation)?,
             Op::Load => {
+                let source = operation.operands.0.first().and_then(|id| self.recipes.get(id));
+                if let Some(&Recipe::BuiltIn(_, function)) = source {
+                    self.body.answers.insert(operation.id, function);
+                }
                 let (pointer, access) =
                     (self.operand(operation)?, Access::read(&mut operation.operands)?);
                 let (keyword, align) = (access.keyword(), access.align_for(&ty));

@@ -53,7 +53,7 @@ impl<'a> Translator<'a> {
         self.builtin(name, &Kind::Void.into(), &[Unsigned(&flags)]).map(drop)
     }
 
-    /// The pointer of an atomic instruction. Every scope and order gets the strongest, as in libocl.
+    /// The pointer of an atomic instruction. As in libocl, every order gets the strongest.
     fn atomic_pointer(&mut self, operands: &mut Words) -> Result<Value> {
         let [pointer, _scope, _semantics] = operands.array()?;
         self.value(pointer)

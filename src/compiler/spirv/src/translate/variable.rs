@@ -123,17 +123,26 @@ impl Translator<'_> {
     /// A private variable with the answers of `function`. LLVM removes it, and the unused answers.
     fn built_in(&mut self, pointer: &Type, function: &str) -> Result<Value> {
         let ty = self.pointee(pointer)?;
-        let result = Type::int(if function == "get_work_dim" { 32 } else { 64 });
-        let mut answers = Vec::new();
-        for axis in 0..ty.lanes() {
-            let axis = Value::int(32, axis.into());
-            let args: &[_] = if ty.lanes() == 1 { &[] } else { &[Unsigned(&axis)] };
-            let answer = self.builtin(function, &result, args)?;
-            answers.push(self.resize(&answer, ty.bits()?, false)?);
-        }
+        let axes =
+            (0..ty.lanes()).map(|axis| (ty.lanes() > 1).then(|| Value::int(32, axis.into())));
+        let answers =
+            axes.map(|axis| self.ask_work_item(function, axis, &ty)).collect::<Result<_>>()?;
         let contents = self.vector_of(&ty, answers)?;
         let copy = self.allocate(&ty, ty.align());
         self.effect(format_args!("store {contents}, {copy}, align {}", ty.align()));
         Ok(Value::new(pointer, copy.text))
+    }
+
+    /// The answer of a work-item function, as a lane of `ty`.
+    pub(super) fn ask_work_item(
+        &mut self,
+        function: &str,
+        axis: Option<Value>,
+        ty: &Type,
+    ) -> Result<Value> {
+        let result = Type::int(if function == "get_work_dim" { 32 } else { 64 });
+        let axis = axis.map(|axis| self.resize(&axis, 32, false)).transpose()?;
+        let answer = self.builtin(function, &result, axis.as_ref().map(Unsigned).as_slice())?;
+        self.resize(&answer, ty.bits()?, false)
     }
 }
