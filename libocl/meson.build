@@ -35,6 +35,8 @@ libocl_extensions = [
 
 libocl_language = [
   '--target=spir64',
+  # As in the front end's prelude: clang's header would take the macro to mean every extension.
+  '-U__SPIR__',
   '-Xclang', '-cl-ext=-all,+' + ',+'.join(libocl_extensions),
 ]
 
@@ -44,6 +46,8 @@ libocl_flags = libocl_language + [
   '-include', 'opencl-c.h',
   '-I', meson.current_source_dir() / 'include',
   '-Wall',
+  # Clang 19 thinks that no atomic operation of SPIR is free of locks.
+  '-Wno-atomic-alignment',
   '-Wno-bitwise-conditional-parentheses',
   '-Wno-unused-function',
   # The maths depends on each rounding. Only mad() may contract.

@@ -13,8 +13,8 @@
     GENERIC_1(T, rint, __builtin_elementwise_roundeven(a))                                         \
     GENERIC_1(T, sqrt, __builtin_elementwise_sqrt(a))                                              \
     GENERIC_2(T, copysign, __builtin_elementwise_copysign(a, b))                                   \
-    GENERIC_2(T, fmin, __builtin_elementwise_minnum(a, b))                                         \
-    GENERIC_2(T, fmax, __builtin_elementwise_maxnum(a, b))                                         \
+    GENERIC_2(T, fmin, __builtin_elementwise_min(a, b))                                            \
+    GENERIC_2(T, fmax, __builtin_elementwise_max(a, b))                                            \
     GENERIC_3(T, fma, __builtin_elementwise_fma(a, b, c))                                          \
     VECTORIZE_SCALAR_SECOND(T, fmin, T)                                                            \
     VECTORIZE_SCALAR_SECOND(T, fmax, T)                                                            \

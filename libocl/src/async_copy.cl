@@ -31,3 +31,8 @@ EACH_TYPE(ALL_COPIES)
 BUILTIN void wait_group_events(int count, event_t *events) {
     __cruller_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
+
+// Clang before 22 declares the list as generic, even in a language that has no such space.
+BUILTIN void wait_group_events(int count, __attribute__((address_space(4))) event_t *events) {
+    wait_group_events(0, (private event_t *)0);
+}

@@ -5,8 +5,8 @@
 use std::env;
 use std::process::Command;
 
-const CANDIDATES: &[&str] = &["llvm-config-22", "llvm-config"];
-const MAJOR: &str = "22";
+const CANDIDATES: &[&str] = &["llvm-config-22", "llvm-config-19", "llvm-config"];
+const MAJORS: &[&str] = &["19", "22"];
 
 fn ask(llvm_config: &str, args: &[&str]) -> Option<String> {
     let output = Command::new(llvm_config).args(args).output().ok()?;
@@ -17,11 +17,13 @@ fn main() -> Result<(), String> {
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
     let chosen = env::var("LLVM_CONFIG").ok();
     let candidates = chosen.as_deref().map_or(CANDIDATES.to_vec(), |path| vec![path]);
-    let is_supported = |name: &&&str| {
-        ask(name, &["--version"]).is_some_and(|version| version.split('.').next() == Some(MAJOR))
+    let supported = |name| {
+        let version = ask(name, &["--version"])?;
+        Some(name).zip(MAJORS.iter().find(|&&major| version.split('.').next() == Some(major)))
     };
-    let llvm_config = candidates.iter().find(is_supported).ok_or_else(|| {
-        format!("none of {candidates:?} is LLVM {MAJOR}: install it, or set LLVM_CONFIG")
+    let (llvm_config, major) = candidates.iter().copied().find_map(supported).ok_or_else(|| {
+        let majors = MAJORS.join(" or ");
+        format!("none of {candidates:?} is LLVM {majors}: install one, or set LLVM_CONFIG")
     })?;
     let ask = |args: &[&str]| {
         ask(llvm_config, args).ok_or_else(|| format!("{llvm_config} {} failed", args.join(" ")))
@@ -34,6 +36,7 @@ fn main() -> Result<(), String> {
     }
     println!("cargo::metadata=includedir={}", ask(&["--includedir"])?);
     println!("cargo::metadata=libdir={libdir}");
-    println!("cargo::metadata=major={MAJOR}");
+    println!("cargo::metadata=major={major}");
+    println!("cargo::rustc-env=LLVM_MAJOR={major}");
     Ok(())
 }

@@ -4,7 +4,7 @@ use cruller_llvm::sys::LLVMLinkage::{LLVMInternalLinkage, LLVMWeakODRLinkage};
 use cruller_llvm::{Function, Module, Place};
 use rustc_hash::FxHashMap;
 
-use crate::import::MAKE_SAMPLER;
+use crate::import::{MAKE_SAMPLER, check_variable_sizes};
 use crate::{Failure, Settings, source_name};
 
 /// The most LLVM instructions that a kernel may have once every call is inlined.
@@ -23,6 +23,7 @@ pub fn run<'c>(
 ) -> Result<(), Failure> {
     hide_all_but_kernels(module);
     module.run_passes("globaldce", None).map_err(Failure::compiler)?;
+    check_variable_sizes(module).map_err(|why| Failure::program(format!("the program {why}")))?;
     crate::libocl::link(module, libocl)?;
     hide_all_but_kernels(module);
     // Code for registers of 32 bits, and for local and private addresses of that size.

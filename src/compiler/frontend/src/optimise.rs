@@ -8,7 +8,7 @@
 
 use cruller_ir::debug;
 use cruller_llvm::Module;
-use cruller_llvm::version::INSTCOMBINE;
+use cruller_llvm::version::{INSTCOMBINE, REMOVE_UNREACHABLE};
 
 use crate::cfg::Cfg;
 use crate::{Failure, facts, unroll};
@@ -85,7 +85,7 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
             // The importer takes two-way branches, natural loops, and values that leave them by
             // phis.
             "lower-switch",
-            "unreachableblockelim",
+            REMOVE_UNREACHABLE,
         ],
     )?;
     if any_kernel(module, |cfg| !cfg.is_reducible()) {

@@ -36,6 +36,7 @@ use self::memory::Address;
 pub use self::signature::required_group_size;
 pub use self::types::space_of;
 use self::variables::Variables;
+pub use self::variables::check_variable_sizes;
 use crate::cfg::Cfg;
 use crate::{Failure, Settings};
 

@@ -101,13 +101,27 @@ impl<'m> Variables<'m> {
             self.offsets.insert(pointer, (space, offset));
             total = total.max(offset + size);
         }
-        if total > MAX_BYTES {
-            return unsupported(format_args!(
-                "over {MAX_BYTES} bytes of private or local variables"
-            ));
-        }
-        Ok(total.next_multiple_of(4) as u32)
+        check_bytes(total).map(|()| total.next_multiple_of(4) as u32)
     }
+}
+
+fn check_bytes(bytes: u64) -> Result<()> {
+    if bytes > MAX_BYTES {
+        return unsupported(format_args!("over {MAX_BYTES} bytes of private or local variables"));
+    }
+    Ok(())
+}
+
+/// Refuses a variable that is too large by itself. This precedes LLVM's optimiser, which has 32-bit
+/// offsets in these spaces, and may take the size that wraps round for the true one.
+pub fn check_variable_sizes(module: &llvm::Module) -> Result<()> {
+    let layout = Layout::of(module);
+    let instructions = module.functions().flat_map(llvm::Function::instructions);
+    let private = instructions.filter(|inst| inst.is(LLVMAlloca)).map(llvm::Value::allocated_type);
+    let local = module.variables().filter(|&variable| space_of(variable) == Some(Space::Local));
+    private
+        .chain(local.map(llvm::Value::variable_type))
+        .try_for_each(|ty| check_bytes(layout.size(ty)))
 }
 
 /// What a kernel's instructions do with local and private pointers.

@@ -9,6 +9,8 @@ use llvm_sys::prelude::{LLVMContextRef, LLVMMemoryBufferRef, LLVMModuleRef};
 
 use crate::{Error, take_message};
 
+const IS_19: bool = matches!(env!("LLVM_MAJOR").as_bytes(), b"19");
+
 /// Reads assembly or bitcode, and frees `buffer`.
 ///
 /// # Safety
@@ -31,6 +33,9 @@ pub(crate) unsafe fn parse_ir(
 /// The pass that combines instructions. Named alone, it would treat work left over as a fatal
 /// error.
 pub const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
+
+/// A pass that removes unreachable blocks, and makes no `switch`. LLVM 19 has none for that alone.
+pub const REMOVE_UNREACHABLE: &str = if IS_19 { "sccp" } else { "unreachableblockelim" };
 
 /// The start of the name of the function that holds a kernel's body. Clang 22 makes the kernel
 /// itself a wrapper, so that other kernels can call the body. Clang 19 calls the kernel.
