@@ -41,6 +41,8 @@ pub struct Bench<'a> {
     /// An input and an output.
     buffers: [MemoryRef; 2],
     images: [MemoryRef; 2],
+    /// As the device lays out an application's images, in tiles perhaps.
+    layout: ImageLayout,
 }
 
 impl<'a> Bench<'a> {
@@ -50,17 +52,18 @@ impl<'a> Bench<'a> {
         executable: Executable,
         items: usize,
     ) -> driver::Result<Self> {
-        let size = items * size_of::<u32>();
         let allocate = |image: Option<&ImageLayout>| -> driver::Result<_> {
+            let size = image.map_or(items * size_of::<u32>(), |image| image.slice_pitch);
             Ok(MemoryRef { memory: device.allocate(size, image)?, offset: 0, size })
         };
-        let layout = layout(items, ChannelType::Unorm8);
+        let layout = device.image_layout(layout(items));
         Ok(Self {
             device,
             kernels: device.load(&Arc::new(executable), Compiler::shared())?,
             items,
             buffers: [allocate(None)?, allocate(None)?],
             images: [allocate(Some(&layout))?, allocate(Some(&layout))?],
+            layout,
         })
     }
 
@@ -78,8 +81,9 @@ impl<'a> Bench<'a> {
         let signature = &kernel.metadata().signature;
         let [(from, source), (to, target)] =
             [0, 1].map(|index| self.argument(index, signature.args[index].kind, check));
-        self.with_words(from, HostAccess::Write, |words| words.copy_from_slice(input))?;
-        self.with_words(to, HostAccess::Write, |words| words.fill(UNWRITTEN))?;
+        let write = |row, words: &mut [u32]| words.copy_from_slice(&input[row * ROW..][..ROW]);
+        self.with_rows(from, HostAccess::Write, write)?;
+        self.with_rows(to, HostAccess::Write, |_, words| words.fill(UNWRITTEN))?;
 
         let group = signature.required_group_size.map_or(GROUP, |size| size[0] as usize);
         let launch = Launch {
@@ -102,32 +106,41 @@ impl<'a> Bench<'a> {
                 shortage => Trouble::NotStarted(shortage),
             })?;
         }
-        Ok(self.with_words(to, HostAccess::Read, |words| words.to_vec())?)
+        let mut output = Vec::new();
+        self.with_rows(to, HostAccess::Read, |_, words| output.extend_from_slice(words))?;
+        Ok(output)
     }
 
     fn argument(&self, index: usize, kind: ArgKind, check: &Check) -> (&MemoryRef, ArgValue) {
         if let ArgKind::Image(_) = kind {
-            let (data, layout) = (&self.images[index], layout(self.items, check.channels));
+            let format = ImageFormat { ty: check.channels, ..self.layout.format };
+            let (data, layout) = (&self.images[index], ImageLayout { format, ..self.layout });
             (data, ArgValue::Image(ImageRef { data: data.clone(), layout }))
         } else {
             (&self.buffers[index], ArgValue::Buffer(Some(self.buffers[index].clone())))
         }
     }
 
-    fn with_words<T>(
+    /// Calls `body` with each [`ROW`] of the words in `memory`, in order.
+    fn with_rows(
         &self,
         memory: &MemoryRef,
         access: HostAccess,
-        body: impl FnOnce(&mut [u32]) -> T,
-    ) -> driver::Result<T> {
-        // SAFETY: the memory is aligned and has that many words, and no kernel is running.
-        memory
-            .access(access, |at| body(unsafe { slice::from_raw_parts_mut(at.cast(), self.items) }))
+        mut body: impl FnMut(usize, &mut [u32]),
+    ) -> driver::Result<()> {
+        let rows = self.items / ROW;
+        memory.access(access, |start| {
+            for row in 0..rows {
+                let at = start.wrapping_add(row * (memory.size / rows));
+                // SAFETY: the memory is that many aligned rows, and no kernel is running.
+                body(row, unsafe { slice::from_raw_parts_mut(at.cast(), ROW) });
+            }
+        })
     }
 }
 
-fn layout(items: usize, ty: ChannelType) -> ImageLayout {
-    let format = ImageFormat { order: ChannelOrder::Rgba, ty };
+fn layout(items: usize) -> ImageLayout {
+    let format = ImageFormat { order: ChannelOrder::Rgba, ty: ChannelType::Unorm8 };
     ImageLayout {
         dim: ImageDim::D2,
         format,
