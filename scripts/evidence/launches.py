@@ -1,5 +1,7 @@
 """The launches whose batches `scripts/batches` compares. Each checks its result."""
 
+from typing import Any
+
 import numpy as np
 import pyopencl as cl
 
@@ -56,7 +58,7 @@ def main() -> None:
     table, ones = (cl.Buffer(context, flags.COPY_HOST_PTR, hostbuf=it)
                    for it in (ids, np.ones(256, np.uint32)))
 
-    def expect(queue: cl.CommandQueue, expected: object) -> None:
+    def expect(queue: cl.CommandQueue, expected: Any) -> None:
         found = np.empty_like(ids)
         cl.enqueue_copy(queue, found, out)
         np.testing.assert_array_equal(found, expected)

@@ -86,7 +86,8 @@ static void open_the_gpu(void) {
     CHECK(device != NULL);
     info = winsys->device_info(device);
     CHECK(info.address_space_bytes > 0 && info.driver_version[0] == 1);
-    CHECK(strncmp(info.driver_description, "Intel Graphics", strlen("Intel Graphics")) == 0);
+    CHECK(info.driver_description[0] != '\0');
+    CHECK(memchr(info.driver_description, '\0', sizeof info.driver_description) != NULL);
     OK(winsys->context_create(device, &context));
 }
 

@@ -188,7 +188,8 @@ fn copies_kernels_and_maps_agree_on_where_texels_are() {
         #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
         kernel void mirror(read_only image3d_t from, write_only image3d_t to) {
             int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
-            write_imageui(to, at, read_imageui(from, get_image_dim(from) - (int4)(1, 1, 1, 0) - at));
+            int4 last = get_image_dim(from) - (int4)(1, 1, 1, 0);
+            write_imageui(to, at, read_imageui(from, last - at));
         }";
     let (kernel, buffer) = (cl.build(source, "").kernel("mirror"), cl.buffer(&numbers));
     let (queue, origin, region) = (cl.queue(), [0; 3], shape.region());

@@ -38,7 +38,7 @@ impl Compiler {
         self.cache.as_ref()
     }
 
-    /// The kernels called `name`, as they were compiled for a family of GPUs when Cruller was built.
+    /// The kernels called `name`, as Cruller's build compiled them for a family of GPUs.
     pub fn precompiled(&self, name: &str, family: &str) -> driver::Result<Executable> {
         let path = self.files().precompiled(name, family);
         let broken = |why: String| DriverError::Failed(format!("{}: {why}", path.display()));

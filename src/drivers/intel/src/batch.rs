@@ -3,10 +3,11 @@
 //! Both streams are built in ordinary memory and copied out at submission. One buffer serves as
 //! the surface and the dynamic state heap, and takes what the GPU reports back.
 //!
-//! An address is written as [`Place::address`](crate::connection::Place::address), and its field is named as a [`Pointer`]. Where
-//! buffers are not pinned that makes a relocation, by which the kernel adds the buffer's address to
-//! the dword. It leaves the fields in the dword's low bits as they are, since buffers start on
-//! pages. Address 0 stays free: i915 keeps it for itself, or finds the firmware's frame buffer there.
+//! An address is written as `Place::address` gives it, and its field is named as a [`Pointer`].
+//! Where buffers are not pinned that makes a relocation, by which the kernel adds the buffer's
+//! address to the dword. It leaves the fields in the dword's low bits as they are, since buffers
+//! start on pages. Address 0 stays free: i915 keeps it for itself, or finds the firmware's frame
+//! buffer there.
 //!
 //! Before Gen8 the kernel ignores a batch's writes to registers unless it approves of all its
 //! commands. So a batch never chains to another, never uses the global GTT, and states its length.

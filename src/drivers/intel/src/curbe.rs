@@ -1,6 +1,6 @@
 //! The constants that a group's threads start with: the kernel's parameters, then the local ids of
-//! the thread. From Gen8 the threads share one copy of the parameters. Haswell could too, but Beignet
-//! never has it do so.
+//! the thread. From Gen8 the threads share one copy of the parameters. Haswell could too, but
+//! Beignet never has it do so.
 
 use cruller_binary::gen_code::GenCode;
 use cruller_hw::eu::Grf;

@@ -1,8 +1,8 @@
 //! The kinds of `PIPE_CONTROL`.
 //!
 //! Every one stalls the command streamer. Broadwell asks for that in GPGPU mode, Gen9 for a texture
-//! invalidation, and Ivy Bridge in every fourth. None both flushes and invalidates for its effect:
-//! the invalidation would come first, and could refill a cache with what the flush has yet to write.
+//! invalidation, and Ivy Bridge in every fourth. A flush and an invalidation take two: within one,
+//! the invalidation comes first, and a cache could refill with what the flush has yet to replace.
 
 use cruller_hw::Generation;
 use cruller_hw::cmd::{PipeControl, PostSync};

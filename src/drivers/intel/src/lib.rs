@@ -1,9 +1,9 @@
 //! The Intel GPU device: state, CURBE and dispatch.
 //!
-//! Buffers are soft-pinned where contexts have their own addresses, and otherwise relocated. Kernels
-//! reach them by address or through a surface. A queue has a hardware context of its own, and each
-//! batch programs all the state that it needs, so that a reset of the GPU loses nothing but the
-//! batch.
+//! Buffers are soft-pinned where contexts have their own addresses, and otherwise relocated.
+//! Kernels reach them by address or through a surface. A queue has a hardware context of its own,
+//! and each batch programs all the state that it needs, so that a reset of the GPU loses nothing
+//! but the batch.
 
 mod batch;
 mod caps;

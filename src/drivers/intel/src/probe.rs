@@ -68,7 +68,8 @@ fn check_kernel(path: &str, platform: &Platform, info: &DeviceInfo) -> Result<()
         if info.command_parser_version < COMMAND_PARSER_VERSION {
             return Err(diagnosis(
                 format!("The kernel does not let {path} set up local memory."),
-                "Use Linux 4.4 or later, and do not set i915.enable_cmd_parser or i915.enable_ppgtt.",
+                "Use Linux 4.4 or later, and do not set i915.enable_cmd_parser or \
+                 i915.enable_ppgtt.",
             ));
         }
     } else if !info.has_softpin || info.address_space_bytes <= 1 << (bits - 1) {

@@ -162,7 +162,7 @@ pub fn image(
         ImageDim::D1 | ImageDim::D1Array | ImageDim::D2 | ImageDim::D2Array => SurfaceType::D2,
         ImageDim::D3 => SurfaceType::D3,
     };
-    // Before Gen9 a 1D surface has rows like any other, and the hardware works out where slices are.
+    // Before Gen9 a 1D surface has rows like any other, and slices are where they first fit.
     let is_gen9 = part.generation() == Generation::Gen9;
     let packed_pitch =
         layout.row_pitch * layout.height.next_multiple_of(vertical_alignment(part).1);

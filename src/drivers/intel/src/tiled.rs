@@ -1,7 +1,7 @@
 //! Images in tiles, which keep the texels that the sampler wants together in few cache lines.
 //!
-//! The GPU cannot snoop a tiled surface, so such an image is a buffer of the kernel's. The host sees
-//! it through the aperture, where it looks linear. Writing there is quick and reading is slow.
+//! The GPU cannot snoop a tiled surface, so such an image is a buffer of the kernel's. The host
+//! sees it through the aperture, where it looks linear. Writing there is quick and reading is slow.
 
 use std::ptr::NonNull;
 use std::sync::Arc;
