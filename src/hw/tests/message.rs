@@ -193,7 +193,10 @@ fn whatever_decodes_can_be_encoded() {
     {
         for bits in (0..1 << 11).flat_map(|function| [7, 254, 255].map(|it| function << 8 | it)) {
             if let Ok(descriptor) = MessageDescriptor::decode(generation, sfid, bits) {
-                assert_eq!(descriptor.encode(generation).map(|(sfid, _)| sfid), Ok(sfid));
+                // Haswell takes media blocks at two ports, and they are encoded for the newer.
+                let is_block = matches!(descriptor.message, Message::MediaBlock { .. });
+                let port = if generation == Gen75 && is_block { DataPort1 } else { sfid };
+                assert_eq!(descriptor.encode(generation).map(|(sfid, _)| sfid), Ok(port));
             }
         }
     }
