@@ -60,9 +60,13 @@ class Proof:
         where = {form: [it for it in PARTS if form in intel[it]] for form in sorted(cruller[part])}
 
         def nearest(form: str, parts: list[str]) -> Evidence:
-            holds = [part in parts, without_signs(form) in signless,
-                     siblings.intersection(parts), parts]
-            return next((kind for kind, it in zip(Evidence, holds) if it), Evidence.NONE)
+            if part in parts:
+                return Evidence.PART
+            if without_signs(form) in signless:
+                return Evidence.SIGN
+            if siblings.intersection(parts):
+                return Evidence.GENERATION
+            return Evidence.OTHER if parts else Evidence.NONE
 
         return cls(part, {form: nearest(form, parts) for form, parts in where.items()}, where)
 

@@ -30,12 +30,14 @@ def inputs(name: str) -> Any:
 
 def source(probe: Probe, extensions: list[str], attribute: str) -> str:
     """Each result has a row of its own, with room for the widest type."""
+    count = probe.local_bytes // DTYPES[probe.type].itemsize
     lines = [f"#pragma OPENCL EXTENSION {extension} : enable" for extension in extensions]
     lines += [FUNCTIONS, attribute,
               "kernel void probe(global T *x, global T *y, global ulong *out,"
               " global T *left, global T *right, T u, T v) {"
               .replace("T ", f"{probe.type} "),
-              f"local {probe.type} tile[{4 * ITEMS}];", "uint i = get_global_id(0);"]
+              f"local {probe.type} pool[{count}], *tile = pool + {count - 4 * ITEMS};",
+              "uint i = get_global_id(0);"]
     for index, (a, b) in enumerate(OPERANDS):
         lines.append(f"{{ {probe.type} a = {a}, b = {b};")
         for row, it in enumerate(probe.expressions, index * len(probe.expressions)):
@@ -65,7 +67,8 @@ def run(cl: Any, queue: Any, probe: Probe, attribute: str) -> str:
     results = np.zeros((len(OPERANDS), len(probe.expressions), ITEMS), np.uint64)
     buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=it) for it in (x, y, results)]
     buffers += [cl.Buffer(context, 0, 4 * x.nbytes) for _ in ("left", "right")]
-    program = cl.Program(context, source(probe, extensions, attribute)).build()
+    options = "-cl-std=CL2.0" if probe.prefers_2_0 and " C 2." in device.opencl_c_version else ""
+    program = cl.Program(context, source(probe, extensions, attribute)).build(options)
     program.probe(queue, (ITEMS,), (ITEMS,), *buffers, x[0], y[0])
     cl.enqueue_copy(queue, results, buffers[2])
 

@@ -54,6 +54,10 @@ class Probe:
 
     type: str
     expressions: list[Expression]
+    # The kernel's local memory. `tile` is the end of it.
+    local_bytes: int = 4096
+    # Whether it is OpenCL C 2.0 where the device has that, for which Beignet has 64-bit pointers.
+    prefers_2_0: bool = False
 
 
 def bits_of(name: str) -> int:
@@ -186,7 +190,10 @@ def memory(name: str, array: str) -> Probe:
     if name == "uint":
         add = through_memory(store, f"atomic_add({array} + i, b)")
         table[through_memory(add, f"{array}[i]")] = operator.add
-    return Probe(name, typed(name, table) + [vector(size) for size in (2, 3, 4)])
+    # Beignet keeps a few bytes for itself.
+    local_bytes = ({"uchar": 8, "ushort": 16, "float": 32, "uint": 64}[name] << 10) - 64
+    return Probe(name, typed(name, table) + [vector(size) for size in (2, 3, 4)], local_bytes,
+                 prefers_2_0=array == ARRAYS["either"])
 
 
 def hoard(a: int, b: int) -> int:
