@@ -44,7 +44,8 @@ class Piglit(Suite):
         return Test(name, [str(self.root / "bin" / program), *map(str, arguments)], group)
 
     def judge(self, test: Test, output: str) -> Verdict:
-        status, subtests = Status.FAIL, {}
+        status = Status.FAIL
+        subtests: dict[str, Status] = {}
         for line in output.splitlines():
             try:
                 report = json.loads(line.removeprefix(REPORT)) if line.startswith(REPORT) else {}
