@@ -9,12 +9,13 @@ use super::checks::Check;
 use crate::Compiler;
 use crate::driver::{
     self, ArgValue, DriverError, HostAccess, ImageLayout, ImageRef, Launch, MemoryRef, NdRange,
+    Transfer, Window,
 };
 
 /// The work-items in a group, unless the kernel requires another number.
 pub const GROUP: usize = 64;
-/// The texels in a row of an image.
-pub const ROW: usize = 64;
+/// The texels in a row of an image. A row needs no padding, so a driver may tile the image.
+pub const ROW: usize = 128;
 /// What each word of the output holds before a kernel runs.
 pub const UNWRITTEN: u32 = 0xA5C3_7E19;
 
@@ -100,6 +101,16 @@ impl<'a> Bench<'a> {
         };
         let mut queue = self.device.create_queue(false)?;
         queue.launch(&launch)?;
+        // An application reads an image through the driver's own copy, where there is one.
+        let window = |data: &MemoryRef| Window {
+            data: data.clone(),
+            row_pitch: 4 * ROW,
+            slice_pitch: data.size,
+        };
+        let extent = [4 * ROW, self.items / ROW, 1];
+        let copy = Transfer::Copy { from: window(to), to: window(&self.buffers[1]), extent };
+        let is_image = matches!(signature.args[1].kind, ArgKind::Image(_));
+        let to = if is_image && queue.transfer(&copy)?.is_some() { &self.buffers[1] } else { to };
         if let Some(fence) = queue.flush()? {
             fence.wait().map_err(|error| match error {
                 DriverError::Failed(_) => Trouble::Unfinished(error),

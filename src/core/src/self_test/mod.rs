@@ -17,7 +17,7 @@ pub use verdict::Verdict;
 use crate::Compiler;
 use crate::driver::{self, Caps, DriverError, Hardware};
 
-const SHORT_ITEMS: usize = 256;
+const SHORT_ITEMS: usize = 512;
 /// Enough to occupy every thread of the largest GPU.
 const FULL_ITEMS: usize = 8192;
 const FULL_SOURCE: &str = concat!(include_str!("short.cl"), include_str!("full.cl"));

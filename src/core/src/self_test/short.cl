@@ -4,8 +4,8 @@
 #define WORDS global const uint *in, global uint *out
 #define ID ((uint)get_global_id(0))
 
-// An image holds the same words as a buffer would, 64 in a row.
-#define TEXEL ((int2)(ID % 64, ID / 64))
+// An image holds the same words as a buffer would, 128 in a row.
+#define TEXEL ((int2)(ID % 128, ID / 128))
 
 kernel void integers(WORDS) {
     uint a = in[ID], b = in[ID ^ 1];
