@@ -46,7 +46,8 @@ def overloads(clang: list[str]) -> list[tuple[str, str]]:
             "-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=name_everything", "-"]
     tree = output(clang + dump, f"void name_everything(void) {{\n{calls}}}", check=False)
     # Clang offers two overloads for 64-bit atomics even where a kernel cannot name their type.
-    return sorted({f for f in functions_in(json.loads(tree)) if "__ptrdiff_t" not in f[1]})
+    wide = re.compile(r"__ptrdiff_t|_Atomic\(unsigned long\)")
+    return sorted({f for f in functions_in(json.loads(tree)) if not wide.search(f[1])})
 
 
 def caller(index: int, name: str, signature: str) -> str:
@@ -54,6 +55,8 @@ def caller(index: int, name: str, signature: str) -> str:
     vector = r"(\w+)((?: const| __\w+)* \*)? __attribute__\(\(ext_vector_type\((\d+)\)\)\)"
     signature = re.sub(vector, r"\1\3\2", signature).replace("unsigned ", "u")
     signature = re.sub(r"_Atomic\((\w+)\)", r"atomic_\1", signature).replace("__size_t", "size_t")
+    # Clang 19 declares `wait_group_events` with a space that a kernel cannot name.
+    signature = signature.replace("__generic event_t", "event_t")
     inside = signature[signature.index("(") + 1:].split(") __attribute__")[0].removesuffix(")")
     types = [t for t in inside.split(", ") if t not in ("", "void")]
     parameters = ", ".join(f"{t} p{i}" for i, t in enumerate(types))
