@@ -18,7 +18,7 @@ const MAX_GLOBAL_BYTES_32: u64 = 3 << 29;
 pub fn of(part: &Part, clock_mhz: u32) -> Caps {
     let (model, system) = (&part.model, rustix::system::sysinfo());
     // The GPU's pages cannot be swapped while it runs, so the host keeps half.
-    let global_bytes = system.totalram as u64 * u64::from(system.mem_unit) / 2;
+    let global_bytes = system.totalram * u64::from(system.mem_unit) / 2;
     let is_wide = model.platform.address_bits > 32;
     let global_bytes =
         global_bytes.min(if is_wide { 4 * MAX_ALLOC_BYTES } else { MAX_GLOBAL_BYTES_32 });
