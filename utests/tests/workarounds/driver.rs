@@ -11,6 +11,11 @@ pub const CASES: &[Case] = &[
     Case::new(FLUSH_BEFORE_BASE_ADDRESSES, change_programs).failing_with(&["STATE_BASE_ADDRESS"]),
     Case::new(FLUSH_BEFORE_L3_CHANGE, start_using_slm).failing_with(&["MI_LOAD_REGISTER_IMM"]),
     Case::new(RESERVE_L3_FOR_SLM, start_using_slm),
+    Case::new(CLEAR_SLM, start_using_slm).judged_by(|lines| {
+        let commands: Vec<_> = commands(lines).collect();
+        let mut changes = commands.windows(2).filter(|it| it[1].contains("=0x7034")).peekable();
+        changes.peek().is_some() && changes.all(|it| it[0].contains("protected_memory_disable"))
+    }),
     Case::new(RESTORE_L3, start_using_slm).judged_by(ends_without_slm),
     Case::new(INVALIDATE_BEFORE_SAMPLING, sample_what_was_written),
     Case::new(FLUSH_WITH_EVERY_STALL, launch_twice).failing_with(&["PIPE_CONTROL"]),

@@ -36,6 +36,11 @@ pub fn invalidate(batch: &mut Batch) {
     });
 }
 
+/// A flush of the data cache that also clears shared local memory, on Broadwell.
+pub fn clear_slm(batch: &mut Batch) {
+    batch.emit(&PipeControl { dc_flush: true, protected_memory_disable: true, ..stalling(batch) });
+}
+
 /// Waits for all walkers, and then writes 8 bytes at `offset` in the state heap.
 pub fn post_sync(batch: &mut Batch, operation: PostSync, offset: usize, immediate_data: u64) {
     let heap = batch.state_heap();

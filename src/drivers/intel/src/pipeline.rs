@@ -222,6 +222,9 @@ impl Encoder {
             self.invalidate();
             // This waits for the invalidation.
             self.flush();
+            if self.part.needs(wa::CLEAR_SLM) {
+                flush::clear_slm(&mut self.batch);
+            }
         }
     }
 

@@ -18,6 +18,11 @@ workarounds! {
     RESERVE_L3_FOR_SLM on [IVB, BYT, HSW, BDW, CHV, SKL, BXT, KBL, GLK, CFL],
         "Ivy Bridge PRM vol. 1 part 7; Broadwell PRM vol. 15, Shared Local Memory";
 
+    /// The last flush before the L3's partitions change has Protected Memory Disable set, which
+    /// clears shared local memory.
+    CLEAR_SLM on [BDW],
+        "Intel's runtime, setClearSlmWorkAroundParameter";
+
     /// A new context may inherit the last one's L3, so a batch ends without shared local memory
     /// and, on Haswell, with atomics out of the L3 as i915 left them.
     RESTORE_L3 on [IVB, BYT, HSW],
