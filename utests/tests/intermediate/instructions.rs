@@ -48,7 +48,8 @@ fn remainders_take_the_sign_of_either_operand() {
 #[test]
 fn extended_arithmetic_gives_both_halves() {
     let unsigned = |n: i32| i64::from(n.cast_unsigned());
-    let cases: [(&str, &dyn Fn(i32, i32) -> i64); 4] = [
+    type Whole<'a> = &'a dyn Fn(i32, i32) -> i64;
+    let cases: [(&str, Whole); 4] = [
         ("IAddCarry", &|x, y| unsigned(x) + unsigned(y)),
         ("ISubBorrow", &|x, y| (unsigned(x) - unsigned(y)) & 0x1_ffff_ffff),
         ("UMulExtended", &|x, y| unsigned(x).wrapping_mul(unsigned(y))),
