@@ -65,7 +65,8 @@ impl Dispatch<'_> {
             .map(|(start, end)| end.saturating_sub(start).into())
     }
 
-    fn groups(&self) -> u64 {
+    /// The number of its groups.
+    pub fn groups(&self) -> u64 {
         self.extent().into_iter().fold(1, u64::saturating_mul).min(u64::MAX / 2)
     }
 

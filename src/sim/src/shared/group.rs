@@ -15,6 +15,7 @@ fn barrier_id_bits(config: &Config) -> u32 {
     if config.device.generation() == Generation::Gen9 { 0x8F00_0000 } else { 0x0F00_0000 }
 }
 
+const FIFTH_ID_BIT: u32 = 1 << 31;
 const BARRIER_CYCLES: u32 = 20;
 
 /// What the threads of a group share.
@@ -68,10 +69,12 @@ impl Call<'_, '_> {
         if !self.ports.dispatch.descriptor.barrier_enable {
             return Err(Fault::hang("the interface descriptor does not enable a barrier"));
         }
-        if control & barrier_id_bits(self.ports.dispatch.config) != self.group.barrier_id {
-            return Err(Fault::hang(
-                "the barrier's id is not bits 27:24 of r0.2, with bit 31 on Gen9",
-            ));
+        const WRONG_ID: &str = "the barrier's id is not bits 27:24 of r0.2, with bit 31 on Gen9";
+        match (control & barrier_id_bits(self.ports.dispatch.config)) ^ self.group.barrier_id {
+            0 => {}
+            // Hardware would not have set the bit, so the mistake shows but does no harm.
+            FIFTH_ID_BIT if self.ports.dispatch.groups() <= 16 => self.broke(WRONG_ID),
+            _ => return Err(Fault::hang(WRONG_ID)),
         }
         if control & COUNT_ENABLE != 0 {
             return Err(Fault::unsupported("a barrier message that sets the thread count"));

@@ -74,7 +74,12 @@ fn trap_07_the_barrier_id_has_a_fifth_bit_on_gen9() {
         let is_gen9 = model(gpu).generation() == Generation::Gen9;
         let (right, wrong) = if is_gen9 { (0x8F00_0000, 0x0F00_0000) } else { (0x0F00_0000, 0) };
         assert_eq!(launch(gpu, right).data()[0], 7);
-        launch(gpu, wrong).assert_caught("hang: the barrier's id", "send");
+        let mut wrong = launch(gpu, wrong);
+        if is_gen9 {
+            wrong.assert_caught("broken rule: the barrier's id", "send");
+            wrong.walker.dimension_x = 17;
+        }
+        wrong.assert_caught("hang: the barrier's id", "send");
     }
 }
 
