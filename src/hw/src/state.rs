@@ -52,6 +52,17 @@ layout! {
         surface_state_pointer: u32 = dw 0, aligned 31:6 [before Gen8: dw 0, aligned 31:5],
     }
 
+    pub struct MediaSurfaceState "MEDIA_SURFACE_STATE": 0 dwords [Gen7: 3] {
+        base_address: u64 = dw 0, bits 31:0,
+        picture_structure: u8 = dw 1, bits 3:2,
+        width: u32 = dw 1, count 17:4,
+        height: u32 = dw 1, count 31:18,
+        tiling: Tiling = dw 2, bits 1:0,
+        pitch: u32 = dw 2, count 20:3,
+        mocs: u8 = dw 2, bits 25:22,
+        format: u8 = dw 2, bits 31:28,
+    }
+
     pub struct SurfaceState "RENDER_SURFACE_STATE": 16 dwords [Gen7 | Gen75: 8] {
         cube_face_enables: u8 = dw 0, bits 5:0,
         media_boundary_pixel_mode: u8 = dw 0, bits 7:6,

@@ -29,6 +29,12 @@ impl MessageDescriptor {
                 Some(Message::RenderFence { commit: CONTROL.get(descriptor) >> 5 != 0 })
             }
             Sfid::Sampler => sample(descriptor),
+            Sfid::MotionEstimation
+                if is_gen7 && MOTION_MODE.get(descriptor) == MOTION_INTER_SEARCH =>
+            {
+                let [source, path] = [SURFACE, MOTION_PATH].map(|it| it.get_byte(descriptor));
+                Some(Message::MotionSearch { source, path })
+            }
             Sfid::Gateway if GATEWAY_FUNCTION.get(descriptor) == GATEWAY_BARRIER => {
                 Some(Message::Barrier)
             }

@@ -120,6 +120,10 @@ fn function(generation: Generation, message: Message) -> Option<(Sfid, u128)> {
                 | SAMPLER_HALF_RETURN.place(half_return);
             Some((Sfid::Sampler, function))
         }
+        Message::MotionSearch { source, path } => {
+            let mode = MOTION_MODE.place(MOTION_INTER_SEARCH);
+            Some((Sfid::MotionEstimation, mode | MOTION_PATH.place(path) | SURFACE.place(source)))
+        }
         Message::Barrier => {
             // Beignet and Mesa ask for a notification. NEO, from Gen8 on, gets one without.
             let notify = GATEWAY_NOTIFY.place(generation < Generation::Gen8);

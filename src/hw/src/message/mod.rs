@@ -67,6 +67,13 @@ pub enum Message {
     Ld4x2 { surface: Surface },
     /// Invalidates the sampler's cache, and answers with one register (from Gen8).
     SamplerCacheFlush,
+    /// Ivy Bridge's search for a block of one picture in another, with no intra search.
+    MotionSearch {
+        /// The binding table index of the source picture. The reference picture is the next.
+        source: u8,
+        /// Which of the search paths at the sampler state pointer it follows.
+        path: u8,
+    },
     /// Tells the gateway that the thread has reached its group's barrier.
     Barrier,
     /// Gives the thread's resources back to the thread spawner.
@@ -303,6 +310,10 @@ const SCRATCH_WRITE: Field = bit(17);
 const SCRATCH_DWORD_MODE: Field = bit(16);
 const SCRATCH_SIZE: Field = bits(13, 12);
 const SCRATCH_OFFSET: Field = bits(11, 0);
+const MOTION_PATH: Field = bits(10, 8);
+/// The kind of search, the table of costs, and whether records are streamed.
+const MOTION_MODE: Field = bits(18, 11);
+const MOTION_INTER_SEARCH: u32 = 1 << 2;
 const GATEWAY_FUNCTION: Field = bits(2, 0);
 const GATEWAY_BARRIER: u32 = 4;
 const GATEWAY_NOTIFY: Field = bits(16, 15);

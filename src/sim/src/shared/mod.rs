@@ -8,6 +8,7 @@ mod geometry;
 mod group;
 mod image;
 mod media;
+mod motion;
 mod request;
 mod sampler;
 mod sampler_state;
@@ -150,6 +151,7 @@ impl Call<'_, '_> {
             Message::SamplerCacheFlush => Ok(MessageCost { issue: 0, latency: SAMPLER_LATENCY }),
             Message::Fence { .. } => Ok(self.data_fence()),
             Message::RenderFence { .. } => Ok(self.render_fence()),
+            Message::MotionSearch { source, path } => self.motion_search(source, path),
             Message::Barrier => self.barrier(),
             _ => Err(Fault::illegal("a message to the thread spawner must end the thread")),
         }

@@ -133,6 +133,7 @@ fn lengths(message: Message) -> (Range<usize>, Range<usize>) {
         Message::MediaBlock { .. } => (0..9, 0..9),
         Message::Sample { simd, .. } => (registers_for(simd, 4)..12, 1..9),
         Message::Ld4x2 { .. } => (1..5, 1..5),
+        Message::MotionSearch { .. } => (exactly(4), exactly(6)),
         Message::SamplerCacheFlush => (0..2, 0..2),
         Message::Fence { commit, .. } | Message::RenderFence { commit } => {
             (0..2, exactly(commit.into()))
@@ -170,7 +171,10 @@ impl Request {
         }
         let needs_header = matches!(
             message,
-            Message::OwordBlock { .. } | Message::Scratch { .. } | Message::MediaBlock { .. }
+            Message::OwordBlock { .. }
+                | Message::Scratch { .. }
+                | Message::MediaBlock { .. }
+                | Message::MotionSearch { .. }
         );
         if needs_header && !header || message_length == 0 {
             return Err(Fault::illegal("this message needs a header"));

@@ -1,9 +1,9 @@
 //! From a message's addresses to host memory.
 
-use cruller_hw::Generation;
 use cruller_hw::format::SurfaceFormat;
 use cruller_hw::message::{Direction, Message, Space, Surface};
 use cruller_hw::state::{BindingTableEntry, ScratchSize, SlmSize, SurfaceState, SurfaceType};
+use cruller_hw::{Generation, Layout};
 
 use super::image::Image;
 use super::request::lacks_byte_access;
@@ -67,6 +67,14 @@ pub fn has_unreachable_memory(dispatch: &Dispatch<'_>) -> bool {
     dispatch.space.generation() == Generation::Gen8 || lacks_slm(dispatch)
 }
 
+/// The state that entry `index` of the binding table leads to.
+pub fn surface_state<T: Layout>(dispatch: &Dispatch<'_>, index: usize) -> Result<T, Fault> {
+    let (space, base) = (dispatch.space, dispatch.heaps.surface);
+    let entry = u64::from(dispatch.descriptor.binding_table_pointer) + 4 * index as u64;
+    let entry: BindingTableEntry = space.read_state(base + entry, "the binding table")?;
+    space.read_state(base + u64::from(entry.surface_state_pointer), "the surface state")
+}
+
 impl Call<'_, '_> {
     #[inline(always)]
     fn binding(&mut self, index: u8) -> Result<&Binding, Fault> {
@@ -80,11 +88,7 @@ impl Call<'_, '_> {
     #[cold]
     fn bind(&mut self, index: usize) -> Result<(), Fault> {
         let dispatch = self.ports.dispatch;
-        let (space, base) = (dispatch.space, dispatch.heaps.surface);
-        let entry = u64::from(dispatch.descriptor.binding_table_pointer) + 4 * index as u64;
-        let entry: BindingTableEntry = space.read_state(base + entry, "the binding table")?;
-        let address = base + u64::from(entry.surface_state_pointer);
-        let state: SurfaceState = space.read_state(address, "the surface state")?;
+        let state: SurfaceState = surface_state(dispatch, index)?;
         dispatch.config.report.coverage.state(&state);
         dispatch.config.report.trace(Trace::Batches, format_args!("surface {index}: {state}"));
         let is_raw = state.format == SurfaceFormat::Raw;

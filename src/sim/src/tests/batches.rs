@@ -50,7 +50,7 @@ fn a_barrier_waits_for_every_thread() {
 
 #[test]
 fn a_barrier_that_cannot_complete_is_a_hang() {
-    in_groups_of_four(Launch::new(&barrier(0x0F00_0000))).assert_finds("hang: the barrier's id");
+    in_groups_of_four(Launch::new(&barrier(0x8000_0000))).assert_finds("hang: the barrier's id");
     Launch { lenient: true, ..in_groups_of_four(Launch::new(&barrier(0x0F00_0000))) }.data();
     Launch::new(&barrier(0x8F00_0000)).assert_finds("does not enable a barrier");
     let mut launch = in_groups_of_four(Launch::new(&barrier(0x8F00_0000)));

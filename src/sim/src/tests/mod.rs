@@ -8,6 +8,7 @@ mod data_port;
 mod eu_traps;
 mod instructions;
 mod kernel_driver;
+mod motion;
 mod older_parts;
 mod on_demand;
 mod sampler;
