@@ -261,7 +261,7 @@ query!(clGetImageInfo(name: cl_image_info) => image_info);
 
 fn image_info(image: cl_mem, name: cl_image_info, info: Info) -> Result<()> {
     let image = Handle::<Mem>::get(image)?;
-    let (layout, pitches) = (image.layout()?, image.core.mapped_pitches());
+    let (layout, pitches) = (image.layout()?, image.core.nominal_pitches());
     let when = |present: bool, value: usize| if present { value } else { 0 };
     match name {
         sys::CL_IMAGE_FORMAT => info.value::<cl_image_format>(raw_format(layout.format)),

@@ -71,6 +71,8 @@ pub struct MemObject {
     size: usize,
     image: Option<ImageLayout>,
     mirror: Option<Mapped>,
+    /// The pitches that the application stated for an image, if it did.
+    stated: Option<Pitches>,
 }
 
 impl MemObject {
@@ -154,7 +156,7 @@ impl MemObject {
         // SAFETY: the memory outlives the object, and commands keep the object.
         let views = share(context, unsafe { HostMemory::borrow(host.address, size) });
         let views = views.inspect_err(|error| log::debug!("host memory is mirrored: {error}"));
-        Some(Self::new(context, views.ok()?, size, image))
+        Some(Self { stated: Some(host.pitches), ..Self::new(context, views.ok()?, size, image) })
     }
 
     unsafe fn allocate(
@@ -174,6 +176,7 @@ impl MemObject {
             let from = unsafe { place(region, host.pitches)?.host_window(host.address) };
             let to = object.window(device, &place(region, object.pitches())?);
             host_transfer::run(&Transfer::Copy { from, to, extent: region.extent }, device)?;
+            object.stated = Some(host.pitches);
         }
         if let Contents::Use(host) = contents {
             object.mirror = Some(host);
@@ -197,6 +200,7 @@ impl MemObject {
             size,
             image,
             mirror: None,
+            stated: None,
         }
     }
 
@@ -217,6 +221,7 @@ impl MemObject {
         let mut view = Self { image: Some(layout), ..self.sub_buffer(0, size) };
         let pitches = if self.image.is_some() { self.mapped_pitches() } else { view.pitches() };
         view.mirror = view.mirror.map(|mirror| Mapped { pitches, ..mirror });
+        view.stated = if self.image.is_some() { self.stated } else { Some(pitches) };
         view
     }
 
@@ -245,6 +250,13 @@ impl MemObject {
     /// The pitches that a mapping has.
     pub fn mapped_pitches(&self) -> Pitches {
         self.mirror.map_or(self.pitches(), |mirror| mirror.pitches)
+    }
+
+    /// The pitches that an image's queries report: those that it was made with, and otherwise
+    /// those of packed texels, whatever padding a device adds.
+    pub fn nominal_pitches(&self) -> Pitches {
+        let [row, rows, _] = self.whole().extent;
+        self.stated.unwrap_or(Pitches { row, slice: row * rows })
     }
 
     fn whole(&self) -> Region {

@@ -2,7 +2,7 @@
 
 use std::ptr::{null, null_mut};
 
-use cruller_utests::raw::{Owned, check, create, try_create};
+use cruller_utests::raw::{Owned, check, create, try_create, value};
 use cruller_utests::{Session, Shape, sys};
 
 use crate::{counting, own_mem, unmap};
@@ -206,5 +206,24 @@ fn the_required_formats_are_listed() {
         .chain(sys::CL_SIGNED_INT8..=sys::CL_FLOAT);
     for format in types.map(|ty| [sys::CL_RGBA, ty]).chain([[sys::CL_BGRA, sys::CL_UNORM_INT8]]) {
         assert!(formats[..count as usize].contains(&format), "{format:x?}");
+    }
+}
+
+#[test]
+fn the_reported_pitches_are_the_applications_and_not_the_devices() {
+    let (cl, mut host) = (Session::new(), [0u8; 100]);
+    for (flags, given, expected) in [
+        (0, [0, 0], [7, 21]),
+        (sys::CL_MEM_COPY_HOST_PTR, [10, 40], [10, 40]),
+        (sys::CL_MEM_USE_HOST_PTR, [10, 0], [10, 30]),
+    ] {
+        let mut desc = Shape::D3(7, 3, 2).descriptor();
+        [desc.image_row_pitch, desc.image_slice_pitch] = given;
+        let host = if flags == 0 { null_mut() } else { host.as_mut_ptr() };
+        let image = try_image(&cl, flags, BYTES, desc, host).unwrap();
+        let pitch = |name| -> usize {
+            value(|n, p, size| unsafe { sys::clGetImageInfo(image.raw(), name, n, p, size) })
+        };
+        assert_eq!([sys::CL_IMAGE_ROW_PITCH, sys::CL_IMAGE_SLICE_PITCH].map(pitch), expected);
     }
 }
