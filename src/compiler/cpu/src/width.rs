@@ -43,7 +43,9 @@ pub fn best(func: &Function, plan: &Plan) -> Vectorised {
         let saves_gathers = narrower.profile.cost() < 0.8 * best.profile.cost();
         // Where single accesses dominate, more lanes only add streams for the caches to keep apart.
         let is_streaming = narrower.profile.crosses_rows || lanes >= 16 && plan.is_fused;
-        if saves_gathers || is_streaming && narrower.profile.is_mostly_by_lane() {
+        // The taps of a filter each fill several registers, and the wider code spills them.
+        let spills_taps = lanes >= native && narrower.profile.block_loads >= 4;
+        if saves_gathers || spills_taps || is_streaming && narrower.profile.is_mostly_by_lane() {
             best = narrower;
         }
     }

@@ -23,7 +23,7 @@ const PREFETCH_DISTANCE: i64 = 128;
 /// The plain vector accesses that take as long as one through a window.
 const WINDOW_COST: f64 = 6.0;
 /// How many instructions back an index is searched for a load.
-const LOOK_BACK: u32 = 12;
+const LOOK_BACK: u32 = 64;
 
 impl Emitter<'_> {
     /// Whether the target has masked accesses to elements of type `ty`.
@@ -45,6 +45,7 @@ impl Emitter<'_> {
                 return self.load_by_window(&address, indices, row);
             }
             self.note_by_lane(&address, row.pieces());
+            self.profile.block_loads += u32::from(row.has_blocks());
             return self.gather(&address, indices, row);
         };
         let first = self.first_row(&address, row, index);

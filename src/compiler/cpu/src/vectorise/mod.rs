@@ -62,6 +62,8 @@ pub struct Profile {
     pub lane_accesses: f64,
     /// Those of them in loops that lanes leave at different times.
     pub divergent_lane_accesses: f64,
+    /// The loads among them, each counted once, in which a lane takes a whole block.
+    pub block_loads: u32,
     /// Whether some of them walk across the rows of an array in global memory.
     pub crosses_rows: bool,
 }

@@ -40,6 +40,11 @@ impl Row {
         stride.unsigned_abs() > (self.ty.bytes() * self.count.max(MAX_DENSE_STRIDE)).into()
     }
 
+    /// Whether a lane's row fills a block, so that rows are transposed.
+    pub fn has_blocks(self) -> bool {
+        self.bytes() >= BLOCK_BYTES
+    }
+
     /// The accesses that one lane needs.
     pub fn pieces(self) -> u32 {
         self.bytes().div_ceil(BLOCK_BYTES)
@@ -82,7 +87,7 @@ impl Emitter<'_> {
     /// AVX-512's shuffles, whole blocks are better transposed.
     fn dense_stride(&self, row: Row, stride: i64) -> Option<u32> {
         let (stride, bytes) = (u32::try_from(stride).ok()?, row.ty.bytes());
-        let has_blocks = row.bytes() >= BLOCK_BYTES && self.plan.target < CpuTarget::Avx512;
+        let has_blocks = row.has_blocks() && self.plan.target < CpuTarget::Avx512;
         let is_short = (row.count..=MAX_DENSE_STRIDE).contains(&(stride / bytes));
         (stride % bytes == 0 && is_short && !has_blocks).then_some(stride / bytes)
     }
