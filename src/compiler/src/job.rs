@@ -68,7 +68,8 @@ fn outcome(frontend: &mut Frontend, request: &Request) -> Result<Outcome, Failur
 }
 
 fn executable(target: &Target, units: Vec<Unit>, module: Module) -> Result<Outcome, Failure> {
-    let Module { kernels, constant_data, constant_relocations } = module;
+    let Module { kernels, constant_data, constant_relocations, zeroed_bytes, variable_bytes } =
+        module;
     let names: Vec<_> = kernels.iter().map(|kernel| kernel.signature.name.clone()).collect();
     let results = thread::map(kernels, |kernel| machine_code(kernel, target));
     let named = results.into_iter().zip(names).map(|(result, name)| {
@@ -81,8 +82,14 @@ fn executable(target: &Target, units: Vec<Unit>, module: Module) -> Result<Outco
         })
     });
     let kernels = named.collect::<Result<_, _>>()?;
-    let executable =
-        Executable { target: target.clone(), kernels, constant_data, constant_relocations };
+    let executable = Executable {
+        target: target.clone(),
+        kernels,
+        constant_data,
+        constant_relocations,
+        zeroed_bytes,
+        variable_bytes,
+    };
     let kind = ProgramKind::Executable;
     Ok(Outcome::Program(ProgramBinary { kind, units, executable: Some(executable) }))
 }

@@ -1,7 +1,7 @@
 //! What the Gen back end hands to the GPU driver.
 
-use cruller_hw::Platform;
 use cruller_hw::message::Message;
+use cruller_hw::{Generation, Platform};
 use serde::{Deserialize, Serialize};
 
 use crate::{Binding, SamplerState};
@@ -10,6 +10,16 @@ use crate::{Binding, SamplerState};
 /// the two.
 pub fn has_read_write_images(platform: &Platform) -> bool {
     Message::SamplerCacheFlush.exists_on(platform.generation)
+}
+
+/// Whether atomic operations can act on 64 bits.
+pub fn has_int64_atomics(platform: &Platform) -> bool {
+    platform.generation >= Generation::Gen8 && platform.has_llc
+}
+
+/// Whether a program can have `global` variables. They can hold addresses, so buffers must stay put.
+pub fn has_program_variables(platform: &Platform) -> bool {
+    platform.has_private_address_space
 }
 
 /// EU code, and the state that it expects.

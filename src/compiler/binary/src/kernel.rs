@@ -62,6 +62,12 @@ pub struct Signature {
     pub args: Vec<Arg>,
     /// `reqd_work_group_size`.
     pub required_group_size: Option<[u32; 3]>,
+    /// `intel_reqd_sub_group_size`.
+    pub required_sub_group_size: Option<u32>,
+    /// How many sub-groups a group must have: SPIR-V's `SubgroupsPerWorkgroup`.
+    pub required_sub_groups: Option<u32>,
+    /// Whether the local size need not divide the global size.
+    pub allows_uneven_groups: bool,
     /// The text of `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
     /// The bytes of local memory that its own variables take. Local arguments go after them.
@@ -77,6 +83,8 @@ pub struct Kernel {
     pub params: ParamTable,
     /// The bytes of private arrays that one work-item keeps in memory.
     pub private_bytes: u32,
+    /// The work-items in a whole sub-group.
+    pub sub_group_size: u32,
     /// The machine code.
     pub code: Code,
 }

@@ -17,6 +17,6 @@ pub use image::{
 };
 pub use kernel::{Arg, ArgKind, Binding, Code, Kernel, Signature, TypeQualifiers};
 pub use message::{CompileError, Header, Outcome, Request, Response, decode, encode};
-pub use param::{Axis, Param, ParamTable, Slot};
+pub use param::{Axis, Param, ParamTable, Slot, WholeQuery};
 pub use program::{BinaryError, Executable, ProgramBinary, ProgramKind, Unit, UnitSource};
 pub use target::{CpuTarget, Isa, Language, PLATFORM_EXTENSIONS, Target};

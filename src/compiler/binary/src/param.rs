@@ -26,6 +26,22 @@ impl Axis {
     }
 }
 
+/// A fact about all of the range that an application enqueued. If its groups differ in size, the
+/// runtime cuts it into several launches, and every other [`Param`] describes one of those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum WholeQuery {
+    /// `get_global_size`.
+    Size,
+    /// `get_global_offset`.
+    Offset,
+    /// `get_num_groups`.
+    Groups,
+    /// `get_enqueued_local_size`.
+    LocalSize,
+    /// The id in it of this launch's first group.
+    FirstGroup,
+}
+
 /// A value that is the same for a whole launch. `arg` is the index of a kernel argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the variants describe their fields")]
@@ -52,6 +68,8 @@ pub enum Param {
     LocalSize(Axis),
     /// `get_num_groups`.
     NumGroups(Axis),
+    /// A fact about the range that the launch is part of.
+    Whole(WholeQuery, Axis),
     /// The device address of the program's [constant data](crate::Executable::constant_data).
     ConstantData,
     /// The device address of the launch's printf buffer.

@@ -87,17 +87,28 @@ pub struct Executable {
     pub target: Target,
     /// Its kernels, in source order.
     pub kernels: Vec<Kernel>,
-    /// The program's `constant` variables. A driver aligns them to [`Self::CONSTANT_ALIGN`].
+    /// The program's variables, `constant` and `global`, as they start. A driver aligns them to
+    /// [`Self::CONSTANT_ALIGN`].
     pub constant_data: Vec<u8>,
     /// Offsets of 64-bit words in `constant_data` to which a driver adds the data's own address.
     pub constant_relocations: Vec<u32>,
+    /// How many zeros follow `constant_data`.
+    pub zeroed_bytes: u32,
+    /// The size of the `global` variables. Unless it is 0, kernels write the data, so each built
+    /// program needs its own.
+    pub variable_bytes: u32,
 }
 
 impl Executable {
     /// The alignment of the constant data, in bytes.
     pub const CONSTANT_ALIGN: usize = 4096;
 
-    /// The constant data as it has to be at the device address `address`.
+    /// The size of the data with its zeros.
+    pub fn data_bytes(&self) -> usize {
+        self.constant_data.len() + self.zeroed_bytes as usize
+    }
+
+    /// The data before its zeros, as it has to be at the device address `address`.
     pub fn constant_data_at(&self, address: u64) -> Vec<u8> {
         let mut data = self.constant_data.clone();
         for &offset in &self.constant_relocations {

@@ -1,6 +1,6 @@
 //! What a program is compiled for.
 
-use cruller_hw::Device;
+use cruller_hw::{Device, Platform};
 use serde::{Deserialize, Serialize};
 
 use crate::gen_code;
@@ -69,20 +69,41 @@ impl Language {
         self.has("cl_khr_fp64")
     }
 
+    /// Whether it has all that OpenCL 3.1 adds to the language.
+    pub fn meets_3_1(&self) -> bool {
+        [
+            "__opencl_c_subgroups",
+            "cl_khr_extended_bit_ops",
+            "cl_khr_integer_dot_product",
+            "cl_khr_subgroup_extended_types",
+            "cl_khr_subgroup_rotate",
+            "cl_khr_subgroup_shuffle",
+            "cl_khr_subgroup_shuffle_relative",
+        ]
+        .iter()
+        .all(|name| self.has(name))
+    }
+
     /// What the compiler supports on `isa`.
     pub fn of(isa: &Isa) -> Self {
-        let has_read_write_images = match *isa {
-            Isa::Cpu(_) => true,
-            Isa::Gen { pci_id } => Device::from_pci_id(pci_id)
-                .is_some_and(|device| gen_code::has_read_write_images(device.platform)),
+        let gpu = match *isa {
+            Isa::Cpu(_) => None,
+            Isa::Gen { pci_id } => Device::from_pci_id(pci_id).map(|device| device.platform),
         };
-        let mut features = COMMON_FEATURES.to_vec();
-        features.extend(has_read_write_images.then_some("__opencl_c_read_write_images"));
-        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
-        Self {
-            extensions: owned(&[COMMON_EXTENSIONS, PLATFORM_EXTENSIONS].concat()),
-            features: owned(&features),
-        }
+        let has = |test: fn(&Platform) -> bool| matches!(isa, Isa::Cpu(_)) || gpu.is_some_and(test);
+        let optional = [
+            (has(gen_code::has_read_write_images), &["__opencl_c_read_write_images"][..]),
+            (
+                has(gen_code::has_int64_atomics),
+                &["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"],
+            ),
+            (has(gen_code::has_program_variables), &["__opencl_c_program_scope_global_variables"]),
+        ];
+        let optional = optional.into_iter().filter(|(has, _)| *has).flat_map(|(_, names)| names);
+        let names = COMMON.iter().chain(optional).chain(PLATFORM_EXTENSIONS);
+        let (features, extensions) =
+            names.map(|&name| name.to_owned()).partition(|name| name.starts_with("__opencl_c_"));
+        Self { extensions, features }
     }
 }
 
@@ -95,25 +116,53 @@ impl From<Isa> for Target {
 /// The extensions that are no part of the language, and that every device has.
 pub const PLATFORM_EXTENSIONS: &[&str] = &[
     "cl_khr_create_command_queue",
+    "cl_khr_device_uuid",
+    "cl_khr_extended_versioning",
     "cl_khr_icd",
     "cl_khr_il_program",
     "cl_khr_spir",
+    "cl_khr_spirv_extended_debug_info",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
 ];
 
-const COMMON_EXTENSIONS: &[&str] = &[
+/// The extensions and features of the language that every device has.
+const COMMON: &[&str] = &[
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_depth_images",
+    "cl_khr_expect_assume",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
     "cl_khr_image2d_from_buffer",
+    "cl_khr_integer_dot_product",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_subgroups",
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
 ];
-
-const COMMON_FEATURES: &[&str] =
-    &["__opencl_c_3d_image_writes", "__opencl_c_fp64", "__opencl_c_images", "__opencl_c_int64"];

@@ -16,6 +16,8 @@ fn program() -> ProgramBinary {
             kernels: Vec::new(),
             constant_data: vec![1, 2, 3],
             constant_relocations: Vec::new(),
+            zeroed_bytes: 0,
+            variable_bytes: 0,
         }),
     }
 }

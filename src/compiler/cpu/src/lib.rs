@@ -76,6 +76,7 @@ fn build(
     Ok(Kernel {
         params: code.params,
         private_bytes: func.private_bytes,
+        sub_group_size: code.lanes,
         code: Code::Cpu(CpuCode {
             object: llvm::compile(&code.text, target, effort)?,
             lanes: code.lanes,

@@ -100,5 +100,6 @@ pub fn compile_with(
         samplers,
     };
     let Function { signature, private_bytes, .. } = func;
-    Ok(Kernel { signature, params, private_bytes, code: Code::Gen(code) })
+    let sub_group_size = program.simd.into();
+    Ok(Kernel { signature, params, private_bytes, sub_group_size, code: Code::Gen(code) })
 }

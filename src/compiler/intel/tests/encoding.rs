@@ -177,7 +177,7 @@ fn comparisons_and_conversions() {
 
 #[test]
 fn memory() {
-    let fences = Fences { local: true, global: true };
+    let fences = Fences { local: true, global: true, device: true, sub_group: false };
     let mut cases: Vec<Case> = vec![Box::new(move |b| b.effect(Op::Barrier(fences)))];
     let spaces = [Space::Global, Space::Constant, Space::Local, Space::Private];
     for (space, kind) in spaces.into_iter().flat_map(|space| KINDS.map(|kind| (space, kind))) {

@@ -44,6 +44,10 @@ pub struct Module {
     pub constant_data: Vec<u8>,
     /// Offsets of 64-bit words in `constant_data` that are relative to its start.
     pub constant_relocations: Vec<u32>,
+    /// How many zeros follow `constant_data`.
+    pub zeroed_bytes: u32,
+    /// The size of the variables in the data that kernels may write.
+    pub variable_bytes: u32,
 }
 
 /// A kernel.

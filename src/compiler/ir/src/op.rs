@@ -181,8 +181,8 @@ named! {
 }
 
 named! {
-    /// What an atomic update stores. It acts on `I32` in global or local memory, and orders
-    /// nothing but itself.
+    /// What an atomic update stores. It acts on `I32` or `I64` in global or local memory, and
+    /// orders nothing but itself.
     AtomicOp {
         Add "add",
         Sub "sub",
@@ -213,6 +213,10 @@ pub struct Fences {
     pub local: bool,
     /// `CLK_GLOBAL_MEM_FENCE`.
     pub global: bool,
+    /// Whether other groups and the host see the order too, as a sequentially consistent one.
+    pub device: bool,
+    /// Whether it is a sub-group barrier, which needs the sub-group's work-items to run in step.
+    pub sub_group: bool,
 }
 
 /// Where a load or store goes.
@@ -308,6 +312,16 @@ pub enum Op {
     GroupId(Axis),
     /// `get_global_id`, as `I64`.
     GlobalId(Axis),
+    /// How many work-items a whole sub-group has, as `I32`. The back end chooses it: 8, 16 or 32.
+    /// Sub-groups take a group's work-items in the order of their linear ids, and run in step.
+    SubGroupSize,
+    /// `get_sub_group_local_id`, as `I32`.
+    SubGroupLane,
+    /// The first `I32` as the lane that the second names has it. Unspecified unless that lane of
+    /// the sub-group is active.
+    Shuffle(Value, Value),
+    /// An `I32` with a bit set for each active lane of the sub-group in which a `Bool` holds.
+    Ballot(Value),
     /// An operation on one value.
     Unary(UnaryOp, Value),
     /// An operation on two values.
@@ -361,14 +375,18 @@ macro_rules! each_operand {
             | Op::LocalId(_)
             | Op::GroupId(_)
             | Op::GlobalId(_)
+            | Op::SubGroupSize
+            | Op::SubGroupLane
             | Op::Fence(_)
             | Op::Barrier(_) => {}
-            Op::Unary(_, a) | Op::Convert(_, a) | Op::Load(MemoryAccess { ptr: a, .. }) => {
-                [a].into_iter().for_each($each)
-            }
+            Op::Unary(_, a)
+            | Op::Convert(_, a)
+            | Op::Ballot(a)
+            | Op::Load(MemoryAccess { ptr: a, .. }) => [a].into_iter().for_each($each),
             Op::Binary(_, a, b)
             | Op::Compare(_, a, b)
             | Op::Join(a, b)
+            | Op::Shuffle(a, b)
             | Op::PtrAdd(a, b)
             | Op::Atomic(_, a, b) => [a, b].into_iter().for_each($each),
             Op::Fma(a, b, c)
@@ -424,6 +442,23 @@ impl Op {
     /// of times.
     pub fn is_pure(&self) -> bool {
         !self.has_effect()
+            && !self.crosses_lanes()
             && !matches!(self, Self::Load(_) | Self::ImageRead(_) | Self::ImageSample(..))
+    }
+
+    /// Whether it reads other lanes, so that it has to run with the very lanes that reach it.
+    pub fn crosses_lanes(&self) -> bool {
+        matches!(self, Self::Shuffle(..) | Self::Ballot(_))
+    }
+
+    /// Whether a kernel with it can tell how its work-items are put into sub-groups.
+    pub fn sees_sub_groups(&self) -> bool {
+        self.crosses_lanes()
+            || matches!(
+                self,
+                Self::SubGroupSize
+                    | Self::SubGroupLane
+                    | Self::Fence(Fences { sub_group: true, .. })
+            )
     }
 }

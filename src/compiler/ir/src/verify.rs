@@ -160,6 +160,8 @@ impl<'a> Verifier<'a> {
                 ty != Bool
             }
             (Op::LocalId(_) | Op::GroupId(_), _, [I32]) | (Op::GlobalId(_), _, [I64]) => true,
+            (Op::SubGroupSize | Op::SubGroupLane | Op::Shuffle(..), _, [I32]) => alike(I32),
+            (Op::Ballot(_), [Bool], [I32]) => true,
             (Op::Unary(op, _), _, &[ty]) => alike(ty) && unary_takes(*op, ty),
             (Op::Binary(op, ..), _, &[ty]) => alike(ty) && binary_takes(*op, ty),
             (Op::Fma(..) | Op::Mad(..), _, &[ty @ (F32 | F64)]) => alike(ty),
@@ -176,8 +178,8 @@ impl<'a> Verifier<'a> {
             (
                 Op::Atomic(..) | Op::CompareExchange { .. },
                 [Ptr(Space::Global | Space::Local), words @ ..],
-                [I32],
-            ) => words.iter().all(|&ty| ty == I32),
+                &[old @ (I32 | I64)],
+            ) => words.iter().all(|&ty| ty == old),
             (Op::Fence(_) | Op::Barrier(_), _, []) => true,
             (Op::ImageRead(access), _, texel) => {
                 self.image(access, Access::Read, texel)?;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use cruller_binary::{Param, ParamTable, SamplerState, Slot};
+use cruller_binary::{Param, ParamTable, SamplerState, Slot, WholeQuery};
 use smallvec::SmallVec;
 
 use super::{DriverError, ImageRef, Kernel, MemoryRef, Result};
@@ -140,6 +140,13 @@ impl Launch {
             Param::GlobalOffset(axis) => number(range.offset[axis.index()]),
             Param::LocalSize(axis) => number(range.local[axis.index()]),
             Param::NumGroups(axis) => number(range.groups()[axis.index()]),
+            Param::Whole(query, axis) => number(match query {
+                WholeQuery::Size => range.global[axis.index()],
+                WholeQuery::Offset => range.offset[axis.index()],
+                WholeQuery::Groups => range.groups()[axis.index()],
+                WholeQuery::LocalSize => range.local[axis.index()],
+                WholeQuery::FirstGroup => 0,
+            }),
             Param::ConstantData => Some(ParamValue::Address(Address::ConstantData)),
             Param::PrintfBuffer => memory(self.printf.as_ref()?),
         }

@@ -49,6 +49,8 @@ impl<'m> Importer<'_, 'm> {
                 let fences = Fences {
                     local: flags & CLK_LOCAL_MEM_FENCE != 0,
                     global: flags & !CLK_LOCAL_MEM_FENCE != 0,
+                    device: false,
+                    sub_group: false,
                 };
                 b.effect(if name == "barrier" { Op::Barrier(fences) } else { Op::Fence(fences) });
                 return Ok(Some(ValueList::new()));

@@ -96,7 +96,12 @@ impl<'m> Importer<'_, 'm> {
             LLVMAtomicRMW => smallvec![self.atomic_update(b, inst)?],
             LLVMAtomicCmpXchg => self.compare_exchange(b, inst)?,
             LLVMFence => {
-                b.effect(Op::Fence(Fences { local: true, global: true }));
+                b.effect(Op::Fence(Fences {
+                    local: true,
+                    global: true,
+                    device: true,
+                    sub_group: false,
+                }));
                 ValueList::new()
             }
             LLVMCall => self.call(b, inst)?,

@@ -60,6 +60,8 @@ pub fn run(module: &llvm::Module, settings: Settings) -> std::result::Result<Mod
         kernels,
         constant_data: constants.bytes,
         constant_relocations: constants.relocations,
+        zeroed_bytes: 0,
+        variable_bytes: 0,
     })
 }
 

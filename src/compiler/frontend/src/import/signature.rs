@@ -48,6 +48,9 @@ pub fn of<'m>(kernel: llvm::Function<'m>, layout: Layout<'m>) -> Result<Signatur
         name: kernel.name().into(),
         args,
         required_group_size: required_group_size(kernel),
+        required_sub_group_size: None,
+        required_sub_groups: None,
+        allows_uneven_groups: false,
         attributes: attributes(kernel),
         local_bytes: 0,
     })

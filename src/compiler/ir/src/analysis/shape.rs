@@ -52,6 +52,8 @@ pub struct Lanes {
     pub group_id: [Shape; 3],
     /// `get_global_id`.
     pub global_id: [Shape; 3],
+    /// Whether they run in step, as one sub-group.
+    pub in_step: bool,
 }
 
 impl Lanes {
@@ -59,10 +61,12 @@ impl Lanes {
     pub const ROW: Self = Self::in_group([Shape::COUNTING, Shape::Uniform, Shape::Uniform]);
     /// The lanes are any work-items of one group.
     pub const ANY: Self = Self::in_group([Shape::Varying; 3]);
+    /// The lanes are all the work-items of a group, whose sub-groups run at different times.
+    pub const GROUP: Self = Self { in_step: false, ..Self::ANY };
 
     /// The lanes are work-items of one group, with local ids of these shapes.
     pub const fn in_group(local_id: [Shape; 3]) -> Self {
-        Self { local_id, group_id: [Shape::Uniform; 3], global_id: local_id }
+        Self { local_id, group_id: [Shape::Uniform; 3], global_id: local_id, in_step: true }
     }
 }
 

@@ -290,6 +290,10 @@ impl<'a> Parser<'a> {
             "local_id" => self.word().map(Op::LocalId),
             "group_id" => self.word().map(Op::GroupId),
             "global_id" => self.word().map(Op::GlobalId),
+            "sub_group_size" => Ok(Op::SubGroupSize),
+            "sub_group_lane" => Ok(Op::SubGroupLane),
+            "shuffle" => self.operands().map(|[value, lane]| Op::Shuffle(value, lane)),
+            "ballot" => self.value().map(Op::Ballot),
             "fma" => self.operands().map(|[a, b, c]| Op::Fma(a, b, c)),
             "mad" => self.operands().map(|[a, b, c]| Op::Mad(a, b, c)),
             "select" => self.operands().map(|[a, b, c]| Op::Select(a, b, c)),
@@ -345,6 +349,9 @@ impl<'a> Parser<'a> {
             "global_offset" => self.bracketed(Self::word).map(Param::GlobalOffset),
             "local_size" => self.bracketed(Self::word).map(Param::LocalSize),
             "num_groups" => self.bracketed(Self::word).map(Param::NumGroups),
+            "whole" => {
+                self.pair(Self::word, Self::word).map(|(query, axis)| Param::Whole(query, axis))
+            }
             "constant_data" => Ok(Param::ConstantData),
             "printf_buffer" => Ok(Param::PrintfBuffer),
             _ => {
@@ -360,9 +367,11 @@ impl<'a> Parser<'a> {
     }
 
     fn fences(&mut self) -> Parsed<Fences> {
-        let is_memory = |word: &&str| matches!(*word, "local" | "global");
-        let words = self.list(|p| p.take("`local` or `global`", |w| Some(w).filter(is_memory)))?;
-        Ok(Fences { local: words.contains(&"local"), global: words.contains(&"global") })
+        const WORDS: [&str; 4] = ["local", "global", "device", "sub_group"];
+        let known = |word| Some(word).filter(|word| WORDS.contains(word));
+        let words = self.list(|p| p.take("`local`, `global`, `device` or `sub_group`", known))?;
+        let [local, global, device, sub_group] = WORDS.map(|word| words.contains(&word));
+        Ok(Fences { local, global, device, sub_group })
     }
 
     fn image(&mut self) -> Parsed<ImageAccess> {

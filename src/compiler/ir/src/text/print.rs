@@ -66,6 +66,7 @@ fn param(param: Param) -> String {
         Param::GlobalOffset(axis) => format!("global_offset({})", axis.word()),
         Param::LocalSize(axis) => format!("local_size({})", axis.word()),
         Param::NumGroups(axis) => format!("num_groups({})", axis.word()),
+        Param::Whole(query, axis) => format!("whole({}, {})", query.word(), axis.word()),
         Param::ConstantData => "constant_data".into(),
         Param::PrintfBuffer => "printf_buffer".into(),
     }
@@ -83,13 +84,15 @@ fn constant(ty: Type, bits: u64) -> String {
     }
 }
 
-fn fences(fences: Fences) -> &'static str {
-    match (fences.local, fences.global) {
-        (false, false) => "()",
-        (true, false) => "(local)",
-        (false, true) => "(global)",
-        (true, true) => "(local, global)",
-    }
+fn fences(fences: Fences) -> String {
+    let words = [
+        (fences.local, "local"),
+        (fences.global, "global"),
+        (fences.device, "device"),
+        (fences.sub_group, "sub_group"),
+    ];
+    let words: Vec<_> = words.iter().filter(|(is_set, _)| *is_set).map(|(_, word)| *word).collect();
+    format!("({})", words.join(", "))
 }
 
 fn memory(access: &MemoryAccess) -> String {
@@ -147,6 +150,10 @@ impl<'a> Printer<'a> {
             Op::LocalId(axis) => format!("local_id {}", axis.word()),
             Op::GroupId(axis) => format!("group_id {}", axis.word()),
             Op::GlobalId(axis) => format!("global_id {}", axis.word()),
+            Op::SubGroupSize => "sub_group_size".into(),
+            Op::SubGroupLane => "sub_group_lane".into(),
+            Op::Shuffle(..) => format!("shuffle {operands}"),
+            Op::Ballot(_) => format!("ballot {operands}"),
             Op::Unary(op, _) => format!("{} {operands}", op.name()),
             Op::Binary(op, ..) => format!("{} {operands}", op.name()),
             Op::Fma(..) => format!("fma {operands}"),

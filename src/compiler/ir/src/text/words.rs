@@ -1,6 +1,6 @@
 //! The words for what the IR shares with the kernel metadata.
 
-use cruller_binary::{Access, Axis, ImageDim, ImageQuery};
+use cruller_binary::{Access, Axis, ImageDim, ImageQuery, WholeQuery};
 
 use crate::{Space, Type};
 
@@ -64,5 +64,15 @@ impl Word for ImageQuery {
         (Self::ChannelType, "channel_type"),
         (Self::RowPitch, "row_pitch"),
         (Self::SlicePitch, "slice_pitch"),
+    ];
+}
+
+impl Word for WholeQuery {
+    const WORDS: &[(Self, &str)] = &[
+        (Self::Size, "size"),
+        (Self::Offset, "offset"),
+        (Self::Groups, "groups"),
+        (Self::LocalSize, "local_size"),
+        (Self::FirstGroup, "first_group"),
     ];
 }
