@@ -14,7 +14,13 @@ import tempfile
 from pathlib import Path
 from typing import Any, Iterator
 
-VERSIONS = ["CL1.2", "CL3.0"]
+# Each language, and how the names of the features that it lacks begin. The generic address space
+# hides the overloads for the others.
+LANGUAGES = [
+    ("CL1.2", "__opencl_c_"),
+    ("CL3.0", "__opencl_c_generic_address_space"),
+    ("CL3.0", None),
+]
 
 # The front end imports these itself.
 NOT_IN_LIBOCL = re.compile(r"(read|write|get)_image|printf")
@@ -45,16 +51,15 @@ def overloads(clang: list[str]) -> list[tuple[str, str]]:
     dump = ["-fsyntax-only", "-ferror-limit=0", "-fno-caret-diagnostics", "-fno-spell-checking",
             "-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=name_everything", "-"]
     tree = output(clang + dump, f"void name_everything(void) {{\n{calls}}}", check=False)
-    # Clang offers two overloads for 64-bit atomics even where a kernel cannot name their type.
-    wide = re.compile(r"__ptrdiff_t|_Atomic\(unsigned long\)")
-    return sorted({f for f in functions_in(json.loads(tree)) if not wide.search(f[1])})
+    return sorted(set(functions_in(json.loads(tree))))
 
 
 def caller(index: int, name: str, signature: str) -> str:
     """A function that calls one overload."""
     vector = r"(\w+)((?: const| __\w+)* \*)? __attribute__\(\(ext_vector_type\((\d+)\)\)\)"
     signature = re.sub(vector, r"\1\3\2", signature).replace("unsigned ", "u")
-    signature = re.sub(r"_Atomic\((\w+)\)", r"atomic_\1", signature).replace("__size_t", "size_t")
+    signature = re.sub(r"_Atomic\((\w+)\)", r"atomic_\1", signature)
+    signature = re.sub(r"__(size_t|ptrdiff_t)", r"\1", signature)
     # Clang 19 declares `wait_group_events` with a space that a kernel cannot name.
     signature = signature.replace("__generic event_t", "event_t")
     inside = signature[signature.index("(") + 1:].split(") __attribute__")[0].removesuffix(")")
@@ -66,11 +71,20 @@ def caller(index: int, name: str, signature: str) -> str:
 
 def needed_symbols(clang: list[str], nm: str) -> set[str]:
     """The symbols that a program needs if it calls every overload."""
-    source = "".join(caller(index, *overload) for index, overload in enumerate(overloads(clang)))
+    source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+    source += "".join(caller(index, *overload) for index, overload in enumerate(overloads(clang)))
     with tempfile.TemporaryDirectory() as directory:
         bitcode = f"{directory}/calls.bc"
         output(clang + ["-O0", "-c", "-emit-llvm", "-w", "-o", bitcode, "-"], source)
         return set(output([nm, "--undefined-only", "-j", bitcode]).split())
+
+
+def without(clang: list[str], prefix: str | None) -> list[str]:
+    """Clang's command, less the features whose names begin with `prefix`."""
+    if prefix is None:
+        return clang
+    kept = [arg for arg in clang if not arg.startswith(f"-D{prefix}")]
+    return [re.sub(rf",\+{prefix}\w*", "", arg) for arg in kept]
 
 
 def main() -> int:
@@ -83,8 +97,9 @@ def main() -> int:
 
     defined = set(output([args.nm, "--defined-only", "-j", *args.bitcode]).split())
     failed = False
-    for version in VERSIONS:
-        needed = needed_symbols([*args.clang, f"-cl-std={version}", "-x", "cl"], args.nm)
+    for version, lacking in LANGUAGES:
+        clang = [*without(args.clang, lacking), f"-cl-std={version}", "-x", "cl"]
+        needed = needed_symbols(clang, args.nm)
         missing = sorted(needed - defined)
         print(f"{version}: {len(needed)} declared, {len(missing)} missing", *missing, sep="\n")
         failed |= bool(missing) or not needed

@@ -9,6 +9,7 @@
 #define CRULLER_INTRINSICS_H
 
 #define CRULLER_CONST __attribute__((const, nothrow))
+#define CRULLER_CONVERGENT __attribute__((convergent))
 
 // Facts about the target, folded before optimisation.
 
@@ -30,12 +31,29 @@ CRULLER_CONST ulong __cruller_global_size(uint axis);
 CRULLER_CONST ulong __cruller_global_offset(uint axis);
 CRULLER_CONST uint __cruller_local_id(uint axis);
 CRULLER_CONST uint __cruller_local_size(uint axis);
+CRULLER_CONST uint __cruller_enqueued_local_size(uint axis);
 CRULLER_CONST uint __cruller_group_id(uint axis);
 CRULLER_CONST uint __cruller_num_groups(uint axis);
 
-// The flags are CLK_*_MEM_FENCE. Flags that are not constant fence everything.
-__attribute__((convergent)) void __cruller_barrier(uint flags);
-void __cruller_fence(uint flags);
+// The flags are CLK_*_MEM_FENCE and those below. Flags that are not constant fence everything.
+CRULLER_CONVERGENT void __cruller_barrier(uint flags);
+CRULLER_CONVERGENT void __cruller_fence(uint flags);
+
+// Makes a fence sequentially consistent for other work-groups and the host.
+#define CRULLER_DEVICE_FENCE 0x100
+// Makes a fence a barrier for the sub-group.
+#define CRULLER_SUB_GROUP_BARRIER 0x200
+
+// The lanes of a SIMD thread: 8, 16 or 32. The back end chooses, and folds this to a constant.
+CRULLER_CONST uint __cruller_sub_group_size(void);
+CRULLER_CONST uint __cruller_sub_group_lane(void);
+// What `value` is in `lane`, which is below the size. An inactive lane gives some value.
+CRULLER_CONST CRULLER_CONVERGENT uint __cruller_shuffle(uint value, uint lane);
+// A bit for each active lane in which `predicate` holds.
+CRULLER_CONST CRULLER_CONVERGENT uint __cruller_ballot(bool predicate);
+
+// Local memory for the work-group functions: eight aligned bytes for each sub-group.
+CRULLER_CONST local void *__cruller_group_scratch(void);
 
 // The upper half of a 64-bit product.
 CRULLER_CONST long __cruller_mul_hi_s64(long a, long b);

@@ -11,6 +11,8 @@
 // A function that kernels call, and one that only its own file does.
 #define BUILTIN __attribute__((overloadable))
 #define HELPER static inline __attribute__((overloadable, always_inline))
+// A helper that stays a call until the target and its arguments are known, and most of it folds.
+#define LATE_HELPER static __attribute__((overloadable))
 
 #define RARELY(condition) __builtin_expect(condition, 0)
 
@@ -32,6 +34,7 @@
 #define SIGNED_uint int
 #define SIGNED_long long
 #define SIGNED_ulong long
+#define SIGNED_half short
 #define SIGNED_float int
 #define SIGNED_double long
 
@@ -40,6 +43,21 @@
 #define BITS_short 16
 #define BITS_int 32
 #define BITS_long 64
+
+// Tests of a type that the preprocessor can make.
+#define IS(type, other) (CAT(RANK_, type) == RANK_##other)
+#define IS_FLOATING(type) (CAT(RANK_, type) >= RANK_half)
+#define RANK_char 1
+#define RANK_uchar 2
+#define RANK_short 3
+#define RANK_ushort 4
+#define RANK_int 5
+#define RANK_uint 6
+#define RANK_long 7
+#define RANK_ulong 8
+#define RANK_half 9
+#define RANK_float 10
+#define RANK_double 11
 
 #define IS_SIGNED(type) ((type)(-1) < 0)
 #define MAX_OF(type) ((type)(ULONG_MAX >> (64 - BITS(type) + IS_SIGNED(type))))
@@ -50,12 +68,12 @@
     m(2, __VA_ARGS__) m(3, __VA_ARGS__) m(4, __VA_ARGS__) m(8, __VA_ARGS__) m(16, __VA_ARGS__)
 #define EACH_WIDTH(m, ...) m(, __VA_ARGS__) EACH_VECTOR(m, __VA_ARGS__)
 #define EACH_WRITABLE_SPACE(m, ...)                                                                \
-    m(global, __VA_ARGS__) m(local, __VA_ARGS__) m(private, __VA_ARGS__)
+    m(global, __VA_ARGS__) m(local, __VA_ARGS__) m(private, __VA_ARGS__) m(generic, __VA_ARGS__)
 #define EACH_SPACE(m, ...) EACH_WRITABLE_SPACE(m, __VA_ARGS__) m(constant, __VA_ARGS__)
 #define EACH_INTEGER(m, ...)                                                                       \
     m(char, __VA_ARGS__) m(uchar, __VA_ARGS__) m(short, __VA_ARGS__) m(ushort, __VA_ARGS__)        \
         m(int, __VA_ARGS__) m(uint, __VA_ARGS__) m(long, __VA_ARGS__) m(ulong, __VA_ARGS__)
-#define EACH_FLOAT(m, ...) m(float, __VA_ARGS__) m(double, __VA_ARGS__)
+#define EACH_FLOAT(m, ...) m(half, __VA_ARGS__) m(float, __VA_ARGS__) m(double, __VA_ARGS__)
 #define EACH_TYPE(m, ...) EACH_INTEGER(m, __VA_ARGS__) EACH_FLOAT(m, __VA_ARGS__)
 
 // A list with one item for each component: m(0, ...), m(1, ...) and so on.
@@ -94,6 +112,17 @@
 // clamp() with scalar limits.
 #define SCALAR_LIMITS(n, R)                                                                        \
     BUILTIN R##n clamp(R##n x, R low, R high) { return clamp(x, (R##n)low, (R##n)high); }
+
+// The overloads of the common functions that take one scalar for every component.
+#define SCALAR_COMMON_ARGUMENTS(R)                                                                 \
+    VECTORIZE_SCALAR_SECOND(R, min, R)                                                             \
+    VECTORIZE_SCALAR_SECOND(R, max, R)                                                             \
+    EACH_VECTOR(SCALAR_LIMITS, R)                                                                  \
+    EACH_VECTOR(SCALAR_EDGES, R)
+#define SCALAR_EDGES(n, R)                                                                         \
+    BUILTIN R##n mix(R##n x, R##n y, R share) { return mix(x, y, (R##n)share); }                   \
+    BUILTIN R##n step(R edge, R##n x) { return step((R##n)edge, x); }                              \
+    BUILTIN R##n smoothstep(R low, R high, R##n x) { return smoothstep((R##n)low, (R##n)high, x); }
 
 // Every width of a function whose body suits scalars and vectors alike. The arguments are a, b, c.
 #define GENERIC_1(R, f, expression) EACH_WIDTH(WIDTH_1, R, f, expression)

@@ -42,7 +42,7 @@ typedef struct {
 
 // What rounding took from `product`, which is a * b. Without a fused multiply-add, the operands are
 // cut in halves whose products are exact (Dekker's method).
-TARGET_HELPER T product_error(T a, T b, T product) {
+LATE_HELPER T product_error(T a, T b, T product) {
     if (__cruller_has_fast_fma())
         return fma(a, b, -product);
     const U upper_half = ~(U)0 << (FRACTION_BITS + 2) / 2;
@@ -52,7 +52,7 @@ TARGET_HELPER T product_error(T a, T b, T product) {
 }
 
 // a * b + c, as accurate as fma() where the terms cancel, and never slow.
-TARGET_HELPER T residual(T a, T b, T c) {
+LATE_HELPER T residual(T a, T b, T c) {
     if (__cruller_has_fast_fma())
         return fma(a, b, c);
     return a * b + c + product_error(a, b, a * b);
@@ -82,17 +82,17 @@ HELPER T corrected(T estimate, T correction) {
 }
 
 // 1 / x within a few ulp, for an x that is far from the ends of the range.
-TARGET_HELPER T reciprocal(T x) { return HAS_MATH_UNIT ? __cruller_native_recip(x) : 1 / x; }
+LATE_HELPER T reciprocal(T x) { return HAS_MATH_UNIT ? __cruller_native_recip(x) : 1 / x; }
 
 // a / b and sqrt(x) to about half an ulp, however loose the hardware's are.
-TARGET_HELPER T divide(T a, T b) {
+LATE_HELPER T divide(T a, T b) {
     T quotient = a / b;
     if (EXACT_DIVISION)
         return quotient;
     return corrected(quotient, residual(-quotient, b, a) * reciprocal(b));
 }
 
-TARGET_HELPER T square_root(T x) {
+LATE_HELPER T square_root(T x) {
     T root = sqrt(x);
     if (EXACT_DIVISION)
         return root;
@@ -100,7 +100,7 @@ TARGET_HELPER T square_root(T x) {
 }
 
 // A cheaper divide(), for a finite `a` and a `b` that suits reciprocal(). A zero may lose its sign.
-TARGET_HELPER T divide_moderate(T a, T b) {
+LATE_HELPER T divide_moderate(T a, T b) {
     if (EXACT_DIVISION)
         return a / b;
     T inverse = reciprocal(b), quotient = a * inverse;

@@ -1,11 +1,11 @@
-// The maths functions that are one instruction.
+// The maths functions that are one instruction, for one floating-point type T.
 
 #include "overload.h"
 
 #define MAD(n, T)                                                                                  \
     BUILTIN T##n mad(T##n a, T##n b, T##n c) { _Pragma("STDC FP_CONTRACT ON") return a * b + c; }
 
-#define BASIC(T, ...)                                                                              \
+#define BASIC(T)                                                                                   \
     GENERIC_1(T, fabs, __builtin_elementwise_abs(a))                                               \
     GENERIC_1(T, floor, __builtin_elementwise_floor(a))                                            \
     GENERIC_1(T, ceil, __builtin_elementwise_ceil(a))                                              \
@@ -20,4 +20,4 @@
     VECTORIZE_SCALAR_SECOND(T, fmax, T)                                                            \
     EACH_WIDTH(MAD, T)
 
-EACH_FLOAT(BASIC)
+BASIC(T)

@@ -3,7 +3,7 @@
 #ifndef CRULLER_MATH_H
 #define CRULLER_MATH_H
 
-#include "overload.h"
+#include "output.h"
 #include "subnormal.h"
 
 #define BY_TYPE(for_float, for_double) CAT(BY_TYPE_, T)(for_float, for_double)
@@ -40,9 +40,6 @@
 #define RELAXED (IS_FLOAT && __cruller_relaxed_math())
 #define RELAXED_HARDWARE (RELAXED && HAS_MATH_UNIT)
 
-// A helper that stays a call until the target is known, which removes half of it.
-#define TARGET_HELPER static __attribute__((overloadable))
-
 // The functions of basic.cl, with no call to inline.
 #define fabs(x) __builtin_elementwise_abs(x)
 #define floor(x) __builtin_elementwise_floor(x)
@@ -52,35 +49,5 @@
 #define copysign(x, y) __builtin_elementwise_copysign((T)(x), (T)(y))
 #define fma(a, b, c) __builtin_elementwise_fma((T)(a), (T)(b), (T)(c))
 #define mad(a, b, c) multiply_add((T)(a), (T)(b), (T)(c))
-
-// The other overloads of `T f(T, private Out *)` and `T f(T, T, private Out *)`.
-#define WITH_OUTPUT_1(f, Out) WITH_OUTPUT(ONE, f, Out)
-#define WITH_OUTPUT_2(f, Out) WITH_OUTPUT(TWO, f, Out)
-
-#define ONE_PARAMETERS(V) V a
-#define TWO_PARAMETERS(V) V a, V b
-#define ONE_ARGUMENTS(index) a index
-#define TWO_ARGUMENTS(index) a index, b index
-#define CALL_WITH_OUTPUT(i, arity, f) f(arity##_ARGUMENTS([i]), &outputs[i])
-#define OUTPUT(i, ...) outputs[i]
-
-#define WITH_OUTPUT(arity, f, Out)                                                                 \
-    EACH_VECTOR(VECTOR_OUTPUT, arity, f, Out)                                                      \
-    EACH_WIDTH(SHARED_OUTPUT, global, arity, f, Out)                                               \
-    EACH_WIDTH(SHARED_OUTPUT, local, arity, f, Out)
-#define VECTOR_OUTPUT(n, arity, f, Out)                                                            \
-    BUILTIN CAT(T, n) f(arity##_PARAMETERS(CAT(T, n)), private Out##n *out) {                      \
-        Out outputs[n];                                                                            \
-        CAT(T, n) result = (CAT(T, n))(COMPONENTS(n, CALL_WITH_OUTPUT, arity, f));                 \
-        *out = (Out##n)(COMPONENTS(n, OUTPUT, ));                                                  \
-        return result;                                                                             \
-    }
-#define SHARED_OUTPUT(n, space, arity, f, Out)                                                     \
-    BUILTIN CAT(T, n) f(arity##_PARAMETERS(CAT(T, n)), space Out##n *out) {                        \
-        Out##n output;                                                                             \
-        CAT(T, n) result = f(arity##_ARGUMENTS(), &output);                                        \
-        *out = output;                                                                             \
-        return result;                                                                             \
-    }
 
 #endif

@@ -27,7 +27,7 @@ HELPER T modulo(T a, T b, private T *quotient) {
 
 // Where a remainder could be subnormal and lost, scales a and b up, and gives the factor that
 // undoes it. So that `a` cannot overflow, it first loses a multiple of the scaled b.
-TARGET_HELPER T lift(private T *a, private T *b) {
+LATE_HELPER T lift(private T *a, private T *b) {
     const T up = 2 / EPSILON;
     if (!FLUSHES || !RARELY(*b < LEAST_NORMAL * up))
         return 1;

@@ -1,11 +1,7 @@
 // Copies between global and local memory. The work-items share each copy and do it at once, so
 // waiting for one is a barrier and events carry nothing.
 
-#include "overload.h"
-
-HELPER uint group_size(void) {
-    return __cruller_local_size(0) * __cruller_local_size(1) * __cruller_local_size(2);
-}
+#include "group.h"
 
 // One side is local memory, so the count fits 32 bits.
 #define COPY(V, to, from, to_index, from_index)                                                    \
@@ -28,11 +24,10 @@ HELPER uint group_size(void) {
 
 EACH_TYPE(ALL_COPIES)
 
-BUILTIN void wait_group_events(int count, event_t *events) {
-    __cruller_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-}
+#define WAIT(space)                                                                                \
+    BUILTIN void wait_group_events(int count, space event_t *events) {                             \
+        __cruller_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                             \
+    }
 
-// Clang before 22 declares the list as generic, even in a language that has no such space.
-BUILTIN void wait_group_events(int count, __attribute__((address_space(4))) event_t *events) {
-    wait_group_events(0, (private event_t *)0);
-}
+WAIT(private)
+WAIT(generic)

@@ -3,12 +3,6 @@
 #include "overload.h"
 #include "subnormal.h"
 
-// The overloads that take one scalar for every component.
-#define SCALAR_ARGUMENTS(n, T)                                                                     \
-    BUILTIN T##n mix(T##n x, T##n y, T share) { return mix(x, y, (T##n)share); }                   \
-    BUILTIN T##n step(T edge, T##n x) { return step((T##n)edge, x); }                              \
-    BUILTIN T##n smoothstep(T low, T high, T##n x) { return smoothstep((T##n)low, (T##n)high, x); }
-
 // min and max are undefined for NaN, so they can be one instruction on x86.
 GENERIC_2(T, min, FLUSHES ? fmin(a, b) : b < a ? b : a)
 GENERIC_2(T, max, FLUSHES ? fmax(a, b) : a < b ? b : a)
@@ -33,7 +27,4 @@ BUILTIN T sign(T x) {
 VECTORIZE_2(T, step, T, T)
 VECTORIZE_3(T, smoothstep, T, T, T)
 VECTORIZE_1(T, sign, T)
-VECTORIZE_SCALAR_SECOND(T, min, T)
-VECTORIZE_SCALAR_SECOND(T, max, T)
-EACH_VECTOR(SCALAR_LIMITS, T)
-EACH_VECTOR(SCALAR_ARGUMENTS, T)
+SCALAR_COMMON_ARGUMENTS(T)

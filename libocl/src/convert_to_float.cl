@@ -1,4 +1,4 @@
-// Conversions to one floating-point type T.
+// Conversions to T, which is float or double.
 
 #include "convert.h"
 

@@ -13,7 +13,7 @@
         return x;                                                                                  \
     }
 
-#define ROUND_TO_INTEGER(T, ...)                                                                   \
+#define ROUND_TO_INTEGER(T)                                                                        \
     HELPER T round_to_integer(T x, Rounding mode) {                                                \
         return mode == TO_NEAREST ? rint(x)                                                        \
                : mode == UPWARD   ? ceil(x)                                                        \
@@ -21,7 +21,8 @@
                                   : x;                                                             \
     }
 
-EACH_FLOAT(ROUND_TO_INTEGER)
+ROUND_TO_INTEGER(float)
+ROUND_TO_INTEGER(double)
 
 // A narrow result goes through int, so that it wraps on every device when it does not fit. A type
 // that is as wide as From has a greatest value that From cannot hold.
@@ -45,5 +46,9 @@ EACH_FLOAT(ROUND_TO_INTEGER)
 #define CONVERSIONS(From, To) EACH_ROUNDING(CONVERSION, TO_ZERO, From, To)
 
 EACH_INTEGER(FROM_INTEGER, T)
-EACH_FLOAT(FROM_FLOAT, T)
+FROM_FLOAT(float, T)
+FROM_FLOAT(double, T)
+HELPER T converted(half x, Rounding mode) { return converted((float)x, mode); }
+HELPER T saturated(half x, Rounding mode) { return saturated((float)x, mode); }
+
 EACH_TYPE(CONVERSIONS, T)

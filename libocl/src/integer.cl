@@ -2,6 +2,7 @@
 
 #include "overload.h"
 
+#define S SIGNED(T)
 #define U UNSIGNED(T)
 
 // The type that is twice as wide, where there is one.
@@ -73,6 +74,40 @@ BUILTIN T rotate(T a, T count) {
     return (U)a << ((U)count & (BITS(T) - 1)) | (U)a >> (-(U)count & (BITS(T) - 1));
 }
 
+HELPER U low_bits(uint count) { return count < BITS(T) ? ((U)1 << count) - 1 : (U)-1; }
+
+BUILTIN T bit_reverse(T a) { return CAT(__builtin_bitreverse, BITS(T))(a); }
+
+BUILTIN T bitfield_insert(T base, T insert, uint offset, uint count) {
+    U field = low_bits(count) << offset;
+    return (base & ~field) | ((U)insert << offset & field);
+}
+
+BUILTIN U bitfield_extract_unsigned(T base, uint offset, uint count) {
+    return (U)base >> offset & low_bits(count);
+}
+
+BUILTIN S bitfield_extract_signed(T base, uint offset, uint count) {
+    S at_top = (U)base << (BITS(T) - offset - count);
+    return count == 0 ? 0 : at_top >> (BITS(T) - count);
+}
+
+// Every component has the same field.
+#define INSERT(i, ...) bitfield_insert(base[i], insert[i], offset, count)
+#define EXTRACT(i, f) f(base[i], offset, count)
+#define VECTOR_EXTRACT(n, R, f)                                                                    \
+    BUILTIN R##n f(CAT(T, n) base, uint offset, uint count) {                                      \
+        return (R##n)(COMPONENTS(n, EXTRACT, f));                                                  \
+    }
+#define VECTOR_INSERT(n, R)                                                                        \
+    BUILTIN R##n bitfield_insert(R##n base, R##n insert, uint offset, uint count) {                \
+        return (R##n)(COMPONENTS(n, INSERT, ));                                                    \
+    }
+
+EACH_VECTOR(VECTOR_INSERT, T)
+EACH_VECTOR(VECTOR_EXTRACT, U, bitfield_extract_unsigned)
+EACH_VECTOR(VECTOR_EXTRACT, S, bitfield_extract_signed)
+VECTORIZE_1(T, bit_reverse, T)
 VECTORIZE_1(U, abs, T)
 VECTORIZE_2(U, abs_diff, T, T)
 VECTORIZE_2(T, add_sat, T, T)

@@ -1,4 +1,4 @@
-// vloadn and vstoren. The address need only be aligned for one component.
+// vloadn and vstoren for one type T. The address need only be aligned for one component.
 
 #include "overload.h"
 
@@ -35,7 +35,6 @@
         p[2] = data.z;                                                                             \
     }
 
-#define ACCESSES(T, ...)                                                                           \
-    EACH_VECTOR(PACKED_TYPE, T) EACH_SPACE(LOADS, T) EACH_WRITABLE_SPACE(STORES, T)
+#define ACCESSES(T) EACH_VECTOR(PACKED_TYPE, T) EACH_SPACE(LOADS, T) EACH_WRITABLE_SPACE(STORES, T)
 
-EACH_TYPE(ACCESSES)
+ACCESSES(T)

@@ -1,21 +1,6 @@
 // The loads and stores that convert from and to half.
 
-#include "rounding.h"
-
-HELPER ushort to_half(float x, Rounding mode) {
-    ushort nearest = __cruller_float_to_half(x);
-    float back = __cruller_half_to_float(nearest);
-    return nearest + rounding_step(mode, as_int(x) < 0, back > x, back < x);
-}
-
-// Rounding twice is harmless if the first rounding is to odd. All that is too small for a normal
-// float gives the same half as the least one.
-HELPER ushort to_half(double x, Rounding mode) {
-    if (!__cruller_has_float_denormals() && (x != 0) & (fabs(x) < FLT_MIN))
-        x = copysign((double)FLT_MIN, x);
-    float truncated = convert_float_rtz(x);
-    return to_half(as_float(as_uint(truncated) | (truncated != x)), mode);
-}
+#include "to_half.h"
 
 #define FROM_HALF(i, ...) __cruller_half_to_float(bits[i])
 #define TO_HALF(i, mode) to_half(data[i], mode)

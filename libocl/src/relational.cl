@@ -1,5 +1,5 @@
-// Relational functions. A test gives an int 1 for a scalar and all ones for a component, just as
-// OpenCL C's own operators do.
+// The relational functions for one type T. A test gives an int 1 for a scalar and all ones for a
+// component, just as OpenCL C's own operators do.
 
 #include "overload.h"
 
@@ -22,13 +22,18 @@
     TEST_1(n, T, R, isinf, fabs(a) == (T)INFINITY)                                                 \
     TEST_1(n, T, R, isfinite, fabs(a) < (T)INFINITY)                                               \
     TEST_1(n, T, R, isnormal, (fabs(a) >= least_normal) & (fabs(a) < (T)INFINITY))                 \
-    TEST_1(n, T, R, signbit, AS(CAT(SIGNED(T), n), a) < 0)
+    TEST_1(n, T, R, signbit, AS(CAT(SIGNED(T), n), a) < (SIGNED(T))0)
 #define VECTOR_TESTS(n, T, least_normal) FLOAT_TESTS(n, T, CAT(SIGNED(T), n), least_normal)
+#define ALL_TESTS(T, least_normal)                                                                 \
+    FLOAT_TESTS(, T, int, least_normal) EACH_VECTOR(VECTOR_TESTS, T, least_normal)
 
-FLOAT_TESTS(, float, int, FLT_MIN)
-FLOAT_TESTS(, double, int, DBL_MIN)
-EACH_VECTOR(VECTOR_TESTS, float, FLT_MIN)
-EACH_VECTOR(VECTOR_TESTS, double, DBL_MIN)
+#if IS(T, half)
+ALL_TESTS(T, HALF_MIN)
+#elif IS(T, float)
+ALL_TESTS(T, FLT_MIN)
+#elif IS(T, double)
+ALL_TESTS(T, DBL_MIN)
+#endif
 
 #define ANY_AND_ALL(T)                                                                             \
     TEST_1(, T, int, any, a < 0)                                                                   \
@@ -40,10 +45,9 @@ EACH_VECTOR(VECTOR_TESTS, double, DBL_MIN)
     TEST_1(n, T, int, any, any(a.lo | a.hi))                                                       \
     TEST_1(n, T, int, all, all(a.lo & a.hi))
 
-ANY_AND_ALL(char)
-ANY_AND_ALL(short)
-ANY_AND_ALL(int)
-ANY_AND_ALL(long)
+#if IS(T, char) || IS(T, short) || IS(T, int) || IS(T, long)
+ANY_AND_ALL(T)
+#endif
 
 // The ?: operator tests a scalar against zero and a component's top bit, as select() must.
 #define SELECTS(n, T, Signed, Unsigned)                                                            \
@@ -53,6 +57,6 @@ ANY_AND_ALL(long)
         Signed##n mask = AS(Signed##n, c);                                                         \
         return AS(T##n, (Signed##n)((AS(Signed##n, a) & ~mask) | (AS(Signed##n, b) & mask)));      \
     }
-#define ALL_SELECTS(T, ...) EACH_WIDTH(SELECTS, T, SIGNED(T), UNSIGNED(T))
+#define ALL_SELECTS(T) EACH_WIDTH(SELECTS, T, SIGNED(T), UNSIGNED(T))
 
-EACH_TYPE(ALL_SELECTS)
+ALL_SELECTS(T)

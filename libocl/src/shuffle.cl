@@ -1,4 +1,4 @@
-// shuffle and shuffle2, from m components to n.
+// shuffle and shuffle2, from m components of one type T to n.
 
 #include "overload.h"
 
@@ -13,6 +13,6 @@
         return (T##n)(COMPONENTS(n, PICK_2, m));                                                   \
     }
 #define SHUFFLE_TO(n, T) SHUFFLE(2, n, T) SHUFFLE(4, n, T) SHUFFLE(8, n, T) SHUFFLE(16, n, T)
-#define SHUFFLES(T, ...) SHUFFLE_TO(2, T) SHUFFLE_TO(4, T) SHUFFLE_TO(8, T) SHUFFLE_TO(16, T)
+#define SHUFFLES(T) SHUFFLE_TO(2, T) SHUFFLE_TO(4, T) SHUFFLE_TO(8, T) SHUFFLE_TO(16, T)
 
-EACH_TYPE(SHUFFLES)
+SHUFFLES(T)
