@@ -58,10 +58,13 @@ fn outcome(frontend: &mut Frontend, request: &Request) -> Result<Outcome, Failur
             None => Ok(unlinked(ProgramKind::Library, units.clone())),
         },
         Request::Specialise { target, ir, known } => {
-            let Isa::Cpu(cpu) = target.isa else {
-                return Err(Failure::compiler("only kernels for the CPU can be specialised"));
+            let kernel = match target.isa {
+                Isa::Cpu(cpu) => cruller_compiler_cpu::specialise(ir, cpu, known),
+                Isa::Gen { pci_id } => {
+                    let has_fp64 = target.language.has_fp64();
+                    cruller_compiler_intel::with_whole_addresses(ir, pci_id, has_fp64)
+                }
             };
-            let kernel = cruller_compiler_cpu::specialise(ir, cpu, known);
             kernel.map(Outcome::Kernel).map_err(Failure::compiler)
         }
     }

@@ -22,6 +22,11 @@ pub fn has_program_variables(platform: &Platform) -> bool {
     platform.has_private_address_space
 }
 
+/// Whether memory can have the host's address on the GPU too.
+pub fn has_shared_addresses(platform: &Platform) -> bool {
+    platform.address_bits >= 48
+}
+
 /// EU code, and the state that it expects.
 ///
 /// A thread starts with the r0 header in register 0. The block of [`Kernel::params`] follows,
@@ -62,6 +67,10 @@ pub struct GenCode {
     pub surfaces: Vec<Surface>,
     /// The sampler state table, by index: at most 16.
     pub samplers: Vec<Binding<SamplerState>>,
+    /// The kernel's IR, if it has a [`Surface::Buffer`] on a part with shared addresses. A surface
+    /// reaches nothing before its start, so a launch with a pointer into the middle of some memory
+    /// needs other code. [`Request::Specialise`](crate::Request::Specialise) makes that.
+    pub ir: Option<Vec<u8>>,
 }
 
 /// An entry of a kernel's binding table.

@@ -20,10 +20,10 @@ mod select;
 mod surfaces;
 mod thread_memory;
 
-use cruller_binary::gen_code::GenCode;
-use cruller_binary::{Code, Kernel};
+use cruller_binary::gen_code::{GenCode, Surface, has_shared_addresses};
+use cruller_binary::{Code, Kernel, Param, decode, encode};
 use cruller_hw::{Device, eu};
-use cruller_ir::{CompileError, Function, debug};
+use cruller_ir::{CompileError, Function, Op, Rewrite, Type, debug, rewrite};
 
 pub use lower::PASSES;
 use mir::Inst;
@@ -64,6 +64,25 @@ pub fn compile(func: Function, pci_id: u16, has_fp64: bool) -> Result<Kernel, Co
     compile_with(func, pci_id, Options { no_doubles: options.no_doubles || !has_fp64, ..options })
 }
 
+/// Compiles a kernel again from its [`GenCode::ir`], so that no pointer argument has a surface.
+pub fn with_whole_addresses(
+    ir: &[u8],
+    pci_id: u16,
+    has_fp64: bool,
+) -> Result<Kernel, CompileError> {
+    let mut func: Function =
+        decode(ir).ok_or_else(|| CompileError::Internal("the kernel's IR is damaged".into()))?;
+    // A pointer that is made from an integer is in no known buffer.
+    rewrite(&mut func, |b, inst| match inst.op {
+        Op::Param(param @ Param::Buffer { .. }) => {
+            let address = b.param(Type::I64, param);
+            b.bitcast(b.ty(inst.results[0]), address).into()
+        }
+        _ => Rewrite::Keep,
+    });
+    compile(func, pci_id, has_fp64)
+}
+
 /// Like [`compile`], with the options given.
 pub fn compile_with(
     mut func: Function,
@@ -73,8 +92,7 @@ pub fn compile_with(
     let Device { platform, .. } = Device::from_pci_id(pci_id).ok_or_else(|| {
         CompileError::Unsupported(format!("no code can be made for the GPU with id {pci_id:#06x}"))
     })?;
-    lower::run(&mut func, platform, options)?;
-    let (selected, allocation) = fit::fit(&func, platform, options)?;
+    let (signature, selected, allocation) = fit::fit(&func, platform, options)?;
     if options.no_doubles && selected.program.has_doubles() {
         return Err(CompileError::Unsupported("it needs doubles, and the device has none".into()));
     }
@@ -90,16 +108,20 @@ pub fn compile_with(
     let insts = emit::emit(&program, &allocation, memory, options)?;
     let instructions = eu::assemble(platform.generation, &insts)
         .map_err(|error| CompileError::Internal(error.to_string()))?;
+    let sub_group_size = program.simd.into();
+    let binds_buffers = surfaces.iter().any(|surface| matches!(surface, Surface::Buffer(_)));
+    // The application has been told the size of a sub-group by the time that this is compiled.
+    func.signature.required_sub_group_size = Some(sub_group_size);
     let code = GenCode {
         instructions,
-        simd: program.simd.into(),
+        simd: sub_group_size,
         local_ids,
         scratch_bytes: memory.scratch_bytes,
         uses_barrier: program.insts.iter().any(|inst| matches!(inst, Inst::Wait)),
         surfaces,
         samplers,
+        ir: (binds_buffers && has_shared_addresses(platform)).then(|| encode(&func)),
     };
-    let Function { signature, private_bytes, .. } = func;
-    let sub_group_size = program.simd.into();
+    let private_bytes = func.private_bytes;
     Ok(Kernel { signature, params, private_bytes, sub_group_size, code: Code::Gen(code) })
 }

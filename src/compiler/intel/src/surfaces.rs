@@ -1,10 +1,12 @@
 //! The binding table and the sampler state table of a kernel.
 
-use cruller_binary::gen_code::Surface;
+use cruller_binary::gen_code::{Surface, has_int64_atomics};
 use cruller_binary::{Access, ArgKind, Binding, ImageDim, SamplerState, Signature};
 use cruller_hw::device::Platform;
 use cruller_hw::message;
-use cruller_ir::CompileError;
+use cruller_ir::{CompileError, Inst, Space, Type, Values};
+
+use crate::lower::wide_atomic;
 
 /// The samplers that a message's descriptor can name.
 const MAX_SAMPLERS: usize = 16;
@@ -15,6 +17,14 @@ const MAX_ARGUMENT_SURFACES: usize = message::Surface::MAX_BOUND as usize - 2;
 /// Whether one surface covers every address, so that no message needs more than 32 bits of one.
 pub fn has_address_space(platform: &Platform) -> bool {
     platform.address_bits <= 32
+}
+
+/// Whether `inst` has to move 64 bits of global memory at once, which only a message with 64-bit
+/// addresses does.
+pub fn needs_whole_address(platform: &Platform, values: &Values, inst: &Inst) -> bool {
+    has_int64_atomics(platform)
+        && wide_atomic(values, inst)
+            .is_some_and(|(ptr, _)| values.ty(ptr) == Type::Ptr(Space::Global))
 }
 
 /// Whether buffers may take entries. Images have no other way, so they do only if every argument

@@ -176,6 +176,17 @@ fn comparisons_and_conversions() {
 }
 
 #[test]
+fn sub_groups() {
+    let mut cases = cases_of(same, |_, x, y| Op::Shuffle(x, y));
+    cases.extend(cases_of(|_| vec![I32], |_, _, _| Op::SubGroupLane));
+    for condition in [Condition::LtS, Condition::FLt] {
+        let ballot = move |b: &mut Builder, x, y| Op::Ballot(b.compare(condition, x, y));
+        cases.extend(cases_of(|_| vec![I32], ballot));
+    }
+    check_valid(cases);
+}
+
+#[test]
 fn memory() {
     let fences = Fences { local: true, global: true, device: true, sub_group: false };
     let mut cases: Vec<Case> = vec![Box::new(move |b| b.effect(Op::Barrier(fences)))];

@@ -69,10 +69,10 @@ impl Web {
     }
 }
 
-/// The positions at which a register is read and written, in order.
+/// The points at which a register is read, and the positions at which it is written, in order.
 #[derive(Default)]
 struct Accesses {
-    reads: Vec<usize>,
+    reads: Vec<u32>,
     writes: Vec<usize>,
     in_tuple: bool,
 }
@@ -82,8 +82,9 @@ fn webs(program: &Program, flow: &Flow, wanted: impl Iterator<Item = Var>) -> Fx
     let mut accesses: FxHashMap<Var, Accesses> =
         wanted.map(|var| (var, Accesses::default())).collect();
     for (position, inst) in program.insts.iter().enumerate() {
+        let point = if inst.crosses_lanes() { write_point(position) } else { read_point(position) };
         for var in inst.reads() {
-            accesses.entry(var).and_modify(|found| found.reads.push(position));
+            accesses.entry(var).and_modify(|found| found.reads.push(point));
         }
         for &var in inst.writes() {
             accesses.entry(var).and_modify(|found| found.writes.push(position));
@@ -154,7 +155,7 @@ impl<'a> Paths<'a> {
             .iter()
             .map(|&at| Span { start: write_point(at), end: write_point(at) })
             .collect();
-        let mut work: Vec<u32> = accesses.reads.iter().map(|&at| read_point(at)).collect();
+        let mut work = accesses.reads.clone();
         while let Some(end) = work.pop() {
             let entry = self.entries[end as usize / 2];
             let earlier = &writes[..writes.partition_point(|&at| write_point(at) <= end)];

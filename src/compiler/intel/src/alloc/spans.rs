@@ -87,7 +87,8 @@ fn can_overwrite(inst: &Inst, var: Var, vars: &Vars) -> bool {
     let Some(dst) = alu.dst else { return true };
     let mut sources = alu.srcs.iter().filter_map(|src| src.reg()).filter(|src| src.var == var);
     alu.lanes.count == 1
-        || vars[var].class == Class::Varying
+        || !inst.crosses_lanes()
+            && vars[var].class == Class::Varying
             && vars[var] == vars[dst.var]
             && sources.all(|src| src.stride == dst.stride)
 }

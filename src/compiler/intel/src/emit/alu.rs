@@ -69,7 +69,7 @@ fn has_short_source(alu: &Alu, count: u8) -> bool {
 }
 
 /// The region that reads `reg` for `count` lanes. No row may cross into another register.
-fn region(reg: Reg, count: u8) -> Region {
+pub(super) fn region(reg: Reg, count: u8) -> Region {
     let step = (reg.stride / reg.ty.bytes() as u32) as u8;
     match step {
         _ if count == 1 => Region::SCALAR,
@@ -112,6 +112,15 @@ impl Emitter<'_> {
         {
             return;
         }
+        match alu.opcode {
+            Opcode::Alu(_) | Opcode::Math(_) => self.in_parts(alu),
+            Opcode::Shuffle => self.shuffle(alu),
+            Opcode::Ballot => self.ballot(alu),
+        }
+    }
+
+    /// Emits an operation that the EU has.
+    pub(super) fn in_parts(&mut self, alu: &Alu) {
         let platform = self.program.platform;
         let count = width(alu, platform);
         let in_halves = alu.has_type(Type::DF) && DOUBLES_AS_HALVES.is_on(platform);
@@ -139,6 +148,7 @@ impl Emitter<'_> {
             Opcode::Math(function) => {
                 Op::Math { function, dst, sources, saturate, early_out: None }
             }
+            Opcode::Shuffle | Opcode::Ballot => unreachable!("it is no single instruction"),
         };
         // Without mask or flag, the first group of channels serves, and Gen7 allows it everywhere.
         let has_place = alu.lanes.masked || alu.predicate.is_some() || alu.cond.is_some();
@@ -170,7 +180,7 @@ impl Emitter<'_> {
         );
     }
 
-    fn place(&self, reg: Reg, lane: u8) -> Place {
+    pub(super) fn place(&self, reg: Reg, lane: u8) -> Place {
         Grf(0).at((self.allocation.address(reg.var) + reg.starting_at(lane).offset) as usize)
     }
 

@@ -5,6 +5,7 @@ mod branch;
 mod cuts;
 mod nesting;
 mod spill;
+mod sub_group;
 
 use cruller_hw::Generation;
 use cruller_hw::eu::{

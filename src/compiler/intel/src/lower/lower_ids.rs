@@ -5,7 +5,9 @@ use cruller_ir::{Function, Op, Rewrite, Type, rewrite};
 
 /// Runs the pass.
 pub fn run(func: &mut Function) -> bool {
-    let required_size = func.signature.required_group_size;
+    // The last of some uneven groups is smaller than the kernel requires.
+    let is_even = !func.signature.allows_uneven_groups;
+    let required_size = func.signature.required_group_size.filter(|_| is_even);
     rewrite(func, |b, inst| {
         let Op::GlobalId(axis) = inst.op else { return Rewrite::Keep };
         let size = match required_size {

@@ -1,5 +1,6 @@
 //! Rewrites the IR until every instruction is one that selection knows.
 
+mod lower_atomics;
 mod lower_convert;
 mod lower_double;
 mod lower_float;
@@ -7,6 +8,7 @@ mod lower_ids;
 mod lower_int64;
 mod lower_integer;
 mod lower_sampling;
+mod lower_sub_groups;
 mod opt_merge;
 mod opt_offsets;
 mod opt_short_divide;
@@ -16,10 +18,13 @@ use cruller_ir::passes::opt_divide;
 use cruller_ir::{CompileError, Function, Pass, Type, optimise, pass, run_pipeline};
 
 use crate::Options;
+pub use lower_atomics::wide_atomic;
+pub use lower_sub_groups::depends_on_width;
 
 /// The passes, in order.
 pub const PASSES: &[Pass<Platform>] = &[
     pass!(lower_ids),
+    pass!(lower_atomics, target),
     pass!(opt_short_divide, target),
     // Division by a constant becomes a high product, which may need lowering in its turn.
     pass!(opt_divide),
@@ -29,7 +34,7 @@ pub const PASSES: &[Pass<Platform>] = &[
     pass!(lower_float),
     pass!(lower_double),
     pass!(opt_merge),
-    pass!(opt_offsets),
+    pass!(opt_offsets, target),
     pass!(lower_int64, target),
 ];
 
@@ -39,8 +44,16 @@ const WITHOUT_DOUBLES: &[Pass] = &[
     Pass { name: "lower_integer", run: |func, _| Ok(lower_integer::run_with(func, Type::F32)) },
 ];
 
-/// Lowers `func`, and tidies up.
-pub fn run(func: &mut Function, platform: &Platform, options: Options) -> Result<(), CompileError> {
+/// Lowers `func` for threads of `simd` work-items, and tidies up.
+pub fn run(
+    func: &mut Function,
+    platform: &Platform,
+    simd: u8,
+    options: Options,
+) -> Result<(), CompileError> {
+    if lower_sub_groups::run(func, simd) {
+        optimise(func)?;
+    }
     if options.no_doubles && platform.has_int64 {
         run_pipeline(func, &(), WITHOUT_DOUBLES)?;
     }

@@ -8,32 +8,35 @@
 //! becomes `ptr_add buffer, zext(offset)`, for which selection uses the binding table.
 
 use cruller_binary::Param;
+use cruller_hw::device::Platform;
 use cruller_ir::Type::{I32, I64};
 use cruller_ir::analysis::{Root, Roots};
 use cruller_ir::{
-    BinaryOp, Builder, Conversion, Exit, Function, Inst, Label, MemoryAccess, Op, Region, Stmt,
-    Type, Value, ValueList, Values,
+    BinaryOp, Builder, CompileError, Conversion, Exit, Function, Inst, Label, MemoryAccess, Op,
+    Region, Stmt, Type, Value, ValueList, Values,
 };
 use rustc_hash::FxHashMap;
 
-use crate::surfaces::has_room_for_buffers;
+use crate::surfaces::{has_room_for_buffers, needs_whole_address};
 
 /// Runs the pass.
-pub fn run(func: &mut Function) -> bool {
+pub fn run(func: &mut Function, platform: &Platform) -> Result<bool, CompileError> {
     if !has_room_for_buffers(&func.signature) {
-        return false;
+        return Ok(false);
     }
     let mut walk = Walk {
+        platform,
         roots: Roots::analyse(func),
         lows: FxHashMap::default(),
         followed: FxHashMap::default(),
         changed: false,
     };
     walk.region(&mut func.values, &mut func.body);
-    walk.changed
+    Ok(walk.changed)
 }
 
-struct Walk {
+struct Walk<'a> {
+    platform: &'a Platform,
     roots: Roots,
     /// The offset of each pointer into a known buffer, and the low half of some 64-bit integers.
     lows: FxHashMap<Value, Value>,
@@ -42,7 +45,7 @@ struct Walk {
     changed: bool,
 }
 
-impl Walk {
+impl Walk<'_> {
     fn buffer(&self, ptr: Value) -> Option<Param> {
         match self.roots.of(ptr) {
             Root::Param(param @ (Param::Buffer { .. } | Param::ConstantData)) => Some(param),
@@ -102,6 +105,9 @@ impl Walk {
     }
 
     fn inst(&mut self, b: &mut Builder, inst: &mut Inst) {
+        if needs_whole_address(self.platform, b.values, inst) {
+            return;
+        }
         match &mut inst.op {
             Op::Load(MemoryAccess { ptr, .. })
             | Op::Store(MemoryAccess { ptr, .. }, _)

@@ -271,6 +271,11 @@ pub enum Opcode {
     Alu(AluOp),
     /// A function of the math unit.
     Math(MathFn),
+    /// Gives each lane the dword of the first source that lies as many bytes into it as the second
+    /// says.
+    Shuffle,
+    /// A `cmp` whose result is a scalar, with a bit for each active lane that passes.
+    Ballot,
 }
 
 impl From<AluOp> for Opcode {
@@ -453,6 +458,11 @@ impl Inst {
             }
             Self::Label(_) | Self::Branch(_) | Self::Wait => {}
         }
+    }
+
+    /// Whether a lane may read another's elements, which its result must then not overwrite.
+    pub fn crosses_lanes(&self) -> bool {
+        matches!(self, Self::Alu(alu) if alu.opcode == Opcode::Shuffle)
     }
 
     /// The lists of registers that have to lie side by side.

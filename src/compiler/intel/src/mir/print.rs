@@ -49,6 +49,8 @@ impl Display for Alu {
         match self.opcode {
             Opcode::Alu(op) => write!(f, "{op}")?,
             Opcode::Math(function) => write!(f, "math.{function}")?,
+            Opcode::Shuffle => write!(f, "shuffle")?,
+            Opcode::Ballot => write!(f, "ballot")?,
         }
         write!(f, "{} {}", if self.saturate { ".sat" } else { "" }, self.lanes)?;
         if let Some(cond) = self.cond {

@@ -5,13 +5,13 @@ use cruller_binary::gen_code::Surface;
 use cruller_hw::eu::Type::{D, Q};
 use cruller_hw::eu::{AluOp, Imm};
 use cruller_hw::{Generation, message};
-use cruller_ir::{BinaryOp, Conversion, MemoryAccess, Op, Space, Type, Value};
+use cruller_ir::{BinaryOp, Conversion, Inst, MemoryAccess, Op, Space, Type, Value};
 
 use super::message::{ONE_REGISTER, dwords};
 use super::operand::immediate;
 use super::{Def, Selector};
 use crate::mir::{Alu, BLOCK_OFFSET_DWORD, Lanes, Reg, Src, Var};
-use crate::surfaces::{has_address_space, has_room_for_buffers};
+use crate::surfaces::{has_address_space, has_room_for_buffers, needs_whole_address};
 
 /// What a pointer means to a message.
 #[derive(Clone, Copy)]
@@ -37,8 +37,12 @@ impl Selector<'_> {
         self.ty(ptr).space().expect("an address is a pointer")
     }
 
-    pub(super) fn locate(&mut self, ptr: Value) -> Location {
+    /// What `ptr`, the address of `inst`, means to its messages.
+    pub(super) fn locate(&mut self, inst: &Inst, ptr: Value) -> Location {
         use message::Space::{A32, A64};
+        if needs_whole_address(self.platform, &self.func.values, inst) {
+            return Location { space: A64(message::Surface::Stateless), address: Some(ptr) };
+        }
         if let Some(location) = self.locate_in_buffer(ptr) {
             return location;
         }

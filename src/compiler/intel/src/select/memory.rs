@@ -121,11 +121,11 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn load(&mut self, access: MemoryAccess, results: &[Value]) {
+    pub(super) fn load(&mut self, access: MemoryAccess, location: Location, results: &[Value]) {
         let ty = self.ty(results[0]);
         let lanes =
             self.lanes(self.is_uniform(access.ptr) && self.space(access.ptr) != Space::Private);
-        let transfer = Transfer { access, location: self.locate(access.ptr), lanes };
+        let transfer = Transfer { access, location, lanes };
         let mut pieces = self.pieces(transfer, results);
         let is_used =
             |piece: &Piece| piece.of(results, ty).iter().any(|&it| self.uses.count(it) > 0);
@@ -178,9 +178,9 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn store(&mut self, access: MemoryAccess, values: &[Value]) {
+    pub(super) fn store(&mut self, access: MemoryAccess, location: Location, values: &[Value]) {
         let (ty, lanes) = (self.ty(values[0]), self.lanes(false));
-        let transfer = Transfer { access, location: self.locate(access.ptr), lanes };
+        let transfer = Transfer { access, location, lanes };
         for piece in self.pieces(transfer, values) {
             let address = self.piece_address(transfer, piece);
             let components = piece.of(values, ty);

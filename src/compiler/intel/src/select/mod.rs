@@ -22,6 +22,7 @@ mod operand;
 mod payload;
 mod predicate;
 mod private;
+mod sub_group;
 mod synchronise;
 mod uses;
 
@@ -122,17 +123,35 @@ impl<'a> Selector<'a> {
     fn inst(&mut self, inst: &'a cruller_ir::Inst) -> Result<(), CompileError> {
         let results = &inst.results;
         match inst.op {
-            Op::Load(access) => self.load(access, results),
-            Op::Store(access, ref values) => self.store(access, values),
-            Op::Atomic(op, ptr, operand) => self.atomic(op, ptr, operand, results[0]),
+            Op::Load(access) => {
+                let location = self.locate(inst, access.ptr);
+                self.load(access, location, results);
+            }
+            Op::Store(access, ref values) => {
+                let location = self.locate(inst, access.ptr);
+                self.store(access, location, values);
+            }
+            Op::Atomic(op, ptr, operand) => {
+                let location = self.locate(inst, ptr);
+                self.atomic(op, location, operand, results[0]);
+            }
             Op::CompareExchange { ptr, expected, new } => {
-                self.compare_exchange(ptr, [expected, new], results[0]);
+                let location = self.locate(inst, ptr);
+                self.compare_exchange(location, [expected, new], results[0]);
             }
             Op::Fence(fences) => self.fence(fences),
             Op::Barrier(fences) => self.barrier(fences),
             Op::ImageRead(access) => self.read_image(access, None, results)?,
             Op::ImageSample(access, sampler) => self.read_image(access, Some(sampler), results)?,
             Op::ImageWrite(access, texel) => self.write_image(access, texel)?,
+            Op::Shuffle(value, lane) => {
+                let reg = self.shuffle(value, lane);
+                self.define(results[0], reg);
+            }
+            Op::Ballot(cond) => {
+                let reg = self.ballot(cond);
+                self.define(results[0], reg);
+            }
             ref op => {
                 let reg = self.pure(op, results[0])?;
                 self.define(results[0], reg);
@@ -148,6 +167,10 @@ impl<'a> Selector<'a> {
             Op::Param(param) => self.payload.param(param, ty),
             Op::GroupId(axis) => self.payload.group_id(axis),
             Op::LocalId(axis) => self.mov(eu::Type::D, self.payload.local_id(axis)),
+            Op::SubGroupLane => {
+                let lane = self.lane_numbers();
+                self.mov(eu::Type::D, lane)
+            }
             Op::Unary(op, a) => self.unary(op, a),
             Op::Binary(op, a, b) => self.binary(op, a, b),
             Op::PtrAdd(a, b) => self.binary(cruller_ir::BinaryOp::Add, a, b),

@@ -33,13 +33,13 @@ impl Flags {
 }
 
 /// The operands and the condition of a `cmp`.
-struct Test {
+pub struct Test {
     srcs: [Src; 2],
     condition: eu::Condition,
 }
 
 impl Test {
-    fn instruction(&self, lanes: Lanes, dst: Option<Reg>, flag: Flag) -> Alu {
+    pub fn instruction(&self, lanes: Lanes, dst: Option<Reg>, flag: Flag) -> Alu {
         let cond = Some(CondMod { condition: self.condition, flag });
         Alu { cond, ..Alu::new(AluOp::Cmp, lanes, dst, &self.srcs) }
     }
@@ -188,7 +188,7 @@ impl Selector<'_> {
     }
 
     /// One `cmp` that tells whether `cond` holds or, with `negate`, whether it does not.
-    fn test_of(&mut self, cond: Value, negate: bool) -> Test {
+    pub(super) fn test_of(&mut self, cond: Value, negate: bool) -> Test {
         debug_assert_eq!(self.ty(cond), Type::Bool);
         let (cond, negates_too) = self.without_negation(cond);
         let negate = negate != negates_too;

@@ -7,7 +7,7 @@ use cruller_ir::{MemoryAccess, Op, Space, Value};
 
 use super::Selector;
 use super::address::alignment_at;
-use crate::mir::{Lanes, Reg, Src, Var};
+use crate::mir::{Reg, Src, Var};
 use crate::thread_memory::{
     MAX_BYTES, SCRATCH_POINTER_MASK, SHARE_UNIT, THREAD_DWORD, THREAD_NUMBER_MASK,
     arrays_have_surface,
@@ -43,11 +43,7 @@ impl Selector<'_> {
         });
         let (cell, simd) = (cell?, self.program.simd);
 
-        let lane = Reg { var: self.raw(1), offset: 0, stride: 2, ty: UW };
-        self.mov_to(Lanes::unmasked(8), lane, Imm::UV(0x7654_3210), false);
-        if simd > 8 {
-            self.mov_to(Lanes::unmasked(8), lane.starting_at(8), Imm::UV(0xFEDC_BA98), true);
-        }
+        let lane = self.lane_numbers();
         let lane_bytes = u64::from(self.func.private_bytes).next_multiple_of(cell.into());
         let mut thread_bytes = lane_bytes * u64::from(simd);
         let (surface, memory) = if arrays_have_surface(self.platform) {
