@@ -14,8 +14,9 @@ typedef struct cruller_winsys_buffer cruller_winsys_buffer;
 // A stream of batches that run in order, with its own hardware state.
 typedef struct cruller_winsys_context cruller_winsys_context;
 
-// The version of the table that this header describes. Later versions only add entries at the end.
-#define CRULLER_WINSYS_TABLE_VERSION 1
+// The version of the table that this header describes. Later versions only add entries at the end,
+// of the table or of an enumeration.
+#define CRULLER_WINSYS_TABLE_VERSION 2
 
 // Who decides a buffer's GPU address.
 typedef enum {
@@ -24,6 +25,11 @@ typedef enum {
   // The winsys, once. An unused page follows each pinned buffer. In an address space of up to
   // 4 GiB they all lie below 2 GiB. Fails with `EOPNOTSUPP` unless the device `has_softpin`.
   CRULLER_WINSYS_PLACEMENT_PINNED,
+  // The processor: wrapped pages are pinned at the address that they have in this process. No
+  // batch may use two such buffers that share a page. Fails with `EINVAL` for any other buffer,
+  // with `EOPNOTSUPP` unless the device `has_softpin`, and with `EADDRNOTAVAIL` if the GPU lacks
+  // those addresses or keeps them for pinned buffers. Since version 2.
+  CRULLER_WINSYS_PLACEMENT_AT_HOST_ADDRESS,
 } cruller_winsys_placement;
 
 // A way for the processor to see a buffer.

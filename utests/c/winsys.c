@@ -116,6 +116,24 @@ static void test_wrapped_pages(cruller_winsys_placement placement) {
     free(pages);
 }
 
+static void test_pages_keep_their_address(void) {
+    const cruller_winsys_placement placement = CRULLER_WINSYS_PLACEMENT_AT_HOST_ADDRESS;
+    void *pages = aligned_alloc(PAGE, PAGE);
+    cruller_winsys_buffer *buffer = NULL;
+    CHECK(winsys->buffer_create(device, PAGE, placement, &buffer) == EINVAL);
+    if ((uintptr_t)pages >= info.address_space_bytes) {
+        CHECK(winsys->buffer_wrap(device, pages, PAGE, placement, &buffer) == EADDRNOTAVAIL);
+    } else {
+        uint64_t address = 0;
+        OK(winsys->buffer_wrap(device, pages, PAGE, placement, &buffer));
+        OK(winsys->buffer_address(buffer, &address));
+        CHECK(address == (uintptr_t)pages);
+        winsys->buffer_destroy(buffer);
+        test_wrapped_pages(placement);
+    }
+    free(pages);
+}
+
 static void test_pinned_addresses_are_apart_and_reused(void) {
     cruller_winsys_buffer *buffers[2];
     uint64_t addresses[3];
@@ -183,6 +201,7 @@ int main(void) {
 
     if (info.has_softpin) {
         test_pinned_addresses_are_apart_and_reused();
+        test_pages_keep_their_address();
         test_stores(CRULLER_WINSYS_PLACEMENT_PINNED);
         test_wrapped_pages(CRULLER_WINSYS_PLACEMENT_PINNED);
     }

@@ -4,8 +4,9 @@ use std::ffi::{c_char, c_int, c_void};
 
 pub use crate::i915::{Buffer, Context, Device};
 
-/// The version of the table that this header describes. Later versions only add entries at the end.
-pub const VERSION: u32 = 1;
+/// The version of the table that this header describes. Later versions only add entries at the end,
+/// of the table or of an enumeration.
+pub const VERSION: u32 = 2;
 
 /// A render node, as sysfs describes it. A field that sysfs lacks is 0 or empty.
 #[repr(C)]
@@ -64,6 +65,11 @@ pub enum Placement {
     /// The winsys, once. An unused page follows each pinned buffer. In an address space of up to
     /// 4 GiB they all lie below 2 GiB. Fails with `EOPNOTSUPP` unless the device `has_softpin`.
     Pinned,
+    /// The processor: wrapped pages are pinned at the address that they have in this process. No
+    /// batch may use two such buffers that share a page. Fails with `EINVAL` for any other buffer,
+    /// with `EOPNOTSUPP` unless the device `has_softpin`, and with `EADDRNOTAVAIL` if the GPU lacks
+    /// those addresses or keeps them for pinned buffers. Since version 2.
+    AtHostAddress,
 }
 
 /// A way for the processor to see a buffer.

@@ -73,6 +73,15 @@ impl Connection {
     }
 
     pub fn import(self: &Arc<Self>, host: Arc<HostMemory>) -> Result<GpuMemory> {
+        self.wrap(host, self.part.placement)
+    }
+
+    /// Like [`Self::import`], for whole pages that are to keep their addresses.
+    pub fn import_shared(self: &Arc<Self>, host: Arc<HostMemory>) -> Result<GpuMemory> {
+        self.wrap(host, Placement::AtHostAddress)
+    }
+
+    fn wrap(self: &Arc<Self>, host: Arc<HostMemory>, placement: Placement) -> Result<GpuMemory> {
         let start = host.address().as_ptr();
         // The GPU writes whole cache lines back, which would undo the host's writes beside them.
         let is_aligned = |bytes: usize| bytes.is_multiple_of(CACHE_LINE);
@@ -83,8 +92,7 @@ impl Connection {
         let size = (offset + host.capacity()).next_multiple_of(PAGE);
         // SAFETY: the pages are those that `host` lies in, and `Object` keeps it. A batch keeps
         // each `Object` that it uses until it has run.
-        let buffer =
-            unsafe { self.device.wrap(start.wrapping_sub(offset), size, self.part.placement) };
+        let buffer = unsafe { self.device.wrap(start.wrapping_sub(offset), size, placement) };
         let buffer = buffer.map_err(failed("share memory with the GPU"))?;
         let pages = Arc::new(self.object(buffer, size, Some(host.clone()))?);
         Ok(GpuMemory { pages, offset, host })
@@ -97,8 +105,8 @@ impl Connection {
         host: Option<Arc<HostMemory>>,
     ) -> Result<Object> {
         let base = match self.part.placement {
-            Placement::Pinned => buffer.address().map_err(failed("pin a buffer"))?,
             Placement::Relocated => 0,
+            _ => buffer.address().map_err(failed("pin a buffer"))?,
         };
         let connection = self.clone();
         Ok(Object { buffer, base, size, pointers: Vec::new(), connection, _host: host })

@@ -92,9 +92,9 @@ impl driver::Device for Gpu {
     fn load(
         &self,
         executable: &Arc<Executable>,
-        _: &Arc<Compiler>,
+        compiler: &Arc<Compiler>,
     ) -> Result<Vec<Arc<dyn Kernel>>> {
-        program::load(&self.connection()?, executable)
+        program::load(&self.connection()?, executable, compiler)
     }
 
     fn create_queue(&self, profiling: bool) -> Result<Box<dyn driver::Queue>> {

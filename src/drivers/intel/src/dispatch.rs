@@ -50,7 +50,7 @@ impl<'a> Dispatch<'a> {
         let (code, part) = (program::gen_code(kernel.metadata())?, &connection.part);
         let memory: Vec<_> =
             launch.memory().map(|memory| Ok(place_of(memory)?.object)).collect::<Result<_>>()?;
-        if !memory.iter().chain([&&kernel.program]).all(|buffer| buffer.belongs_to(connection)) {
+        if !memory.iter().chain([&&kernel.code]).all(|buffer| buffer.belongs_to(connection)) {
             return Err(refused("uses objects from both sides of a fork"));
         }
         if launch.range.groups().into_iter().any(|count| u32::try_from(count).is_err()) {
@@ -65,7 +65,7 @@ impl<'a> Dispatch<'a> {
         launch.write_params(table, &mut params, |target, slot| {
             let place = match target {
                 Address::Memory(memory) => place_of(memory)?,
-                Address::ConstantData => kernel.program.at(0),
+                Address::ConstantData => kernel.data().0,
             };
             addresses.push((slot.offset as usize, place.object));
             Ok(place.address())
@@ -118,7 +118,8 @@ impl<'a> Dispatch<'a> {
     /// The buffers that the kernel may write to.
     pub fn buffers(&self) -> Vec<&Arc<Object>> {
         let scratch = self.scratch.as_ref().map(|scratch| &scratch.buffer);
-        self.memory.iter().copied().chain(&self.private).chain(scratch).collect()
+        let own = self.private.iter().chain(scratch).chain(self.kernel.variables());
+        self.memory.iter().copied().chain(own).collect()
     }
 
     /// A guess at the instructions that one group runs.
@@ -162,7 +163,10 @@ fn bind(
             Some(ArgValue::Buffer(None)) => Ok((surface::null(part), None)),
             _ => Err(refused("lacks a buffer")),
         },
-        Surface::ConstantData => raw(kernel.program.at(0), kernel.constant_bytes()),
+        Surface::ConstantData => {
+            let (place, size) = kernel.data();
+            raw(place, size)
+        }
         Surface::AddressSpace => Ok((surface::raw_buffer(part, 0, surface::MAX_RAW_BYTES), None)),
         Surface::Private { .. } => {
             let buffer = private.ok_or_else(|| refused("lacks private memory"))?;

@@ -68,7 +68,8 @@ impl Encoder {
 
     /// Brings the pipeline to the state that `dispatch` needs.
     pub fn prepare(&mut self, dispatch: &Dispatch<'_>) {
-        let (program, scratch) = (&dispatch.kernel.program, dispatch.scratch.as_ref());
+        let (program, scratch) = (&dispatch.kernel.code, dispatch.scratch.as_ref());
+        self.batch.use_buffer(dispatch.kernel.data().0.object, false);
         for buffer in dispatch.buffers() {
             self.batch.use_buffer(buffer, true);
         }

@@ -1,26 +1,40 @@
 //! Programs in GPU memory. One buffer holds a program's constant data, then its kernels' code.
+//! Data that kernels write has a buffer of its own, away from what the instruction cache holds.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use cruller_binary::cpu_code::Known;
 use cruller_binary::gen_code::GenCode;
-use cruller_binary::{Code, Executable};
+use cruller_binary::{Code, Executable, Outcome, Request};
+use cruller_core::Compiler;
 use cruller_core::driver::{self, DriverError, GroupLimits, Result};
 use cruller_hw::cmd::SimdSize;
 
 use crate::caps::MAX_GROUP_SIZE;
-use crate::connection::{CACHE_LINE, Connection, Object};
+use crate::connection::{CACHE_LINE, Connection, Object, Place};
 use crate::curbe::Curbe;
 use crate::walk;
 
 /// The EU prefetches instructions, and must not run off the end of the buffer.
 const PREFETCH_BYTES: usize = 512;
 
+/// What the kernels of a program share.
+struct Program {
+    connection: Arc<Connection>,
+    compiler: Arc<Compiler>,
+    /// The buffer that starts with its data.
+    data: Arc<Object>,
+    data_bytes: usize,
+    is_written: bool,
+}
+
 /// A loaded kernel.
 pub struct Kernel {
+    program: Arc<Program>,
     executable: Arc<Executable>,
     index: usize,
-    /// The program's buffer.
-    pub program: Arc<Object>,
+    /// The buffer with its code.
+    pub code: Arc<Object>,
     /// Where its code starts in that.
     pub start: u64,
     pub simd: SimdSize,
@@ -29,58 +43,67 @@ pub struct Kernel {
     max_group_size: usize,
     /// A guess at the instructions that one thread runs.
     pub thread_cost: u64,
+    whole_addresses: OnceLock<Box<Self>>,
 }
 
 pub fn load(
     connection: &Arc<Connection>,
     executable: &Arc<Executable>,
+    compiler: &Arc<Compiler>,
 ) -> Result<Vec<Arc<dyn driver::Kernel>>> {
-    let codes: Vec<_> = executable.kernels.iter().map(gen_code).collect::<Result<_>>()?;
-    let mut end = executable.constant_data.len();
-    let place = |code: &&GenCode| {
-        let start = end.next_multiple_of(CACHE_LINE);
-        end = start + code.instructions.len();
-        start
-    };
-    let starts: Vec<_> = codes.iter().map(place).collect();
+    let (data_bytes, is_written) = (executable.data_bytes(), executable.variable_bytes > 0);
+    let (starts, end) = place_code(executable, if is_written { 0 } else { data_bytes })?;
+    let mut code = connection.allocate(end)?;
+    upload_code(&mut code, executable, &starts)?;
+    let mut own = is_written.then(|| connection.allocate(data_bytes.max(1))).transpose()?;
+    upload_data(own.as_mut().unwrap_or(&mut code), executable)?;
 
-    let mut program = connection.allocate(end + PREFETCH_BYTES)?;
-    let constants = executable.constant_data_at(program.base);
+    let code = Arc::new(code);
+    let data = own.map_or_else(|| code.clone(), Arc::new);
+    let (connection, compiler) = (connection.clone(), compiler.clone());
+    let program = Arc::new(Program { connection, compiler, data, data_bytes, is_written });
+    let kernel = |(index, start)| -> Result<Arc<dyn driver::Kernel>> {
+        Ok(Arc::new(Kernel::new(&program, executable, index, code.at(start))?))
+    };
+    starts.into_iter().enumerate().map(kernel).collect()
+}
+
+/// Where each kernel starts if `end` bytes come first, and the size of the buffer.
+fn place_code(executable: &Executable, mut end: usize) -> Result<(Vec<usize>, usize)> {
+    let place = |kernel| {
+        let start = end.next_multiple_of(CACHE_LINE);
+        end = start + gen_code(kernel)?.instructions.len();
+        Ok(start)
+    };
+    let starts = executable.kernels.iter().map(place).collect::<Result<_>>()?;
+    Ok((starts, end + PREFETCH_BYTES))
+}
+
+fn upload_code(buffer: &mut Object, executable: &Executable, starts: &[usize]) -> Result<()> {
+    let upload = |bytes: &mut [u8]| {
+        for (kernel, &start) in executable.kernels.iter().zip(starts) {
+            let instructions = &gen_code(kernel)?.instructions;
+            bytes[start..][..instructions.len()].copy_from_slice(instructions);
+        }
+        Ok(())
+    };
+    // SAFETY: nothing else has the buffer yet.
+    unsafe { buffer.with_bytes(upload) }?
+}
+
+fn upload_data(buffer: &mut Object, executable: &Executable) -> Result<()> {
     let pointer = |&offset: &u32| {
         let word = executable.constant_data.get(offset as usize..).and_then(<[u8]>::first_chunk);
         let target = word.ok_or_else(|| malformed("a pointer lies outside the constant data"))?;
         Ok((offset, u64::from_le_bytes(*target) as u32))
     };
-    program.pointers =
-        executable.constant_relocations.iter().map(pointer).collect::<Result<_>>()?;
-    let parts = starts.iter().zip(&codes).map(|(&start, code)| (start, &code.instructions));
-    let upload = |bytes: &mut [u8]| {
-        for (start, part) in parts.chain([(0, &constants)]) {
-            bytes[start..][..part.len()].copy_from_slice(part);
-        }
-    };
-    // SAFETY: nothing else has the new buffer.
-    unsafe { program.with_bytes(upload) }?;
-
-    let (program, part) = (Arc::new(program), connection.part);
-    let kernel = |(index, code): (usize, &&GenCode)| -> Result<Arc<dyn driver::Kernel>> {
-        let simd = SimdSize::from_lanes(code.simd).ok_or_else(|| malformed("a bad SIMD width"))?;
-        let param_bytes = executable.kernels[index].params.size() as usize;
-        let curbe = Curbe::new(part.generation(), param_bytes, code);
-        let threads = curbe.max_threads(&part.model).min(part.group_threads as usize);
-        Ok(Arc::new(Kernel {
-            executable: executable.clone(),
-            index,
-            program: program.clone(),
-            start: starts[index] as u64,
-            simd,
-            curbe,
-            max_group_size: MAX_GROUP_SIZE.min(threads * simd.lanes() as usize),
-            thread_cost: walk::thread_cost(part.generation(), &code.instructions)
-                .map_err(|error| malformed(&error.to_string()))?,
-        }))
-    };
-    codes.iter().enumerate().map(kernel).collect()
+    buffer.pointers = executable.constant_relocations.iter().map(pointer).collect::<Result<_>>()?;
+    let data = executable.constant_data_at(buffer.base);
+    if data.is_empty() {
+        return Ok(());
+    }
+    // SAFETY: nothing else has the buffer yet.
+    unsafe { buffer.with_bytes(|bytes| bytes[..data.len()].copy_from_slice(&data)) }
 }
 
 pub fn gen_code(kernel: &cruller_binary::Kernel) -> Result<&GenCode> {
@@ -95,9 +118,69 @@ fn malformed(what: &str) -> DriverError {
 }
 
 impl Kernel {
-    /// The size of the program's constant data.
-    pub fn constant_bytes(&self) -> usize {
-        self.executable.constant_data.len()
+    fn new(
+        program: &Arc<Program>,
+        executable: &Arc<Executable>,
+        index: usize,
+        start: Place<'_>,
+    ) -> Result<Self> {
+        let (part, metadata) = (program.connection.part, &executable.kernels[index]);
+        let code = gen_code(metadata)?;
+        let simd = SimdSize::from_lanes(code.simd).ok_or_else(|| malformed("a bad SIMD width"))?;
+        let curbe = Curbe::new(part.generation(), metadata.params.size() as usize, code);
+        let threads = curbe.max_threads(&part.model).min(part.group_threads as usize);
+        Ok(Self {
+            program: program.clone(),
+            executable: executable.clone(),
+            index,
+            code: start.object.clone(),
+            start: start.offset as u64,
+            simd,
+            curbe,
+            max_group_size: MAX_GROUP_SIZE.min(threads * simd.lanes() as usize),
+            thread_cost: walk::thread_cost(part.generation(), &code.instructions)
+                .map_err(|error| malformed(&error.to_string()))?,
+            whole_addresses: OnceLock::new(),
+        })
+    }
+
+    /// The start of the program's data, and its size.
+    pub fn data(&self) -> (Place<'_>, usize) {
+        (self.program.data.at(0), self.program.data_bytes)
+    }
+
+    /// The buffer with the program's data, if kernels write to it.
+    pub fn variables(&self) -> Option<&Arc<Object>> {
+        self.program.is_written.then_some(&self.program.data)
+    }
+
+    /// The same kernel with no surface for any pointer argument. The first call compiles it.
+    pub fn with_whole_addresses(&self) -> Result<&Self> {
+        if let Some(kernel) = self.whole_addresses.get() {
+            return Ok(kernel);
+        }
+        let ir = gen_code(&self.executable.kernels[self.index])?.ir.clone();
+        let ir = ir.ok_or_else(|| malformed("a kernel has lost its IR"))?;
+        let target = self.executable.target.clone();
+        // No lock is held while the compiler runs, so a `fork` meanwhile is harmless.
+        let request = Request::Specialise { target: target.clone(), ir, known: Known::default() };
+        let response = self.program.compiler.run(&request);
+        let Ok(Outcome::Kernel(kernel)) = response.result else {
+            return Err(malformed(&response.log));
+        };
+        let executable = Arc::new(Executable {
+            target,
+            kernels: vec![kernel],
+            constant_data: Vec::new(),
+            constant_relocations: Vec::new(),
+            zeroed_bytes: 0,
+            variable_bytes: 0,
+        });
+        let (starts, end) = place_code(&executable, 0)?;
+        let mut code = self.program.connection.allocate(end)?;
+        upload_code(&mut code, &executable, &starts)?;
+        let kernel = Self::new(&self.program, &executable, 0, Arc::new(code).at(starts[0]))?;
+        Ok(self.whole_addresses.get_or_init(|| Box::new(kernel)))
     }
 }
 

@@ -51,8 +51,9 @@ fn is_ours(window: &Window) -> bool {
 impl Kernels {
     pub fn load(connection: &Arc<Connection>) -> Result<Self> {
         let family = connection.part.platform().short_name;
-        let executable = Compiler::shared().precompiled("transfer", family)?;
-        let kernels = program::load(connection, &Arc::new(executable))?;
+        let compiler = Compiler::shared();
+        let executable = compiler.precompiled("transfer", family)?;
+        let kernels = program::load(connection, &Arc::new(executable), compiler)?;
         let find = |unit| {
             let name = format!("copy_{unit}");
             let kernel = kernels.iter().find(|kernel| kernel.metadata().signature.name == name);

@@ -16,7 +16,10 @@ pub struct Buffer {
     pub(super) device: Device,
     pub(super) handle: u32,
     size: usize,
-    pinned: Option<Range<u64>>,
+    /// Its GPU address, if it is pinned.
+    address: Option<u64>,
+    /// The addresses that the device has set aside for it.
+    reserved: Option<Range<u64>>,
     /// The address of each kind of [`Map`] that has been made.
     maps: Mutex<[Option<usize>; 3]>,
 }
@@ -28,7 +31,7 @@ impl Buffer {
         let request = uapi::GemCreate { size: size as u64, ..Default::default() };
         // SAFETY: the request holds no address.
         let handle = unsafe { device.node().call(request) }?.handle;
-        Self::new(device, handle, size, placement)
+        Self::new(device, handle, size, placement, None)
     }
 
     /// # Safety
@@ -44,24 +47,38 @@ impl Buffer {
         let request = uapi::GemUserptr { address, size: size as u64, ..Default::default() };
         // SAFETY: the caller's promise.
         let handle = unsafe { device.node().call(request) }?.handle;
-        let buffer = Self::new(device, handle, size, placement)?;
+        let buffer = Self::new(device, handle, size, placement, Some(address))?;
         // The kernel looks at the pages only when they are first needed. Without this, read-only
         // or device memory would fail the first batch that used it.
         buffer.set_domain(uapi::DOMAIN_CPU)?;
         Ok(buffer)
     }
 
-    fn new(device: &Device, handle: u32, size: usize, placement: Placement) -> io::Result<Self> {
-        let mut buffer =
-            Self { device: device.clone(), handle, size, pinned: None, maps: Mutex::default() };
-        if placement == Placement::Pinned {
-            buffer.pinned = Some(device.reserve_addresses(size as u64)?);
-        }
+    fn new(
+        device: &Device,
+        handle: u32,
+        size: usize,
+        placement: Placement,
+        host_address: Option<u64>,
+    ) -> io::Result<Self> {
+        let (address, reserved, maps) = Default::default();
+        let mut buffer = Self { device: device.clone(), handle, size, address, reserved, maps };
+        buffer.address = match placement {
+            Placement::Relocated => None,
+            Placement::Pinned => {
+                Some(buffer.reserved.insert(device.reserve_addresses(size as u64)?).start)
+            }
+            Placement::AtHostAddress => {
+                let start = host_address.ok_or(io::Error::from_raw_os_error(libc::EINVAL))?;
+                device.check_host_addresses(start..start + size as u64)?;
+                Some(start)
+            }
+        };
         Ok(buffer)
     }
 
     pub(crate) fn address(&self) -> Option<u64> {
-        self.pinned.as_ref().map(|range| range.start)
+        self.address
     }
 
     pub(crate) fn map(&self, map: Map) -> io::Result<*mut c_void> {
@@ -138,7 +155,7 @@ impl Drop for Buffer {
         let closed =
             unsafe { self.device.node().call(uapi::GemClose { handle: self.handle, pad: 0 }) };
         // In a forked child the close fails, and the allocator's lock may be held for ever.
-        if let (Ok(_), Some(range)) = (closed, self.pinned.take()) {
+        if let (Ok(_), Some(range)) = (closed, self.reserved.take()) {
             self.device.release_addresses(range);
         }
     }

@@ -15,6 +15,9 @@ use super::uapi::{self, Request};
 use crate::abi::DeviceInfo;
 use crate::{PAGE, text};
 
+/// Higher addresses would have to be sign-extended.
+const CANONICAL_END: u64 = 1 << 47;
+
 /// An open render node. Its buffers and contexts each keep a clone.
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
@@ -162,15 +165,27 @@ impl Device {
 
     /// Sets aside addresses for `size` bytes, and a page that catches overruns.
     pub(super) fn reserve_addresses(&self, size: u64) -> io::Result<Range<u64>> {
-        if !self.0.info.has_softpin {
-            return Err(io::Error::from_raw_os_error(libc::EOPNOTSUPP));
-        }
+        self.check_softpin()?;
         let range = self.0.addresses.lock().allocate_range(size + PAGE as u64);
         range.map_err(|_| io::Error::from_raw_os_error(libc::ENOSPC))
     }
 
     pub(super) fn release_addresses(&self, range: Range<u64>) {
         self.0.addresses.lock().free_range(range);
+    }
+
+    /// Checks that a buffer can be pinned at some addresses of the process.
+    pub(super) fn check_host_addresses(&self, range: Range<u64>) -> io::Result<()> {
+        self.check_softpin()?;
+        let bytes = self.0.info.address_space_bytes;
+        let taken = pinnable(bytes);
+        let is_free = range.end <= taken.start || taken.end <= range.start;
+        let is_usable = is_free && range.end <= bytes.min(CANONICAL_END);
+        is_usable.then_some(()).ok_or(io::Error::from_raw_os_error(libc::EADDRNOTAVAIL))
+    }
+
+    fn check_softpin(&self) -> io::Result<()> {
+        self.0.info.has_softpin.then_some(()).ok_or(io::Error::from_raw_os_error(libc::EOPNOTSUPP))
     }
 }
 
@@ -184,16 +199,15 @@ fn if_known<T: Default>(answer: io::Result<T>) -> io::Result<T> {
 
 /// The part of an address space that pinned buffers take.
 fn pinnable(address_space_bytes: u64) -> Range<u64> {
-    const LOW: u64 = 1 << 32;
+    /// Linux puts nothing here unasked: a program and its heap lie far below or far above, and
+    /// mappings above. So the process's own addresses stay free, as do low ones for relocation.
+    const UNMAPPED: Range<u64> = 1 << 40..1 << 41;
     /// Keeps small offsets from a null pointer clear of every buffer.
     const NULL_GUARD: u64 = 1 << 20;
-    /// Higher addresses would have to be sign-extended.
-    const CANONICAL_END: u64 = 1 << 47;
     /// How far one surface reaches before Gen9.
     const SURFACE_END: u64 = 1 << 31;
     match address_space_bytes {
-        // Relocated buffers keep the low addresses to themselves where there is room.
-        bytes if bytes > LOW => LOW..bytes.min(CANONICAL_END),
+        bytes if bytes >= UNMAPPED.end => UNMAPPED,
         bytes => NULL_GUARD..bytes.clamp(2 * NULL_GUARD, SURFACE_END),
     }
 }
