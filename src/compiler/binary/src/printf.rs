@@ -64,6 +64,8 @@ pub enum Argument<'a> {
     },
     /// A floating-point number, or a vector of them.
     Floats(Vec<f64>),
+    /// The bits of a vector of halves.
+    Halves(Vec<u16>),
     /// A pointer to constant memory.
     Constant {
         /// Its value, for `%p`.
@@ -126,6 +128,9 @@ impl Words<'_> {
         let values: Vec<u64> = (0..count).map(component).collect::<Option<_>>()?;
         Some(match kind {
             Kind::Int => Argument::Ints { bits, values },
+            Kind::Float if bits == 16 => {
+                Argument::Halves(values.into_iter().map(|it| it as u16).collect())
+            }
             Kind::Float => {
                 let number = |it| match bits {
                     64 => f64::from_bits(it),

@@ -7,6 +7,7 @@ use std::ffi::{CString, c_int};
 use std::slice;
 
 use cruller_binary::printf::{Argument, Call};
+use half::f16;
 
 use super::PRINTF_BYTES;
 
@@ -72,7 +73,8 @@ impl<'a> Cursor<'a> {
         let precision = if self.eat(".") { self.number(args)? } else { -1 };
         // The argument says how many components it has.
         let is_vector = self.eat("v") && !self.take_while(u8::is_ascii_digit).is_empty();
-        let lengths = [("hh", 8), ("hl", 32), ("h", 16), ("ll", 64), ("l", 64), ("z", 64)];
+        let lengths =
+            [("hh", 8), ("hl", 32), ("h", 16), ("ll", 64), ("l", 64), ("z", 64), ("t", 64)];
         let bits = lengths.into_iter().find(|(name, _)| self.eat(name)).map(|(_, bits)| bits);
         let bits = if is_vector { bits } else { bits.or(Some(32)) };
         Some(Conversion { flags, width, precision, bits, letter: *self.0.split_off_first()? })
@@ -112,6 +114,9 @@ impl Conversion<'_> {
                 values.iter().map(|&it| self.integer(it, *bits)).collect()
             }
             Argument::Floats(values) => values.iter().map(|&it| self.float(it)).collect(),
+            Argument::Halves(values) => {
+                values.iter().map(|&it| self.float(f16::from_bits(it).into())).collect()
+            }
             Argument::Constant { text, .. } if self.letter == b's' => {
                 let text = CString::new((*text)?).ok()?;
                 return c_format!(self, b"s", text.as_ptr());
@@ -177,6 +182,13 @@ mod tests {
             text("%-5.3s|%p|%*c", &[string.clone(), string, ints(32, &[2]), ints(32, &[65])]),
             "a%n  |0x10| A"
         );
+    }
+
+    #[test]
+    fn sizes_and_halves() {
+        let big = ints(64, &[u64::MAX << 32]);
+        assert_eq!(text("%zx %td", &[big.clone(), big]), "ffffffff00000000 -4294967296");
+        assert_eq!(text("%v2hg", &[Argument::Halves(vec![0xBE00, 1])]), "-1.5,5.96046e-08");
     }
 
     #[test]
