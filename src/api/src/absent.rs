@@ -3,28 +3,20 @@
 //! dispatch table without looking, so these are needed for extensions that are not listed too.
 
 use std::ffi::c_void;
-use std::ptr;
 
-use opencl_sys::{
-    self as sys, cl_GLsync, cl_context, cl_context_properties, cl_gl_context_info, cl_int,
-    cl_svm_mem_flags, cl_uint,
-};
+use opencl_sys::{self as sys, cl_GLsync, cl_context_properties, cl_gl_context_info, cl_int};
 
 use crate::context::Context;
 use crate::device::Device;
 use crate::entry::{creation, entry};
 use crate::error::ClError;
 use crate::handle::Handle;
-use crate::kernel::Kernel;
 use crate::memory::Mem;
 use crate::pointers::Notify;
 use crate::program::Program;
 use crate::queue::Queue;
 
 type Any = *mut c_void;
-type In = *const c_void;
-type NativeKernel = Option<unsafe extern "C" fn(Any)>;
-type SvmFree = Option<unsafe extern "C" fn(Any, cl_uint, *mut Any, Any)>;
 
 /// Defines entry points that take an object and return a status.
 macro_rules! refuse {
@@ -53,29 +45,11 @@ macro_rules! refuse_to_create {
 }
 
 refuse! {
-    clCreateSubDevices(Device, *const isize, u32, *mut Any, *mut u32) => InvalidValue;
     clCreateSubDevicesEXT(Device, *const u64, u32, *mut Any, *mut u32) => InvalidValue;
     clSetCommandQueueProperty(Queue, u64, u32, *mut u64) => InvalidOperation;
     clSetDefaultDeviceCommandQueue(Context, Any, Any) => InvalidOperation;
     clSetProgramReleaseCallback(Program, Notify, Any) => InvalidOperation;
     clGetPipeInfo(Mem, u32, usize, Any, *mut usize) => InvalidMemObject;
-    clGetKernelSubGroupInfo(Kernel, Any, u32, usize, In, usize, Any, *mut usize)
-        => InvalidOperation;
-    clEnqueueNativeKernel(
-        Queue, NativeKernel, Any, usize, u32, *const Any, *mut In, u32, *const Any, *mut Any
-    ) => InvalidOperation;
-
-    clSetKernelArgSVMPointer(Kernel, u32, In) => InvalidOperation;
-    clSetKernelExecInfo(Kernel, u32, usize, In) => InvalidOperation;
-    clEnqueueSVMFree(Queue, u32, *mut Any, SvmFree, Any, u32, *const Any, *mut Any)
-        => InvalidOperation;
-    clEnqueueSVMMemcpy(Queue, u32, Any, In, usize, u32, *const Any, *mut Any) => InvalidOperation;
-    clEnqueueSVMMemFill(Queue, Any, In, usize, usize, u32, *const Any, *mut Any)
-        => InvalidOperation;
-    clEnqueueSVMMap(Queue, u32, u64, Any, usize, u32, *const Any, *mut Any) => InvalidOperation;
-    clEnqueueSVMUnmap(Queue, Any, u32, *const Any, *mut Any) => InvalidOperation;
-    clEnqueueSVMMigrateMem(Queue, u32, *mut In, *const usize, u64, u32, *const Any, *mut Any)
-        => InvalidOperation;
 
     clGetGLObjectInfo(Mem, *mut u32, *mut u32) => InvalidGlObject;
     clGetGLTextureInfo(Mem, u32, usize, Any, *mut usize) => InvalidGlObject;
@@ -95,14 +69,6 @@ refuse_to_create! {
     clCreateFromEGLImageKHR(Any, Any, u64, *const isize) => InvalidOperation;
     clCreateEventFromEGLSyncKHR(Any, Any) => InvalidOperation;
 }
-
-#[unsafe(no_mangle)]
-pub extern "C" fn clSVMAlloc(_: cl_context, _: cl_svm_mem_flags, _: usize, _: cl_uint) -> Any {
-    ptr::null_mut()
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn clSVMFree(_: cl_context, _: Any) {}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetGLContextInfoKHR(

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use cruller_core::driver::Caps;
-use cruller_core::{MemObject, Pitches};
+use cruller_core::{Contents, MemObject, Pitches};
 use opencl_sys::{
     self as sys, cl_buffer_create_type, cl_buffer_region, cl_context, cl_int, cl_mem, cl_mem_flags,
     cl_mem_properties,
@@ -41,8 +41,14 @@ pub unsafe extern "C" fn clCreateBufferWithProperties(
     let made = creation(|| {
         // SAFETY: the list is null or terminated.
         let new = unsafe { NewMem::new(context, properties, flags, host_ptr) }?;
-        require(size > 0 && new.fits(size), ClError::InvalidBufferSize)?;
+        require(size > 0 && new.context.fits(size), ClError::InvalidBufferSize)?;
         let contents = new.flags.contents(host_ptr, Pitches { row: size, slice: size })?;
+        if let Contents::Use(_) = contents
+            && let Some(place) = new.context.svm.find(host_ptr.addr())
+        {
+            require(size <= place.room(), ClError::InvalidBufferSize)?;
+            return new.create(Ok(place.allocation.sub_buffer(place.offset, size)));
+        }
         // SAFETY: the application's memory has `size` bytes, for as long as the flags say.
         let buffer = unsafe { MemObject::buffer(&new.context.core, size, contents) };
         new.create(buffer)

@@ -27,6 +27,23 @@ fn span(buffer: &Mem, offset: usize, size: usize) -> Result<Option<Rect>> {
     (size > 0).then(|| within(buffer, Rect::packed(offset, [size, 1, 1]))).transpose()
 }
 
+/// The pattern of a fill of `size` bytes from `start` on.
+///
+/// # Safety
+///
+/// `pattern` is null or has `length` bytes.
+pub unsafe fn read_pattern(
+    pattern: *const c_void,
+    length: usize,
+    start: usize,
+    size: usize,
+) -> Result<Vec<u8>> {
+    let is_type = length.is_power_of_two() && length <= MAX_PATTERN;
+    require(is_type && (start | size).is_multiple_of(length), ClError::InvalidValue)?;
+    // SAFETY: passed on from the caller.
+    unsafe { items(pattern.cast::<u8>(), length) }.map(<[u8]>::to_vec).ok_or(ClError::InvalidValue)
+}
+
 /// One side of a `clEnqueue*BufferRect`.
 struct Side {
     origin: *const usize,
@@ -265,19 +282,10 @@ pub unsafe extern "C" fn clEnqueueFillBuffer(
         let call =
             unsafe { Enqueue::new(sys::CL_COMMAND_FILL_BUFFER, queue, num_events, events, event) }?;
         let buffer = call.buffer(buffer)?;
-        require(
-            pattern_size.is_power_of_two() && pattern_size <= MAX_PATTERN,
-            ClError::InvalidValue,
-        )?;
-        require(
-            offset.is_multiple_of(pattern_size) && size.is_multiple_of(pattern_size),
-            ClError::InvalidValue,
-        )?;
         // SAFETY: as above.
-        let pattern =
-            unsafe { items(pattern.cast::<u8>(), pattern_size) }.ok_or(ClError::InvalidValue)?;
+        let pattern = unsafe { read_pattern(pattern, pattern_size, offset, size) }?;
         match span(&buffer, offset, size)? {
-            Some(rect) => call.fill(&buffer, &rect, pattern.to_vec()),
+            Some(rect) => call.fill(&buffer, &rect, pattern),
             None => call.submit_nothing(),
         }
     })

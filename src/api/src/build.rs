@@ -89,8 +89,15 @@ pub unsafe extern "C" fn clBuildProgram(
     })
 }
 
+/// A program that a build takes as input.
+fn program_of(context: &Handle<Context>, handle: cl_program) -> Result<Handle<Program>> {
+    let program = Handle::<Program>::get(handle)?;
+    require(program.context == *context, ClError::InvalidContext).and(Ok(program))
+}
+
 /// The headers of `clCompileProgram`. Each list is null or has `count` items.
 unsafe fn read_headers(
+    context: &Handle<Context>,
     count: cl_uint,
     programs: *const cl_program,
     names: *const *const c_char,
@@ -99,11 +106,8 @@ unsafe fn read_headers(
     let lists = unsafe { optional_list(programs, count).zip(optional_list(names, count)) };
     let (programs, names) = lists.ok_or(ClError::InvalidValue)?;
     let header = |(&program, &name)| {
-        let source = Handle::<Program>::get(program)?
-            .core
-            .source()
-            .ok_or(ClError::InvalidOperation)?
-            .to_vec();
+        let program = program_of(context, program)?;
+        let source = program.core.source().ok_or(ClError::InvalidOperation)?.to_vec();
         // SAFETY: a name is null or terminated.
         Ok(Header { name: unsafe { text(name) }.ok_or(ClError::InvalidValue)?.to_vec(), source })
     };
@@ -135,7 +139,7 @@ pub unsafe extern "C" fn clCompileProgram(
                     notify,
                     user_data,
                 )?,
-                read_headers(num_headers, headers, header_names)?,
+                read_headers(&program.context, num_headers, headers, header_names)?,
             )
         };
         let outcome = program.core.compile(&call.devices, call.options, &headers);
@@ -174,7 +178,8 @@ pub unsafe extern "C" fn clLinkProgram(
                 required_list(inputs, num_inputs)?,
             )
         };
-        let inputs = inputs.iter().map(|&it| Handle::get(it)).collect::<Result<Vec<_>>>()?;
+        let inputs =
+            inputs.iter().map(|&it| program_of(&context, it)).collect::<Result<Vec<_>>>()?;
         let units = call
             .devices
             .iter()

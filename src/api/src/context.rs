@@ -4,13 +4,14 @@ use std::ffi::{CString, c_char, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use cruller_core::Reporter;
+use cruller_core::driver::SvmCaps;
+use cruller_core::{Reporter, SvmHeap};
 use opencl_sys::{
     self as sys, cl_context, cl_context_info, cl_context_properties, cl_device_id, cl_device_type,
     cl_int, cl_uint,
 };
 
-use crate::device::{CoreDevice, device_handles, devices_among, devices_of_type};
+use crate::device::{CoreDevice, Device, devices_of_type};
 use crate::entry::{creation, entry};
 use crate::error::{ClError, Result, require};
 use crate::handle::{Handle, counted_object};
@@ -21,7 +22,10 @@ use crate::pointers::{Notify, Opaque, Properties, bind, required_list};
 type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 
 pub struct Context {
+    pub svm: SvmHeap,
     pub core: Arc<cruller_core::Context>,
+    /// The devices of `core`.
+    devices: Vec<Handle<Device>>,
     properties: Properties<cl_context_properties>,
 }
 
@@ -31,6 +35,22 @@ impl Context {
     pub fn devices(&self) -> &[CoreDevice] {
         self.core.devices()
     }
+
+    /// The handles of some of its devices.
+    pub fn handles_of(&self, devices: &[CoreDevice]) -> Vec<cl_device_id> {
+        let find = |&device: &CoreDevice| self.devices.iter().find(|it| it.core == device);
+        devices.iter().filter_map(find).map(Handle::raw).collect()
+    }
+
+    /// Whether every device can have a memory object of `size` bytes.
+    pub fn fits(&self, size: usize) -> bool {
+        self.devices().iter().all(|device| size as u64 <= device.caps().max_alloc_bytes)
+    }
+
+    /// Whether any device's shared virtual memory passes `test`.
+    pub fn any_svm(&self, test: impl Fn(SvmCaps) -> bool) -> bool {
+        self.devices().iter().any(|device| test(device.svm()))
+    }
 }
 
 /// What the two entry points that make a context have in common.
@@ -38,7 +58,7 @@ unsafe fn create_context(
     properties: *const cl_context_properties,
     notify: ErrorCallback,
     user_data: *mut c_void,
-    devices: impl FnOnce() -> Result<Vec<CoreDevice>>,
+    devices: impl FnOnce() -> Result<Vec<Handle<Device>>>,
 ) -> Result<cl_context> {
     let known = [sys::CL_CONTEXT_PLATFORM, sys::CL_CONTEXT_INTEROP_USER_SYNC];
     // SAFETY: the list is null or terminated.
@@ -60,8 +80,8 @@ unsafe fn create_context(
             unsafe { notify(message.as_ptr(), ptr::null(), 0, user_data.get()) };
         })
     });
-    let core = Arc::new(cruller_core::Context::new(devices, reporter)?);
-    Handle::create(Context { core, properties })
+    let core = cruller_core::Context::new(devices.iter().map(|it| it.core).collect(), reporter)?;
+    Handle::create(Context { svm: SvmHeap::default(), core: Arc::new(core), devices, properties })
 }
 
 #[unsafe(no_mangle)]
@@ -76,10 +96,9 @@ pub unsafe extern "C" fn clCreateContext(
     // SAFETY: the application's pointers are as the specification says.
     unsafe {
         let devices = || {
-            devices_among(
-                required_list(devices, num_devices)?,
-                &devices_of_type(sys::CL_DEVICE_TYPE_ALL)?,
-            )
+            let list = required_list(devices, num_devices)?;
+            let firsts = list.iter().enumerate().filter(|&(at, it)| !list[..at].contains(it));
+            firsts.map(|(_, &device)| Handle::get(device)).collect()
         };
         creation(|| create_context(properties, notify, user_data, devices)).report(errcode_ret)
     }
@@ -107,7 +126,9 @@ fn context_info(context: cl_context, name: cl_context_info, info: Info) -> Resul
     match name {
         sys::CL_CONTEXT_REFERENCE_COUNT => info.value::<cl_uint>(context.reference_count()),
         sys::CL_CONTEXT_NUM_DEVICES => info.value::<cl_uint>(context.devices().len() as cl_uint),
-        sys::CL_CONTEXT_DEVICES => info.list::<cl_device_id>(&device_handles(context.devices())),
+        sys::CL_CONTEXT_DEVICES => {
+            info.list::<cl_device_id>(&context.handles_of(context.devices()))
+        }
         sys::CL_CONTEXT_PROPERTIES => {
             info.list::<cl_context_properties>(context.properties.as_slice())
         }

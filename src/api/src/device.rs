@@ -13,12 +13,17 @@ use crate::error::{ClError, Result, require};
 use crate::handle::{Handle, Object};
 use crate::platform::check_platform;
 use crate::pointers::{store, store_handles};
+use crate::sub_device::Partition;
 use crate::tables::cruller_core_get_table;
 
 /// A device of core.
 pub type CoreDevice = &'static cruller_core::Device;
 
-pub struct Device(CoreDevice);
+pub struct Device {
+    pub core: CoreDevice,
+    /// `None` for a root device.
+    pub partition: Option<Partition>,
+}
 
 impl Object for Device {
     const INVALID: ClError = ClError::InvalidDevice;
@@ -29,12 +34,14 @@ static DEVICES: LazyLock<Vec<Handle<Device>>> = LazyLock::new(|| {
     // SAFETY: the table and its devices live as long as the process.
     let device =
         |index| unsafe { (cruller_core_get_table(abi::VERSION).as_ref()?.device)(index).as_ref() };
-    (0..).map_while(|index| Handle::new(Device(device(index)?)).ok()).collect()
+    (0..)
+        .map_while(|index| Handle::new(Device { core: device(index)?, partition: None }).ok())
+        .collect()
 });
 
 /// The device that `handle` names.
 pub fn device(handle: cl_device_id) -> Result<CoreDevice> {
-    Ok(Handle::<Device>::get(handle)?.0)
+    Ok(Handle::<Device>::get(handle)?.core)
 }
 
 /// The device that `handle` names, which must be one of `allowed`.
@@ -56,15 +63,6 @@ pub fn devices_among(handles: &[cl_device_id], allowed: &[CoreDevice]) -> Result
     Ok(devices)
 }
 
-/// The handles of `devices`.
-pub fn device_handles(devices: &[CoreDevice]) -> Vec<cl_device_id> {
-    devices
-        .iter()
-        .filter_map(|&device| DEVICES.iter().find(|it| it.0 == device))
-        .map(Handle::raw)
-        .collect()
-}
-
 /// The answer to `CL_DEVICE_TYPE`.
 pub fn device_type(device: CoreDevice) -> cl_device_type {
     match device.caps().kind {
@@ -74,7 +72,7 @@ pub fn device_type(device: CoreDevice) -> cl_device_type {
 }
 
 /// The devices of any of the `types`.
-pub fn devices_of_type(types: cl_device_type) -> Result<Vec<CoreDevice>> {
+pub fn devices_of_type(types: cl_device_type) -> Result<Vec<Handle<Device>>> {
     const KNOWN: cl_device_type = sys::CL_DEVICE_TYPE_DEFAULT
         | sys::CL_DEVICE_TYPE_CPU
         | sys::CL_DEVICE_TYPE_GPU
@@ -83,10 +81,11 @@ pub fn devices_of_type(types: cl_device_type) -> Result<Vec<CoreDevice>> {
     // Applications spell "all" with 64 ones too.
     let all = types & sys::CL_DEVICE_TYPE_ALL == sys::CL_DEVICE_TYPE_ALL;
     require(all || (types != 0 && types & !KNOWN == 0), ClError::InvalidDeviceType)?;
-    let matches = |&(index, device): &(usize, CoreDevice)| {
-        types & device_type(device) != 0 || (index == 0 && types & sys::CL_DEVICE_TYPE_DEFAULT != 0)
+    let matches = |&(index, device): &(usize, &Handle<Device>)| {
+        types & device_type(device.core) != 0
+            || (index == 0 && types & sys::CL_DEVICE_TYPE_DEFAULT != 0)
     };
-    Ok(DEVICES.iter().map(|it| it.0).enumerate().filter(matches).map(|(_, it)| it).collect())
+    Ok(DEVICES.iter().enumerate().filter(matches).map(|(_, it)| it.clone()).collect())
 }
 
 #[unsafe(no_mangle)]
@@ -99,22 +98,26 @@ pub unsafe extern "C" fn clGetDeviceIDs(
 ) -> cl_int {
     entry(|| {
         check_platform(platform)?;
-        let found = device_handles(&devices_of_type(device_type)?);
+        let found: Vec<_> = devices_of_type(device_type)?.iter().map(Handle::raw).collect();
         // SAFETY: the application's pointers are as the specification says.
         unsafe { store_handles(&found, num_entries, devices, num_devices) }?;
         require(!found.is_empty(), ClError::DeviceNotFound)
     })
 }
 
-/// A root device has no reference count.
+/// The sub-device that `handle` names, or `None` for a root device, which has no reference count.
+fn counted(handle: cl_device_id) -> Result<Option<Handle<Device>>> {
+    Ok(Some(Handle::<Device>::get(handle)?).filter(|device| device.partition.is_some()))
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainDevice(handle: cl_device_id) -> cl_int {
-    entry(|| device(handle).map(drop))
+    entry(|| counted(handle)?.map_or(Ok(()), |device| device.retain().map(drop)))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseDevice(handle: cl_device_id) -> cl_int {
-    clRetainDevice(handle)
+    entry(|| counted(handle)?.map_or(Ok(()), |device| device.release()))
 }
 
 #[unsafe(no_mangle)]

@@ -2,28 +2,30 @@
 
 use std::ptr;
 
+use cruller_core::Compiler;
 use cruller_core::driver::{Caps, DeviceKind};
-use cruller_core::{Compiler, PRINTF_BYTES};
 use opencl_sys::{
-    self as sys, cl_bitfield, cl_command_queue_properties, cl_device_atomic_capabilities,
-    cl_device_exec_capabilities, cl_device_fp_config, cl_device_id, cl_device_info,
-    cl_device_local_mem_type, cl_device_mem_cache_type, cl_device_partition_property,
-    cl_device_type, cl_platform_id, cl_uint, cl_ulong, cl_version,
+    self as sys, cl_bitfield, cl_command_queue_properties, cl_device_exec_capabilities,
+    cl_device_id, cl_device_info, cl_device_local_mem_type, cl_device_mem_cache_type,
+    cl_device_partition_property, cl_device_type, cl_platform_id, cl_uint, cl_ulong, cl_version,
 };
 
-use crate::device::{device, device_type};
-use crate::error::{ClError, Result};
-use crate::il;
+use crate::device::{CoreDevice, Device, device_type};
+use crate::error::Result;
+use crate::handle::Handle;
 use crate::image_format::has_read_write_images;
-use crate::info::{Info, query};
-use crate::platform::{self, EXTENSION_VERSION, platform};
+use crate::info::{Info, query, when};
+use crate::language_info::language_info;
+use crate::native::runs_native_kernels;
+use crate::platform::{platform, version_text, with_revision};
 use crate::queue::HOST_QUEUE_PROPERTIES;
+use crate::sub_device;
 
 query!(clGetDeviceInfo(name: cl_device_info) => device_info);
 
 fn device_info(handle: cl_device_id, name: cl_device_info, info: Info) -> Result<()> {
-    let device = device(handle)?;
-    let caps = device.caps();
+    let handle = Handle::<Device>::get(handle)?;
+    let (device, caps) = (handle.core, handle.core.caps());
     match name {
         sys::CL_DEVICE_TYPE => info.value::<cl_device_type>(device_type(device)),
         sys::CL_DEVICE_NAME => info.text(&caps.name),
@@ -31,17 +33,22 @@ fn device_info(handle: cl_device_id, name: cl_device_info, info: Info) -> Result
         sys::CL_DEVICE_VENDOR_ID => info.value::<cl_uint>(caps.vendor_id),
         sys::CL_DEVICE_PLATFORM => info.value::<cl_platform_id>(platform()?),
         sys::CL_DEVICE_PROFILE => info.text("FULL_PROFILE"),
-        sys::CL_DEVICE_VERSION => info.text(platform::VERSION),
-        sys::CL_DEVICE_NUMERIC_VERSION => info.value::<cl_version>(platform::NUMERIC_VERSION),
+        sys::CL_DEVICE_VERSION => info.text(version_text(version(caps))),
+        sys::CL_DEVICE_NUMERIC_VERSION => info.value::<cl_version>(version(caps)),
         sys::CL_DRIVER_VERSION => info.text(driver_version()),
         // The specification fixes the form, and has no value for a device that has passed none.
         sys::CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => info.text("v0000-01-01-00"),
         sys::CL_DEVICE_AVAILABLE => info.flag(device.is_available()),
         sys::CL_DEVICE_COMPILER_AVAILABLE | sys::CL_DEVICE_LINKER_AVAILABLE => info.flag(true),
-        sys::CL_DEVICE_REFERENCE_COUNT => info.value::<cl_uint>(1),
+        sys::CL_DEVICE_UUID => info.list::<u8>(&device.uuid()),
+        sys::CL_DRIVER_UUID => info.list::<u8>(&device.driver_uuid()),
+        // Only Windows has these.
+        sys::CL_DEVICE_LUID_VALID => info.flag(false),
+        sys::CL_DEVICE_LUID => info.list::<u8>(&[0; 8]),
+        sys::CL_DEVICE_NODE_MASK => info.value::<cl_uint>(0),
         sys::CL_DEVICE_EXTENSIONS => info.text(extensions(caps).collect::<Vec<_>>().join(" ")),
         sys::CL_DEVICE_EXTENSIONS_WITH_VERSION => {
-            info.versions(extensions(caps).map(|name| (name, EXTENSION_VERSION)))
+            info.versions(extensions(caps).map(with_revision))
         }
 
         sys::CL_DEVICE_MAX_COMPUTE_UNITS => info.value::<cl_uint>(caps.compute_units),
@@ -52,18 +59,41 @@ fn device_info(handle: cl_device_id, name: cl_device_info, info: Info) -> Result
         // Neither kind of device runs more work-items side by side.
         sys::CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => info.value::<usize>(16),
         sys::CL_DEVICE_EXECUTION_CAPABILITIES => {
-            info.value::<cl_device_exec_capabilities>(sys::CL_EXEC_KERNEL)
+            let native = when(runs_native_kernels(caps), sys::CL_EXEC_NATIVE_KERNEL);
+            info.value::<cl_device_exec_capabilities>(sys::CL_EXEC_KERNEL | native)
         }
         sys::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
             info.value::<cl_command_queue_properties>(HOST_QUEUE_PROPERTIES)
         }
         sys::CL_DEVICE_PROFILING_TIMER_RESOLUTION => info.value::<usize>(caps.timer_resolution_ns),
         sys::CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => info.flag(true),
-        _ => memory_info(caps, name, info),
+        _ => partition_info(&handle, name, info),
     }
 }
 
-fn memory_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()> {
+fn partition_info(device: &Handle<Device>, name: cl_device_info, info: Info) -> Result<()> {
+    let partition = device.partition.as_ref();
+    match name {
+        sys::CL_DEVICE_REFERENCE_COUNT => {
+            info.value::<cl_uint>(partition.map_or(1, |_| device.reference_count()))
+        }
+        sys::CL_DEVICE_PARENT_DEVICE => {
+            info.value::<cl_device_id>(partition.map_or(ptr::null_mut(), |it| it.parent.raw()))
+        }
+        sys::CL_DEVICE_PARTITION_TYPE => {
+            info.list::<cl_device_partition_property>(partition.map_or(&[0], |it| &it.properties))
+        }
+        sys::CL_DEVICE_PARTITION_PROPERTIES => {
+            info.list::<cl_device_partition_property>(sub_device::schemes(device.core))
+        }
+        sys::CL_DEVICE_PARTITION_MAX_SUB_DEVICES => info.value::<cl_uint>(device.core.max_parts()),
+        sys::CL_DEVICE_PARTITION_AFFINITY_DOMAIN => info.value::<cl_bitfield>(0),
+        _ => memory_info(device.core, name, info),
+    }
+}
+
+fn memory_info(device: CoreDevice, name: cl_device_info, info: Info) -> Result<()> {
+    let (caps, svm) = (device.caps(), device.svm());
     let images = &caps.images;
     match name {
         sys::CL_DEVICE_ADDRESS_BITS => info.value::<cl_uint>(64),
@@ -85,6 +115,12 @@ fn memory_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()> {
             DeviceKind::Gpu => sys::CL_LOCAL,
         }),
         sys::CL_DEVICE_LOCAL_MEM_SIZE => info.value::<cl_ulong>(caps.local_bytes.into()),
+        sys::CL_DEVICE_SVM_CAPABILITIES => info.value::<cl_bitfield>(
+            when(svm.coarse_buffers, sys::CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
+                | when(svm.fine_buffers, sys::CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+                | when(svm.system, sys::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
+                | when(svm.atomics, sys::CL_DEVICE_SVM_ATOMICS),
+        ),
 
         sys::CL_DEVICE_IMAGE_SUPPORT => info.flag(true),
         sys::CL_DEVICE_IMAGE2D_MAX_WIDTH | sys::CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
@@ -106,117 +142,10 @@ fn memory_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()> {
     }
 }
 
-fn language_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()> {
-    const IEEE: cl_device_fp_config =
-        sys::CL_FP_INF_NAN | sys::CL_FP_ROUND_TO_NEAREST | sys::CL_FP_FMA;
-    const RELAXED_IN_GROUP: cl_device_atomic_capabilities =
-        sys::CL_DEVICE_ATOMIC_ORDER_RELAXED | sys::CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
-    let language = &caps.target.language;
-    let has = |extension: &str| language.extensions.iter().any(|it| it == extension);
-    let when = |present: bool, bits: cl_bitfield| if present { bits } else { 0 };
-    let width = |present: bool, bytes: u32| {
-        if present { (caps.vector_bytes / bytes).clamp(1, 16) } else { 0 }
-    };
-    match name {
-        sys::CL_DEVICE_OPENCL_C_VERSION => info.text("OpenCL C 1.2 Cruller"),
-        sys::CL_DEVICE_OPENCL_C_ALL_VERSIONS => info.versions(
-            [(1, 0), (1, 1), (1, 2), (3, 0)]
-                .map(|(major, minor)| ("OpenCL C", sys::make_version(major, minor, 0))),
-        ),
-        sys::CL_DEVICE_IL_VERSION => info.text(il::versions_as_text()),
-        sys::CL_DEVICE_ILS_WITH_VERSION => info.versions(il::versions()),
-        sys::CL_DEVICE_SPIR_VERSIONS => info.text("1.2"),
-        sys::CL_DEVICE_OPENCL_C_FEATURES => info
-            .versions(language.features.iter().map(|name| (&**name, sys::make_version(3, 0, 0)))),
-
-        sys::CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR | sys::CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => {
-            info.value::<cl_uint>(width(true, 1))
-        }
-        sys::CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT | sys::CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => {
-            info.value::<cl_uint>(width(true, 2))
-        }
-        sys::CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT
-        | sys::CL_DEVICE_NATIVE_VECTOR_WIDTH_INT
-        | sys::CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
-        | sys::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => info.value::<cl_uint>(width(true, 4)),
-        sys::CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG | sys::CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG => {
-            info.value::<cl_uint>(width(true, 8))
-        }
-        sys::CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
-        | sys::CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
-            info.value::<cl_uint>(width(has("cl_khr_fp64"), 8))
-        }
-        sys::CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | sys::CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
-            info.value::<cl_uint>(width(has("cl_khr_fp16"), 2))
-        }
-
-        sys::CL_DEVICE_SINGLE_FP_CONFIG => info.value::<cl_device_fp_config>(
-            IEEE | when(caps.float.denormals, sys::CL_FP_DENORM)
-                | when(
-                    caps.float.correctly_rounded_divide_sqrt,
-                    sys::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
-                ),
-        ),
-        // The rounding modes were required of doubles before OpenCL 2.0, and conversions have them.
-        sys::CL_DEVICE_DOUBLE_FP_CONFIG => info.value::<cl_device_fp_config>(when(
-            has("cl_khr_fp64"),
-            IEEE | sys::CL_FP_DENORM | sys::CL_FP_ROUND_TO_ZERO | sys::CL_FP_ROUND_TO_INF,
-        )),
-        sys::CL_DEVICE_HALF_FP_CONFIG => {
-            info.value::<cl_device_fp_config>(when(has("cl_khr_fp16"), IEEE))
-        }
-
-        // From here on, the least that the full profile asks for.
-        sys::CL_DEVICE_MAX_PARAMETER_SIZE => info.value::<usize>(1024),
-        sys::CL_DEVICE_MAX_CONSTANT_ARGS => info.value::<cl_uint>(8),
-        sys::CL_DEVICE_MAX_READ_IMAGE_ARGS => info.value::<cl_uint>(128),
-        sys::CL_DEVICE_MAX_WRITE_IMAGE_ARGS => info.value::<cl_uint>(64),
-        sys::CL_DEVICE_MAX_SAMPLERS => info.value::<cl_uint>(16),
-        sys::CL_DEVICE_PRINTF_BUFFER_SIZE => info.value::<usize>(PRINTF_BYTES),
-        sys::CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => {
-            info.value::<cl_device_atomic_capabilities>(RELAXED_IN_GROUP)
-        }
-        sys::CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => info.value::<cl_device_atomic_capabilities>(
-            RELAXED_IN_GROUP | sys::CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
-        ),
-        _ => absent_feature_info(name, info),
-    }
-}
-
-/// What the specification has a device say of the optional features that it lacks.
-fn absent_feature_info(name: cl_device_info, info: Info) -> Result<()> {
-    match name {
-        sys::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
-        | sys::CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
-        | sys::CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
-        | sys::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | sys::CL_DEVICE_PIPE_SUPPORT => info.flag(false),
-        sys::CL_DEVICE_MAX_PIPE_ARGS
-        | sys::CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | sys::CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | sys::CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | sys::CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | sys::CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | sys::CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | sys::CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
-        | sys::CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
-        | sys::CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
-        | sys::CL_DEVICE_MAX_NUM_SUB_GROUPS
-        | sys::CL_DEVICE_PARTITION_MAX_SUB_DEVICES => info.value::<cl_uint>(0),
-        sys::CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
-        | sys::CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => info.value::<usize>(0),
-        sys::CL_DEVICE_SVM_CAPABILITIES
-        | sys::CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | sys::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
-        | sys::CL_DEVICE_PARTITION_AFFINITY_DOMAIN => info.value::<cl_bitfield>(0),
-        sys::CL_DEVICE_PARTITION_PROPERTIES | sys::CL_DEVICE_PARTITION_TYPE => {
-            info.value::<cl_device_partition_property>(0)
-        }
-        sys::CL_DEVICE_PARENT_DEVICE => info.value::<cl_device_id>(ptr::null_mut()),
-        sys::CL_DEVICE_BUILT_IN_KERNELS => info.text(""),
-        sys::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => info.versions([]),
-        _ => Err(ClError::InvalidValue),
-    }
+/// The newest version of OpenCL whose requirements a device meets. 3.0 leaves all optional that
+/// any device lacks, and what 3.1 adds beside the language is the same for every device.
+fn version(caps: &Caps) -> cl_version {
+    sys::make_version(3, caps.target.language.meets_3_1().into(), 0)
 }
 
 fn extensions(caps: &Caps) -> impl Iterator<Item = &str> {

@@ -4,7 +4,7 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use cruller_core::driver::Transfer;
-use cruller_core::{Command, MapMode, Order, Rect, Region, Work};
+use cruller_core::{Command, MapMode, MemObject, Order, Rect, Region, Work};
 use opencl_sys::{
     self as sys, cl_bool, cl_command_queue, cl_command_type, cl_event, cl_int, cl_map_flags,
     cl_mem, cl_uint,
@@ -37,6 +37,16 @@ pub enum Direction {
     Write,
 }
 
+pub fn map_mode(flags: cl_map_flags) -> Result<MapMode> {
+    const READ_WRITE: cl_map_flags = sys::CL_MAP_READ | sys::CL_MAP_WRITE;
+    match flags {
+        sys::CL_MAP_READ => Ok(MapMode::Read),
+        0 | sys::CL_MAP_WRITE | READ_WRITE => Ok(MapMode::Write),
+        sys::CL_MAP_WRITE_INVALIDATE_REGION => Ok(MapMode::Overwrite),
+        _ => Err(ClError::InvalidValue),
+    }
+}
+
 impl Enqueue {
     /// # Safety
     ///
@@ -63,6 +73,10 @@ impl Enqueue {
     /// Makes the call wait for its command, if `blocking` is set.
     pub fn blocking(self, blocking: cl_bool) -> Self {
         Self { blocking: blocking != sys::CL_FALSE, ..self }
+    }
+
+    pub fn queue(&self) -> &Handle<Queue> {
+        &self.queue
     }
 
     pub fn device(&self) -> CoreDevice {
@@ -155,21 +169,27 @@ impl Enqueue {
 
     /// Enqueues a mapping of `region`, which is within `mem`, and returns its address.
     pub fn map(self, mem: &Mem, flags: cl_map_flags, region: Region) -> Result<*mut u8> {
-        const READ_WRITE: cl_map_flags = sys::CL_MAP_READ | sys::CL_MAP_WRITE;
-        let (mode, directions): (_, &[_]) = match flags {
-            sys::CL_MAP_READ => (MapMode::Read, &[Direction::Read]),
-            sys::CL_MAP_WRITE => (MapMode::Write, &[Direction::Write]),
-            0 | READ_WRITE => (MapMode::Write, &[Direction::Read, Direction::Write]),
-            sys::CL_MAP_WRITE_INVALIDATE_REGION => (MapMode::Overwrite, &[Direction::Write]),
-            _ => return Err(ClError::InvalidValue),
-        };
-        directions.iter().try_for_each(|&direction| mem.flags.check_host_access(direction))?;
-        let (address, work) = mem
-            .core
+        let mode = map_mode(flags)?;
+        if mode == MapMode::Read || mode == MapMode::Write && flags != sys::CL_MAP_WRITE {
+            mem.flags.check_host_access(Direction::Read)?;
+        }
+        if mode != MapMode::Read {
+            mem.flags.check_host_access(Direction::Write)?;
+        }
+        self.map_object(&mem.core, mode, region)
+    }
+
+    /// The same for an object that has no flags to forbid it.
+    pub fn map_object(
+        self,
+        object: &Arc<MemObject>,
+        mode: MapMode,
+        region: Region,
+    ) -> Result<*mut u8> {
+        let (address, work) = object
             .map(self.device(), region, mode)
             .map_err(|error| ClError::MapFailure.for_driver(&error))?;
-        self.submit(Command::new(work, &[&mem.core]))
-            .inspect_err(|_| _ = mem.core.unmap(address))?;
+        self.submit(Command::new(work, &[object])).inspect_err(|_| _ = object.unmap(address))?;
         Ok(address)
     }
 

@@ -23,6 +23,7 @@ pub enum ClError {
     ExecStatusErrorForEventsInWaitList = sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
     CompileProgramFailure = sys::CL_COMPILE_PROGRAM_FAILURE,
     LinkProgramFailure = sys::CL_LINK_PROGRAM_FAILURE,
+    DevicePartitionFailed = sys::CL_DEVICE_PARTITION_FAILED,
     KernelArgInfoNotAvailable = sys::CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
     InvalidValue = sys::CL_INVALID_VALUE,
     InvalidDeviceType = sys::CL_INVALID_DEVICE_TYPE,
@@ -61,6 +62,7 @@ pub enum ClError {
     InvalidImageDescriptor = sys::CL_INVALID_IMAGE_DESCRIPTOR,
     InvalidCompilerOptions = sys::CL_INVALID_COMPILER_OPTIONS,
     InvalidLinkerOptions = sys::CL_INVALID_LINKER_OPTIONS,
+    InvalidDevicePartitionCount = sys::CL_INVALID_DEVICE_PARTITION_COUNT,
     InvalidSpecId = sys::CL_INVALID_SPEC_ID,
 }
 
@@ -105,6 +107,7 @@ impl From<LaunchError> for ClError {
             LaunchError::NoExecutable => Self::InvalidProgramExecutable,
             LaunchError::UnsetArgument => Self::InvalidKernelArgs,
             LaunchError::DestroyedArgument => Self::InvalidMemObject,
+            LaunchError::UnsharedPointer => Self::InvalidOperation,
             LaunchError::LocalMemory => Self::OutOfResources,
         }
     }

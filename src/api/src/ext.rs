@@ -8,8 +8,7 @@ use opencl_sys::{
     cl_queue_properties_khr, cl_uint,
 };
 
-use crate::entry::entry;
-use crate::{il, ndrange, platform, queue};
+use crate::{il, ndrange, platform, queue, sub_group};
 
 /// The extension function called `name`, or null.
 pub fn address(name: &[u8]) -> *mut c_void {
@@ -18,6 +17,7 @@ pub fn address(name: &[u8]) -> *mut c_void {
         b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithPropertiesKHR as _,
         b"clCreateProgramWithILKHR" => clCreateProgramWithILKHR as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSizeKHR as _,
+        b"clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfoKHR as _,
         _ => ptr::null_mut(),
     }
 }
@@ -67,9 +67,9 @@ pub unsafe extern "C" fn clGetKernelSuggestedLocalWorkSizeKHR(
     global_work_size: *const usize,
     suggested_local_work_size: *mut usize,
 ) -> cl_int {
-    // SAFETY: each array is null or has `work_dim` numbers.
-    entry(|| unsafe {
-        ndrange::suggest_local_size(
+    // SAFETY: both have the same contract.
+    unsafe {
+        ndrange::clGetKernelSuggestedLocalWorkSize(
             command_queue,
             kernel,
             work_dim,
@@ -77,5 +77,32 @@ pub unsafe extern "C" fn clGetKernelSuggestedLocalWorkSizeKHR(
             global_work_size,
             suggested_local_work_size,
         )
-    })
+    }
+}
+
+/// `cl_khr_subgroups`: `clGetKernelSubGroupInfo` for OpenCL 2.0 programs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetKernelSubGroupInfoKHR(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    param_name: cl_uint,
+    input_value_size: usize,
+    input_value: *const c_void,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    // SAFETY: both have the same contract.
+    unsafe {
+        sub_group::clGetKernelSubGroupInfo(
+            kernel,
+            device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
+    }
 }

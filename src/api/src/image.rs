@@ -16,7 +16,7 @@ use crate::entry::creation;
 use crate::error::{ClError, Result, require};
 use crate::handle::Handle;
 use crate::image_format::{is_supported, parse_format, raw_format};
-use crate::info::{Info, query};
+use crate::info::{Info, query, when};
 use crate::memory::{Mem, NewMem};
 
 /// OpenCL's constant for `dim`.
@@ -141,7 +141,7 @@ unsafe fn create_image(
         !new.host_ptr.is_null() || (row_pitch, slice_pitch) == (0, 0),
         ClError::InvalidImageDescriptor,
     )?;
-    require(new.fits(extent.iter().product()), ClError::InvalidImageSize)?;
+    require(new.context.fits(extent.iter().product()), ClError::InvalidImageSize)?;
     // SAFETY: passed on from the caller.
     let image = unsafe { MemObject::image(&new.context.core, dim, format, size, contents) };
     new.create(image)
@@ -262,7 +262,6 @@ query!(clGetImageInfo(name: cl_image_info) => image_info);
 fn image_info(image: cl_mem, name: cl_image_info, info: Info) -> Result<()> {
     let image = Handle::<Mem>::get(image)?;
     let (layout, pitches) = (image.layout()?, image.core.nominal_pitches());
-    let when = |present: bool, value: usize| if present { value } else { 0 };
     match name {
         sys::CL_IMAGE_FORMAT => info.value::<cl_image_format>(raw_format(layout.format)),
         sys::CL_IMAGE_ELEMENT_SIZE => info.value::<usize>(layout.format.texel_bytes()),

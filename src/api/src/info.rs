@@ -82,6 +82,11 @@ impl Info {
     }
 }
 
+/// `value` if `present`, and otherwise 0.
+pub fn when<T: Default>(present: bool, value: T) -> T {
+    if present { value } else { T::default() }
+}
+
 /// Defines a `clGet*Info` entry point. It passes the object, any further arguments and an [`Info`]
 /// to the function `$answer`.
 macro_rules! query {

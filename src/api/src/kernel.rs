@@ -4,10 +4,14 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use cruller_binary::{Access, ArgKind, ImageType};
-use cruller_core::Argument;
-use opencl_sys::{cl_int, cl_kernel, cl_mem, cl_program, cl_uint};
+use cruller_core::{Argument, driver};
+use opencl_sys::{
+    self as sys, cl_bool, cl_device_id, cl_int, cl_kernel, cl_kernel_exec_info, cl_mem, cl_program,
+    cl_uint,
+};
 use smallvec::SmallVec;
 
+use crate::device::{CoreDevice, device};
 use crate::enqueue::Direction;
 use crate::entry::{creation, entry};
 use crate::error::{ClError, Result, require};
@@ -31,6 +35,15 @@ impl Kernel {
             cruller_core::Kernel::new(&program.core, name).ok_or(ClError::InvalidKernelName)?;
         require(core.is_same_everywhere(&program.core), ClError::InvalidKernelDefinition)?;
         Ok(Self { core, program: program.clone() })
+    }
+
+    /// The device that a query names, which may be null if there is only one, and the code on it.
+    pub fn code_for(&self, handle: cl_device_id) -> Result<(CoreDevice, &dyn driver::Kernel)> {
+        let device = match self.program.core.devices() {
+            &[only] if handle.is_null() => only,
+            _ => device(handle)?,
+        };
+        Ok((device, &**self.core.code(device).ok_or(ClError::InvalidDevice)?))
     }
 
     /// The argument of `kind` that the application passed as `size` bytes at `value`.
@@ -57,8 +70,7 @@ impl Kernel {
                 Ok(Argument::Value(SmallVec::from_slice(bytes)))
             }
             ArgKind::Local { .. } => {
-                require(value.is_null(), ClError::InvalidArgValue)?;
-                require(size > 0, ClError::InvalidArgSize).and(Ok(Argument::Local(size)))
+                require(value.is_null(), ClError::InvalidArgValue).and(Ok(Argument::Local(size)))
             }
             ArgKind::Global | ArgKind::Constant => match handle()?.filter(|it| !it.is_null()) {
                 Some(buffer) => self.buffer_argument(buffer),
@@ -69,7 +81,7 @@ impl Kernel {
             }
             ArgKind::Sampler => {
                 let sampler = Handle::<Sampler>::get(handle()?.ok_or(ClError::InvalidSampler)?)?;
-                require(sampler.context == self.program.context, ClError::InvalidSampler)?;
+                require(sampler.context == self.program.context, ClError::InvalidContext)?;
                 Ok(Argument::Sampler(sampler.state))
             }
         }
@@ -77,19 +89,15 @@ impl Kernel {
 
     fn buffer_argument(&self, buffer: cl_mem) -> Result<Argument> {
         let buffer = Handle::<Mem>::get(buffer)?;
-        require(
-            buffer.is_buffer() && buffer.context == self.program.context,
-            ClError::InvalidMemObject,
-        )?;
+        require(buffer.context == self.program.context, ClError::InvalidContext)?;
+        require(buffer.is_buffer(), ClError::InvalidMemObject)?;
         Ok(Argument::Memory(Arc::downgrade(&buffer.core)))
     }
 
     fn image_argument(&self, image: cl_mem, declared: ImageType) -> Result<Argument> {
         let image = Handle::<Mem>::get(image)?;
-        require(
-            image.layout()?.dim == declared.dim && image.context == self.program.context,
-            ClError::InvalidMemObject,
-        )?;
+        require(image.context == self.program.context, ClError::InvalidContext)?;
+        require(image.layout()?.dim == declared.dim, ClError::InvalidMemObject)?;
         let allowed = (declared.access == Access::Write || image.flags.kernel_may(Direction::Read))
             && (declared.access == Access::Read || image.flags.kernel_may(Direction::Write));
         require(allowed, ClError::InvalidArgValue)?;
@@ -162,5 +170,60 @@ pub unsafe extern "C" fn clSetKernelArg(
         // SAFETY: the value is null or has that size.
         kernel.core.set(index, unsafe { kernel.read_argument(declared.kind, size, value) }?);
         Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetKernelArgSVMPointer(
+    kernel: cl_kernel,
+    index: cl_uint,
+    pointer: *const c_void,
+) -> cl_int {
+    entry(|| {
+        let (kernel, index) = (Handle::<Kernel>::get(kernel)?, index as usize);
+        let has_svm = kernel.program.context.any_svm(|svm| svm.coarse_buffers);
+        require(has_svm, ClError::InvalidOperation)?;
+        let declared = kernel.core.signature().args.get(index).ok_or(ClError::InvalidArgIndex)?;
+        let is_pointer = matches!(declared.kind, ArgKind::Global | ArgKind::Constant);
+        require(is_pointer, ClError::InvalidArgValue)?;
+        let address = pointer.expose_provenance();
+        kernel
+            .core
+            .set(index, if address == 0 { Argument::Null } else { Argument::Shared(address) });
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clSetKernelExecInfo(
+    kernel: cl_kernel,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: *const c_void,
+) -> cl_int {
+    entry(|| {
+        let kernel = Handle::<Kernel>::get(kernel)?;
+        let context = &kernel.program.context;
+        // SAFETY: the value is null or has that size.
+        let bytes = unsafe { items(value.cast::<u8>(), size) }.unwrap_or_default();
+        match name {
+            sys::CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+                require(context.any_svm(|svm| svm.coarse_buffers), ClError::InvalidOperation)?;
+                let (pointers, _) = bytes.as_chunks();
+                require(size_of_val(pointers) == size, ClError::InvalidValue)?;
+                kernel
+                    .core
+                    .set_indirect(pointers.iter().copied().map(usize::from_ne_bytes).collect());
+                Ok(())
+            }
+            // A promise to use less than the device shares changes nothing.
+            sys::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+                let wanted =
+                    cl_bool::from_ne_bytes(bytes.try_into().or(Err(ClError::InvalidValue))?);
+                let is_met = wanted == sys::CL_FALSE || context.any_svm(|svm| svm.system);
+                require(is_met, ClError::InvalidOperation)
+            }
+            _ => Err(ClError::InvalidValue),
+        }
     })
 }

@@ -7,10 +7,9 @@ use opencl_sys::{
     cl_program, cl_uint, cl_ulong,
 };
 
-use crate::device::device;
 use crate::error::{ClError, Result, require};
 use crate::handle::Handle;
-use crate::info::{Info, query};
+use crate::info::{Info, query, when};
 use crate::kernel::Kernel;
 
 query!(clGetKernelInfo(name: cl_kernel_info) => kernel_info);
@@ -39,11 +38,7 @@ fn group_info(
     info: Info,
 ) -> Result<()> {
     let kernel = Handle::<Kernel>::get(kernel)?;
-    let device = match kernel.program.core.devices() {
-        &[only] if handle.is_null() => only,
-        _ => device(handle)?,
-    };
-    let code = kernel.core.code(device).ok_or(ClError::InvalidDevice)?;
+    let (_, code) = kernel.code_for(handle)?;
     let (metadata, limits) = (code.metadata(), code.group_limits());
     let required =
         metadata.signature.required_group_size.unwrap_or_default().map(|size| size as usize);
@@ -54,7 +49,7 @@ fn group_info(
             info.value::<usize>(limits.preferred_multiple)
         }
         sys::CL_KERNEL_LOCAL_MEM_SIZE => {
-            info.value::<cl_ulong>(kernel.core.local_bytes(&**code) as cl_ulong)
+            info.value::<cl_ulong>(kernel.core.local_bytes(code) as cl_ulong)
         }
         sys::CL_KERNEL_PRIVATE_MEM_SIZE => info.value::<cl_ulong>(metadata.private_bytes.into()),
         _ => Err(ClError::InvalidValue),
@@ -67,7 +62,6 @@ fn arg_info(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, info: I
     let kernel = Handle::<Kernel>::get(kernel)?;
     let arg = kernel.core.signature().args.get(index as usize).ok_or(ClError::InvalidArgIndex)?;
     require(kernel.program.has_arg_info(), ClError::KernelArgInfoNotAvailable)?;
-    let when = |present: bool, bit| if present { cl_bitfield::from(bit) } else { 0 };
     match name {
         sys::CL_KERNEL_ARG_NAME => info.text(&arg.name),
         sys::CL_KERNEL_ARG_TYPE_NAME => info.text(&arg.type_name),
@@ -94,11 +88,11 @@ fn arg_info(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, info: I
             })
         }
         // opencl-sys declares this bit field as 32 bits.
-        sys::CL_KERNEL_ARG_TYPE_QUALIFIER => info.value::<cl_bitfield>(
+        sys::CL_KERNEL_ARG_TYPE_QUALIFIER => info.value::<cl_bitfield>(cl_bitfield::from(
             when(arg.qualifiers.is_const, sys::CL_KERNEL_ARG_TYPE_CONST)
                 | when(arg.qualifiers.is_restrict, sys::CL_KERNEL_ARG_TYPE_RESTRICT)
                 | when(arg.qualifiers.is_volatile, sys::CL_KERNEL_ARG_TYPE_VOLATILE),
-        ),
+        )),
         _ => Err(ClError::InvalidValue),
     }
 }

@@ -20,7 +20,7 @@ use crate::image::image_type;
 use crate::info::{Info, query};
 use crate::pointers::{Notify, Opaque, Properties, bind, required_list};
 
-const KERNEL_ACCESS: cl_mem_flags =
+pub const KERNEL_ACCESS: cl_mem_flags =
     sys::CL_MEM_READ_WRITE | sys::CL_MEM_WRITE_ONLY | sys::CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags =
     sys::CL_MEM_HOST_WRITE_ONLY | sys::CL_MEM_HOST_READ_ONLY | sys::CL_MEM_HOST_NO_ACCESS;
@@ -125,11 +125,6 @@ impl NewMem {
         Ok(Self { context, flags: MemFlags::new(flags)?, host_ptr, properties })
     }
 
-    /// Whether every device of the context can have an object of `size` bytes.
-    pub fn fits(&self, size: usize) -> bool {
-        self.context.devices().iter().all(|device| size as u64 <= device.caps().max_alloc_bytes)
-    }
-
     /// Hands out an object with memory of its own.
     pub fn create(self, core: driver::Result<MemObject>) -> Result<cl_mem> {
         let core =
@@ -189,9 +184,12 @@ fn mem_info(mem: cl_mem, name: cl_mem_info, info: Info) -> Result<()> {
             info.value::<cl_mem>(mem.parent.as_ref().map_or(ptr::null_mut(), Handle::raw))
         }
         sys::CL_MEM_OFFSET => {
-            info.value::<usize>(if mem.is_buffer() { mem.core.offset() } else { 0 })
+            let parent = mem.parent.as_ref().filter(|_| mem.is_buffer());
+            info.value::<usize>(parent.map_or(0, |it| mem.core.offset() - it.core.offset()))
         }
-        sys::CL_MEM_USES_SVM_POINTER => info.flag(false),
+        sys::CL_MEM_USES_SVM_POINTER => {
+            info.flag(mem.is_buffer() && mem.context.svm.find(mem.host_address().addr()).is_some())
+        }
         sys::CL_MEM_PROPERTIES => info.list::<cl_mem_properties>(mem.properties.as_slice()),
         _ => Err(ClError::InvalidValue),
     }
@@ -231,6 +229,11 @@ pub unsafe extern "C" fn clEnqueueUnmapMemObject(
     })
 }
 
+pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
+    let known = sys::CL_MIGRATE_MEM_OBJECT_HOST | sys::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    require(flags & !known == 0, ClError::InvalidValue)
+}
+
 /// Every device of a context sees the same bytes, so nothing has to move.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clEnqueueMigrateMemObjects(
@@ -257,8 +260,7 @@ pub unsafe extern "C" fn clEnqueueMigrateMemObjects(
             )
         };
         objects.iter().try_for_each(|&mem| call.mem(mem).map(drop))?;
-        let known = sys::CL_MIGRATE_MEM_OBJECT_HOST | sys::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-        require(flags & !known == 0, ClError::InvalidValue)?;
+        check_migration_flags(flags)?;
         call.submit_nothing()
     })
 }

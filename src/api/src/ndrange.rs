@@ -60,12 +60,14 @@ impl Sizes {
             ClError::InvalidGlobalOffset,
         )?;
 
-        let required =
-            code.metadata().signature.required_group_size.map(|it| it.map(|size| size as usize));
-        let local = local.or(required).unwrap_or_else(|| code.local_size(global));
-        require(required.is_none_or(|required| required == local), ClError::InvalidWorkGroupSize)?;
+        let metadata = code.metadata();
+        let local = local.or_else(|| required_group(metadata));
+        let local = local.unwrap_or_else(|| code.local_size(global));
+        let range = NdRange { work_dim, offset, global, local };
         require(
-            (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+            !local.contains(&0)
+                && allows_group(metadata, local)
+                && (metadata.signature.allows_uneven_groups || range.is_uniform()),
             ClError::InvalidWorkGroupSize,
         )?;
         require(
@@ -76,8 +78,25 @@ impl Sizes {
             product(local).is_some_and(|size| size <= code.group_limits().max_size),
             ClError::InvalidWorkGroupSize,
         )?;
-        Ok(Some(NdRange { work_dim, offset, global, local }))
+        Ok(Some(range))
     }
+}
+
+/// The local size that a kernel's source asks for, if it asks for one or for a number of sub-groups.
+fn required_group(kernel: &cruller_binary::Kernel) -> Option<[usize; 3]> {
+    let signature = &kernel.signature;
+    let row = |count: u32| [count.saturating_mul(kernel.sub_group_size), 1, 1];
+    let sizes = signature.required_group_size.or(signature.required_sub_groups.map(row));
+    sizes.map(|sizes| sizes.map(|size| size as usize))
+}
+
+/// Whether a kernel's source allows the local size `local`.
+pub fn allows_group(kernel: &cruller_binary::Kernel, local: [usize; 3]) -> bool {
+    let signature = &kernel.signature;
+    let items = local.into_iter().fold(1, usize::saturating_mul);
+    let sub_groups = items.div_ceil(kernel.sub_group_size as usize);
+    signature.required_group_size.is_none_or(|sizes| sizes.map(|size| size as usize) == local)
+        && signature.required_sub_groups.is_none_or(|count| count as usize == sub_groups)
 }
 
 fn launch(call: Enqueue, kernel: cl_kernel, sizes: Result<Sizes>) -> Result<()> {
@@ -85,8 +104,11 @@ fn launch(call: Enqueue, kernel: cl_kernel, sizes: Result<Sizes>) -> Result<()> 
     require(kernel.program.context == *call.context(), ClError::InvalidContext)?;
     let device = call.device();
     match sizes?.resolve(&kernel, device)? {
-        Some(range) => call.submit(kernel.core.launch(device, range)?),
-        None => call.submit_nothing(),
+        Some(range) => {
+            call.submit(kernel.core.launch(device, range, &kernel.program.context.svm)?)
+        }
+        None if kernel.core.has_arguments() => call.submit_nothing(),
+        None => Err(ClError::InvalidKernelArgs),
     }
 }
 
@@ -128,27 +150,26 @@ pub unsafe extern "C" fn clEnqueueTask(
     })
 }
 
-/// Stores in `local` the size that a launch which gives none would get.
-///
-/// # Safety
-///
-/// Each array is null or has `work_dim` numbers.
-pub unsafe fn suggest_local_size(
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetKernelSuggestedLocalWorkSize(
     queue: cl_command_queue,
     kernel: cl_kernel,
     work_dim: cl_uint,
     offset: *const usize,
     global: *const usize,
     local: *mut usize,
-) -> Result<()> {
-    let (queue, kernel) = (Handle::<Queue>::get(queue)?, Handle::<Kernel>::get(kernel)?);
-    require(kernel.program.context == queue.context, ClError::InvalidContext)?;
-    // SAFETY: passed on from the caller.
-    let sizes = unsafe { Sizes::read(work_dim, offset, global, std::ptr::null()) }?;
-    let range =
-        sizes.resolve(&kernel, queue.core.device())?.ok_or(ClError::InvalidGlobalWorkSize)?;
-    require(!local.is_null(), ClError::InvalidValue)?;
-    // SAFETY: passed on from the caller.
-    unsafe { local.copy_from_nonoverlapping(range.local.as_ptr(), work_dim as usize) };
-    Ok(())
+) -> cl_int {
+    entry(|| {
+        let (queue, kernel) = (Handle::<Queue>::get(queue)?, Handle::<Kernel>::get(kernel)?);
+        require(kernel.program.context == queue.context, ClError::InvalidContext)?;
+        // SAFETY: each array is null or has `work_dim` numbers.
+        let sizes = unsafe { Sizes::read(work_dim, offset, global, std::ptr::null()) }?;
+        let range =
+            sizes.resolve(&kernel, queue.core.device())?.ok_or(ClError::InvalidGlobalWorkSize)?;
+        require(kernel.core.has_arguments(), ClError::InvalidKernelArgs)?;
+        require(!local.is_null(), ClError::InvalidValue)?;
+        // SAFETY: as above.
+        unsafe { local.copy_from_nonoverlapping(range.local.as_ptr(), work_dim as usize) };
+        Ok(())
+    })
 }

@@ -16,12 +16,19 @@ use crate::handle::{Handle, Object};
 use crate::info::{Info, query};
 use crate::pointers::{store_handles, text};
 
-/// The version of OpenCL that the platform and its devices report.
-pub const NUMERIC_VERSION: cl_version = sys::make_version(3, 0, 0);
-/// The same as text.
-pub const VERSION: &str = concat!("OpenCL 3.0 Cruller ", env!("CARGO_PKG_VERSION"));
-/// The version of each extension.
-pub const EXTENSION_VERSION: cl_version = sys::make_version(1, 0, 0);
+/// The version of OpenCL that the platform reports. A device may report an older one.
+pub const VERSION: cl_version = sys::make_version(3, 1, 0);
+
+/// A version of OpenCL as `CL_PLATFORM_VERSION` and `CL_DEVICE_VERSION` give it.
+pub fn version_text(version: cl_version) -> String {
+    let (major, minor) = (sys::version_major(version), sys::version_minor(version));
+    format!("OpenCL {major}.{minor} Cruller {}", env!("CARGO_PKG_VERSION"))
+}
+
+/// An extension's name, and the revision of it that Cruller has.
+pub fn with_revision(name: &str) -> (&str, cl_version) {
+    (name, sys::make_version(if name == "cl_khr_integer_dot_product" { 2 } else { 1 }, 0, 0))
+}
 
 pub struct Platform;
 
@@ -56,13 +63,13 @@ fn platform_info(platform: cl_platform_id, name: cl_platform_info, info: Info) -
     check_platform(platform)?;
     match name {
         sys::CL_PLATFORM_PROFILE => info.text("FULL_PROFILE"),
-        sys::CL_PLATFORM_VERSION => info.text(VERSION),
-        sys::CL_PLATFORM_NUMERIC_VERSION => info.value::<cl_version>(NUMERIC_VERSION),
+        sys::CL_PLATFORM_VERSION => info.text(version_text(VERSION)),
+        sys::CL_PLATFORM_NUMERIC_VERSION => info.value::<cl_version>(VERSION),
         sys::CL_PLATFORM_NAME => info.text("Cruller"),
         sys::CL_PLATFORM_VENDOR => info.text("Cruller project"),
         sys::CL_PLATFORM_EXTENSIONS => info.text(PLATFORM_EXTENSIONS.join(" ")),
         sys::CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
-            info.versions(PLATFORM_EXTENSIONS.iter().map(|&name| (name, EXTENSION_VERSION)))
+            info.versions(PLATFORM_EXTENSIONS.iter().copied().map(with_revision))
         }
         sys::CL_PLATFORM_HOST_TIMER_RESOLUTION => info.value::<cl_ulong>(1),
         sys::CL_PLATFORM_ICD_SUFFIX_KHR => info.text("CRULLER"),

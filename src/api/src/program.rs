@@ -10,7 +10,7 @@ use opencl_sys::{
 };
 
 use crate::context::Context;
-use crate::device::{CoreDevice, device, device_among, device_handles};
+use crate::device::{CoreDevice, device, device_among};
 use crate::entry::{creation, status};
 use crate::error::{ClError, Result, require};
 use crate::handle::{Handle, counted_object};
@@ -180,7 +180,7 @@ fn program_info(program: cl_program, name: cl_program_info, info: Info) -> Resul
         sys::CL_PROGRAM_REFERENCE_COUNT => info.value::<cl_uint>(program.reference_count()),
         sys::CL_PROGRAM_CONTEXT => info.value::<cl_context>(program.context.raw()),
         sys::CL_PROGRAM_NUM_DEVICES => info.value::<cl_uint>(devices.len() as cl_uint),
-        sys::CL_PROGRAM_DEVICES => info.list::<cl_device_id>(&device_handles(devices)),
+        sys::CL_PROGRAM_DEVICES => info.list::<cl_device_id>(&program.context.handles_of(devices)),
         sys::CL_PROGRAM_SOURCE => info.text(program.core.source().unwrap_or_default()),
         sys::CL_PROGRAM_IL => info.list::<u8>(program.core.spirv().map_or(&[], SpirV::bytes)),
         sys::CL_PROGRAM_BINARY_SIZES => {
@@ -224,7 +224,9 @@ fn build_info(
                 Some(ProgramKind::Intermediate) => sys::CL_PROGRAM_BINARY_TYPE_INTERMEDIATE,
             })
         }
-        sys::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => info.value::<usize>(0),
+        sys::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => info.value::<usize>(
+            build.loaded.as_ref().map_or(0, |loaded| loaded.executable.variable_bytes as usize),
+        ),
         _ => Err(ClError::InvalidValue),
     }
 }

@@ -9,7 +9,7 @@ use opencl_sys::{
 };
 
 use crate::context::Context;
-use crate::device::{device_among, device_handles};
+use crate::device::device_among;
 use crate::entry::{creation, entry};
 use crate::error::{ClError, Result, require};
 use crate::handle::{Handle, Object};
@@ -109,7 +109,9 @@ fn queue_info(queue: cl_command_queue, name: cl_command_queue_info, info: Info) 
     let queue = Handle::<Queue>::get(queue)?;
     match name {
         sys::CL_QUEUE_CONTEXT => info.value::<cl_context>(queue.context.raw()),
-        sys::CL_QUEUE_DEVICE => info.list::<cl_device_id>(&device_handles(&[queue.core.device()])),
+        sys::CL_QUEUE_DEVICE => {
+            info.list::<cl_device_id>(&queue.context.handles_of(&[queue.core.device()]))
+        }
         sys::CL_QUEUE_REFERENCE_COUNT => info.value::<cl_uint>(queue.reference_count()),
         sys::CL_QUEUE_PROPERTIES => info.value::<cl_command_queue_properties>(queue.bits),
         sys::CL_QUEUE_PROPERTIES_ARRAY => {

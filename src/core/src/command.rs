@@ -20,6 +20,8 @@ pub enum Work {
     Map(Arc<dyn Memory>, HostAccess),
     /// Hands it back.
     Unmap(Arc<dyn Memory>, HostAccess),
+    /// Calls a function on the host, once the device has done the earlier commands.
+    Call(Box<dyn FnOnce() + Send>),
 }
 
 /// The edges that a command adds in an out-of-order queue, besides those of its wait list.

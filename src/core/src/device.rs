@@ -1,12 +1,14 @@
 //! A device: a driver's, less whatever its self-test has shown not to work.
 
 use std::ffi::CString;
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::{env, ptr};
 
 use parking_lot::Mutex;
 
-use crate::driver::{self, Caps, DriverError, Hardware};
+use crate::Compiler;
+use crate::driver::{self, Caps, DriverError, Hardware, SvmCaps};
 use crate::platform::{c_diagnosis, c_text};
 use crate::self_test::{self, Verdict};
 
@@ -31,6 +33,29 @@ pub struct Device {
     tested: OnceLock<Tested>,
     /// The problem and the remedy, if the latest verdict is a failure.
     pub(crate) diagnosis: Mutex<Option<&'static [CString; 2]>>,
+    parent: Option<&'static Device>,
+    /// Its compute units, among those of the root device.
+    units: Range<u32>,
+    /// Parts of it that are not in use.
+    spare_parts: Mutex<Vec<&'static Device>>,
+}
+
+/// The use of a part of a device. Afterwards the part may be handed out again.
+pub struct SubDevice(&'static Device);
+
+impl SubDevice {
+    /// The part.
+    pub fn device(&self) -> &'static Device {
+        self.0
+    }
+}
+
+impl Drop for SubDevice {
+    fn drop(&mut self) {
+        if let Some(parent) = self.0.parent {
+            parent.spare_parts.lock().push(self.0);
+        }
+    }
 }
 
 struct Tested {
@@ -45,6 +70,9 @@ impl Device {
             name: c_text(&driver.caps().name),
             vendor: c_text(&driver.caps().vendor),
             description: c_text(hardware.as_ref().map_or("", |it| &it.description)),
+            parent: None,
+            units: 0..driver.caps().compute_units,
+            spare_parts: Mutex::default(),
             driver,
             hardware,
             tested: OnceLock::new(),
@@ -64,6 +92,45 @@ impl Device {
     pub fn caps(&self) -> &Caps {
         let reduced = self.tested.get().and_then(|tested| tested.reduced_caps.as_ref());
         reduced.unwrap_or_else(|| self.driver.caps())
+    }
+
+    /// Its shared virtual memory.
+    pub fn svm(&self) -> SvmCaps {
+        self.driver.svm()
+    }
+
+    /// Bytes that tell it from the machine's other devices, whatever the process or the release.
+    pub fn uuid(&self) -> [u8; 16] {
+        let Caps { vendor_id, name, .. } = self.caps();
+        let part = self.parent.map(|_| &self.units);
+        uuid("Cruller device UUID", format!("{vendor_id:x} {name} {part:?}").as_bytes())
+    }
+
+    /// Bytes that differ between builds of the driver.
+    pub fn driver_uuid(&self) -> [u8; 16] {
+        uuid("Cruller driver UUID", Compiler::shared().identity())
+    }
+
+    /// The most parts that it can be divided into; 0 if it cannot be divided.
+    pub fn max_parts(&self) -> u32 {
+        let units = self.caps().compute_units;
+        if units > 1 && self.driver.partition(self.units.clone()).is_some() { units } else { 0 }
+    }
+
+    /// A device made of some of its compute units, which are numbered from 0.
+    pub fn part(&'static self, units: Range<u32>) -> Option<SubDevice> {
+        let units = self.units.start + units.start..self.units.start + units.end;
+        let spare = self.spare_parts.lock().extract_if(.., |part| part.units == units).next();
+        let make = || -> Option<&'static Self> {
+            let part = Self::new(self.driver.partition(units.clone())?);
+            Some(Box::leak(Box::new(Self { parent: Some(self), units: units.clone(), ..part })))
+        };
+        spare.or_else(make).map(SubDevice)
+    }
+
+    /// It, and then each device that it is a part of.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |device| device.parent)
     }
 
     /// False once it is known to have failed its self-test.
@@ -112,6 +179,14 @@ impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
         ptr::eq(self, other)
     }
+}
+
+/// A UUID of version 8, whose bits are the maker's choice.
+fn uuid(purpose: &str, facts: &[u8]) -> [u8; 16] {
+    let hash = blake3::derive_key(purpose, facts);
+    let mut uuid: [u8; 16] = std::array::from_fn(|index| hash[index]);
+    (uuid[6], uuid[8]) = (uuid[6] & 0x0F | 0x80, uuid[8] & 0x3F | 0x80);
+    uuid
 }
 
 fn self_test_is_off() -> bool {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::driver::{self, ArgValue, ImageRef, Launch, NdRange};
-use crate::{Build, Command, Device, Loaded, MemObject, Order, Program, Work};
+use crate::{Build, Command, Device, Loaded, MemObject, Order, Program, SvmHeap, Work};
 
 /// An argument as the application set it.
 #[derive(Clone)]
@@ -16,6 +16,8 @@ pub enum Argument {
     Value(SmallVec<[u8; 16]>),
     /// A buffer or image. OpenCL does not let a kernel keep it alive.
     Memory(Weak<MemObject>),
+    /// A pointer to shared virtual memory.
+    Shared(usize),
     /// A null pointer.
     Null,
     /// This many bytes of local memory.
@@ -33,6 +35,8 @@ pub enum LaunchError {
     UnsetArgument,
     /// An argument's memory object has been destroyed.
     DestroyedArgument,
+    /// An argument points to memory that the device does not share.
+    UnsharedPointer,
     /// The group needs more local memory than the device has.
     LocalMemory,
 }
@@ -48,14 +52,22 @@ struct Code {
 /// A kernel object.
 pub struct Kernel {
     code: Vec<Code>,
-    args: Mutex<Vec<Option<Argument>>>,
+    settings: Mutex<Settings>,
     program_token: Arc<()>,
+}
+
+/// What the application has set.
+#[derive(Clone)]
+struct Settings {
+    args: Vec<Option<Argument>>,
+    /// Pointers into the shared virtual memory that the kernel uses besides its arguments.
+    indirect: Vec<usize>,
 }
 
 impl Clone for Kernel {
     fn clone(&self) -> Self {
-        let args = Mutex::new(self.args.lock().clone());
-        Self { code: self.code.clone(), args, program_token: self.program_token.clone() }
+        let settings = Mutex::new(self.settings.lock().clone());
+        Self { code: self.code.clone(), settings, program_token: self.program_token.clone() }
     }
 }
 
@@ -76,7 +88,8 @@ impl Kernel {
         let code: Vec<_> =
             program.devices().iter().zip(program.builds()).filter_map(find).collect();
         let args = vec![None; code.first()?.kernel.metadata().signature.args.len()];
-        Some(Self { code, args: Mutex::new(args), program_token })
+        let settings = Mutex::new(Settings { args, indirect: Vec::new() });
+        Some(Self { code, settings, program_token })
     }
 
     /// Whether it takes the same arguments on every device of `program` that has an executable.
@@ -97,25 +110,35 @@ impl Kernel {
         &self.code[0].kernel.metadata().signature
     }
 
-    /// Its code on `device`.
+    /// Its code on `device`, or else on the nearest device that this is a part of.
     pub fn code(&self, device: &Device) -> Option<&Arc<dyn driver::Kernel>> {
         self.on(device).map(|code| &code.kernel)
     }
 
     fn on(&self, device: &Device) -> Option<&Code> {
-        self.code.iter().find(|code| code.device == device)
+        device.lineage().find_map(|device| self.code.iter().find(|code| code.device == device))
     }
 
     /// Sets argument `index` to a value of the kind that the signature gives.
     pub fn set(&self, index: usize, value: Argument) {
-        self.args.lock()[index] = Some(value);
+        self.settings.lock().args[index] = Some(value);
+    }
+
+    /// Replaces the pointers into the shared virtual memory that it uses besides its arguments.
+    pub fn set_indirect(&self, pointers: Vec<usize>) {
+        self.settings.lock().indirect = pointers;
+    }
+
+    /// Whether every argument has been set.
+    pub fn has_arguments(&self) -> bool {
+        self.settings.lock().args.iter().all(Option::is_some)
     }
 
     /// The local memory that a group of `code` takes, with the arguments set so far.
     pub fn local_bytes(&self, code: &dyn driver::Kernel) -> usize {
         let signature = &code.metadata().signature;
         let mut local = LocalMemory(signature.local_bytes as usize);
-        for (declared, value) in signature.args.iter().zip(self.args.lock().iter()) {
+        for (declared, value) in signature.args.iter().zip(&self.settings.lock().args) {
             if let Some(Argument::Local(size)) = value {
                 local.place(declared.kind, *size);
             }
@@ -124,17 +147,31 @@ impl Kernel {
     }
 
     /// A command that runs it over `range`, with the arguments as they are now.
-    pub fn launch(&self, device: &Device, range: NdRange) -> Result<Command, LaunchError> {
+    pub fn launch(
+        &self,
+        device: &Device,
+        range: NdRange,
+        svm: &SvmHeap,
+    ) -> Result<Command, LaunchError> {
         let Code { kernel, program, .. } =
             self.on(device).ok_or(LaunchError::NoExecutable)?.clone();
         let signature = &kernel.metadata().signature;
         let mut local = LocalMemory(signature.local_bytes as usize);
         let mut objects = SmallVec::new();
         let mut args = Vec::with_capacity(signature.args.len());
-        for (declared, value) in signature.args.iter().zip(self.args.lock().iter()) {
+        let settings = self.settings.lock();
+        let allocation = |address| svm.find(address).map(|place| place.allocation.data(device));
+        for (declared, value) in signature.args.iter().zip(&settings.args) {
             args.push(match value.as_ref().ok_or(LaunchError::UnsetArgument)? {
                 Argument::Value(bytes) => ArgValue::Value(SmallVec::from_slice(bytes)),
                 Argument::Null => ArgValue::Buffer(None),
+                &Argument::Shared(address) => {
+                    let (memory, svm) = (allocation(address), device.svm());
+                    if !(svm.system || svm.coarse_buffers && memory.is_some()) {
+                        return Err(LaunchError::UnsharedPointer);
+                    }
+                    ArgValue::Shared { address: address as u64, memory }
+                }
                 Argument::Sampler(sampler) => ArgValue::Sampler(*sampler),
                 // An offset too large for this fails the check below.
                 Argument::Local(size) => {
@@ -154,7 +191,9 @@ impl Kernel {
         let local_bytes =
             u32::try_from(local.0).ok().filter(|&bytes| bytes <= device.caps().local_bytes);
         let local_bytes = local_bytes.ok_or(LaunchError::LocalMemory)?;
-        let launch = Launch { kernel, range, args, local_bytes, printf: None };
+        let indirect = settings.indirect.iter().copied().filter_map(allocation).collect();
+        let whole = (!range.is_uniform()).then_some(range);
+        let launch = Launch { kernel, range, whole, args, indirect, local_bytes, printf: None };
         Ok(Command { work: Work::Launch(launch, program), objects, order: Order::default() })
     }
 }

@@ -89,6 +89,17 @@ impl MemObject {
         }
     }
 
+    /// A buffer on `host`, which devices with shared virtual memory find at the host's address.
+    pub(crate) fn shared(context: &Arc<Context>, host: HostMemory) -> Result<Self> {
+        let host = Arc::new(host);
+        let import = |device: &&Device| match device.svm().coarse_buffers {
+            true => device.driver.import_shared(host.clone()),
+            false => device.driver.import(host.clone()),
+        };
+        let views = context.devices().iter().map(import).collect::<Result<_>>()?;
+        Ok(Self::new(context, views, host.size(), None))
+    }
+
     /// An image whose `size` is its width, its height, and its slices or layers.
     ///
     /// # Safety
@@ -270,7 +281,8 @@ impl MemObject {
         self.destructors.push(callback);
     }
 
-    pub(crate) fn data(&self, device: &Device) -> MemoryRef {
+    /// Where `device` finds it.
+    pub fn data(&self, device: &Device) -> MemoryRef {
         let memory = self.views[self.context.index_of(device)].clone();
         MemoryRef { memory, offset: self.offset, size: self.size }
     }

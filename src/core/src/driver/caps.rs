@@ -20,6 +20,19 @@ pub struct FloatCaps {
     pub correctly_rounded_divide_sqrt: bool,
 }
 
+/// The kinds of shared virtual memory that a device has. The others need the first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SvmCaps {
+    /// Allocations that the host maps before it uses them.
+    pub coarse_buffers: bool,
+    /// Allocations that the host uses at any time, with no [`HostAccess`](super::HostAccess).
+    pub fine_buffers: bool,
+    /// All the memory of the process.
+    pub system: bool,
+    /// Atomic operations of the host and of kernels are atomic together.
+    pub atomics: bool,
+}
+
 /// The images that a device can use.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ImageCaps {

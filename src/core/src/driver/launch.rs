@@ -17,19 +17,40 @@ pub struct NdRange {
     pub offset: [usize; 3],
     /// The work-items; never 0.
     pub global: [usize; 3],
-    /// The work-items of a group. Each divides that of `global`.
+    /// The work-items of a group. In [`Launch::range`], each divides that of `global`.
     pub local: [usize; 3],
 }
 
 impl NdRange {
     /// The groups along each axis.
     pub fn groups(&self) -> [usize; 3] {
-        std::array::from_fn(|axis| self.global[axis] / self.local[axis])
+        std::array::from_fn(|axis| self.global[axis].div_ceil(self.local[axis]))
     }
 
     /// The work-items in a group.
     pub fn group_size(&self) -> usize {
         self.local.iter().product()
+    }
+
+    /// Whether all its groups have one size.
+    pub fn is_uniform(&self) -> bool {
+        (0..3).all(|axis| self.global[axis].is_multiple_of(self.local[axis]))
+    }
+
+    /// The same groups as up to eight uniform ranges: along each axis, the full groups and the rest.
+    pub(crate) fn uniform_parts(self) -> impl Iterator<Item = Self> {
+        (0..8).filter_map(move |corner: usize| {
+            let mut part = self;
+            for axis in 0..3 {
+                let rest = self.global[axis] % self.local[axis];
+                part.global[axis] -= rest;
+                if corner >> axis & 1 == 1 {
+                    part.offset[axis] += part.global[axis];
+                    (part.global[axis], part.local[axis]) = (rest, rest);
+                }
+            }
+            (!part.global.contains(&0)).then_some(part)
+        })
     }
 }
 
@@ -40,6 +61,13 @@ pub enum ArgValue {
     Value(SmallVec<[u8; 16]>),
     /// A pointer to global or constant memory; `None` is a null pointer.
     Buffer(Option<MemoryRef>),
+    /// A pointer to shared virtual memory.
+    Shared {
+        /// Its value, on the host and on the device.
+        address: u64,
+        /// All of the allocation that it points into; `None` for other memory of the process.
+        memory: Option<MemoryRef>,
+    },
     /// A pointer to local memory.
     Local {
         /// Bytes from the start of the group's local memory.
@@ -57,8 +85,12 @@ pub struct Launch {
     pub kernel: Arc<dyn Kernel>,
     /// The work-items.
     pub range: NdRange,
+    /// The range that `range` is a part of, if the application's had groups of several sizes.
+    pub whole: Option<NdRange>,
     /// The arguments, each of the kind that the signature gives.
     pub args: Vec<ArgValue>,
+    /// The shared virtual memory that the kernel reaches through pointers that are no arguments.
+    pub indirect: Vec<MemoryRef>,
     /// The local memory of a group: the kernel's variables, then its arguments.
     pub local_bytes: u32,
     /// Where `printf` writes, if the kernel asks for that. Core prepares and reads it.
@@ -84,6 +116,12 @@ pub enum ParamValue<'a> {
 }
 
 impl Launch {
+    /// A launch that has no local arguments, and no memory but its `args`.
+    pub fn new(kernel: Arc<dyn Kernel>, range: NdRange, args: Vec<ArgValue>) -> Self {
+        let local_bytes = kernel.metadata().signature.local_bytes;
+        Self { kernel, range, whole: None, args, indirect: Vec::new(), local_bytes, printf: None }
+    }
+
     /// The kernel as the driver's own type.
     pub fn kernel_as<T: Kernel>(&self) -> Option<&T> {
         (&*self.kernel as &dyn Any).downcast_ref()
@@ -112,7 +150,7 @@ impl Launch {
     /// The value of `param`, or `None` if the kernel's signature has no such thing.
     /// [`Param::Value`] gives eight bytes, padded with zeros past the argument's end.
     pub fn param(&self, param: Param) -> Option<ParamValue<'_>> {
-        let range = &self.range;
+        let (range, whole) = (&self.range, self.whole.as_ref().unwrap_or(&self.range));
         let number = |number: usize| Some(ParamValue::Number(number as u64));
         let memory = |memory| Some(ParamValue::Address(Address::Memory(memory)));
         let argument = |index: u32| self.args.get(index as usize);
@@ -126,6 +164,7 @@ impl Launch {
             },
             Param::Buffer { arg } => match argument(arg)? {
                 ArgValue::Buffer(buffer) => buffer.as_ref().map_or(number(0), memory),
+                ArgValue::Shared { address, .. } => Some(ParamValue::Number(*address)),
                 _ => None,
             },
             Param::LocalOffset { arg } => match argument(arg)? {
@@ -141,11 +180,14 @@ impl Launch {
             Param::LocalSize(axis) => number(range.local[axis.index()]),
             Param::NumGroups(axis) => number(range.groups()[axis.index()]),
             Param::Whole(query, axis) => number(match query {
-                WholeQuery::Size => range.global[axis.index()],
-                WholeQuery::Offset => range.offset[axis.index()],
-                WholeQuery::Groups => range.groups()[axis.index()],
-                WholeQuery::LocalSize => range.local[axis.index()],
-                WholeQuery::FirstGroup => 0,
+                WholeQuery::Size => whole.global[axis.index()],
+                WholeQuery::Offset => whole.offset[axis.index()],
+                WholeQuery::Groups => whole.groups()[axis.index()],
+                WholeQuery::LocalSize => whole.local[axis.index()],
+                WholeQuery::FirstGroup => {
+                    let axis = axis.index();
+                    (range.offset[axis] - whole.offset[axis]) / whole.local[axis]
+                }
             }),
             Param::ConstantData => Some(ParamValue::Address(Address::ConstantData)),
             Param::PrintfBuffer => memory(self.printf.as_ref()?),
@@ -171,10 +213,15 @@ impl Launch {
     /// All the memory that the kernel was given, whether or not a slot holds its address.
     pub fn memory(&self) -> impl Iterator<Item = &MemoryRef> {
         let args = self.args.iter().filter_map(|arg| match arg {
-            ArgValue::Buffer(buffer) => buffer.as_ref(),
+            ArgValue::Buffer(memory) | ArgValue::Shared { memory, .. } => memory.as_ref(),
             ArgValue::Image(image) => Some(&image.data),
             ArgValue::Value(_) | ArgValue::Local { .. } | ArgValue::Sampler(_) => None,
         });
-        args.chain(&self.printf)
+        args.chain(&self.indirect).chain(&self.printf)
+    }
+
+    /// Whether an argument points to memory of unknown extent, which [`Self::memory`] leaves out.
+    pub fn has_system_pointers(&self) -> bool {
+        self.args.iter().any(|arg| matches!(arg, ArgValue::Shared { memory: None, .. }))
     }
 }

@@ -23,7 +23,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use caps::{Caps, DeviceKind, FloatCaps, ImageCaps};
+pub use caps::{Caps, DeviceKind, FloatCaps, ImageCaps, SvmCaps};
 use cruller_binary::Executable;
 pub use group::{GroupLimits, divide_range};
 pub use host_memory::HostMemory;
@@ -101,6 +101,24 @@ pub trait Device: Send + Sync {
     /// devices of a context. A driver may refuse the application's, for its alignment say; core
     /// then keeps a copy. Other devices see what this one wrote as soon as its fence is done.
     fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>>;
+
+    /// Its shared virtual memory. Never changes.
+    fn svm(&self) -> SvmCaps {
+        SvmCaps::default()
+    }
+
+    /// As [`Self::import`], for shared virtual memory: kernels must find the bytes at the address
+    /// that the host does. They are whole pages that core allocated.
+    fn import_shared(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>> {
+        self.import(host)
+    }
+
+    /// A device that is only these compute units, which are numbered within the root device. It
+    /// may be given kernels that the devices it is part of have loaded.
+    fn partition(&self, units: Range<u32>) -> Option<Box<dyn Device>> {
+        let _ = units;
+        None
+    }
 
     /// Makes a program ready to run, and returns its kernels in the order of
     /// [`Executable::kernels`]. It was compiled for this device, or for its [`Hardware::family`].

@@ -25,6 +25,10 @@ pub(super) struct Job {
     pub wait_list: SmallVec<[Arc<Event>; 2]>,
     pub times: Times,
     pub event: Promise,
+    /// How many commands of the driver it has been recorded as.
+    pub recorded: usize,
+    /// Why the driver refused the rest of those.
+    pub refusal: Option<DriverError>,
 }
 
 /// An event that fails if its job is dropped, so that nobody waits for ever.
@@ -83,50 +87,57 @@ impl Engine {
             };
         }
         let mut started = queue.now();
-        match contain(|| self.run(queue, &mut job.command.work, &mut started)) {
-            Ok(Progress::Recorded) => {
-                self.recorded.push(job);
-                if self.recorded.len() >= BATCH_COMMANDS {
-                    self.flush(queue);
-                }
-            }
-            done => {
-                let span = started..queue.now();
-                self.drain(queue);
-                job.finish(queue, done.map(|_| Some(span)).map_err(|error| queue.fault(&error)));
-            }
+        let outcome = contain(|| self.run(queue, &mut job, &mut started));
+        if job.recorded == 0 {
+            let span = started..queue.now();
+            self.drain(queue);
+            let outcome = outcome.map_err(|error| queue.fault(&error));
+            return job.finish(queue, outcome.and(Ok(Some(span))));
         }
+        let Err(error) = outcome else {
+            self.recorded.push(job);
+            if self.recorded.iter().map(|job| job.recorded.max(1)).sum::<usize>() >= BATCH_COMMANDS
+            {
+                self.flush(queue);
+            }
+            return;
+        };
+        // The device has to be done with the parts that it took before the job can fail.
+        job.refusal = Some(error);
+        self.recorded.push(job);
+        self.drain(queue);
     }
 
-    fn run(
-        &mut self,
-        queue: &Shared,
-        work: &mut Work,
-        started: &mut u64,
-    ) -> driver::Result<Progress> {
-        let progress = match work {
+    /// Runs `job` or, if that leaves [`Job::recorded`] above 0, records it.
+    fn run(&mut self, queue: &Shared, job: &mut Job, started: &mut u64) -> driver::Result<()> {
+        let mut note = |progress| job.recorded += usize::from(progress == Progress::Recorded);
+        let work = &mut job.command.work;
+        match work {
             Work::Launch(launch, _) => {
                 let slots = launch.kernel.metadata().params.slots();
                 if slots.iter().any(|slot| slot.param == Param::PrintfBuffer) {
                     launch.printf = Some(printf::new_buffer(queue.device)?);
                 }
-                Some(self.driver.launch(launch)?)
+                let Some(whole) = launch.whole else { return self.driver.launch(launch).map(note) };
+                return whole.uniform_parts().try_for_each(|part| {
+                    launch.range = part;
+                    self.driver.launch(launch).map(&mut note)
+                });
             }
-            Work::Transfer(transfer) => self.driver.transfer(transfer)?,
-            Work::Nothing | Work::Map(..) | Work::Unmap(..) => None,
-        };
-        if let Some(progress) = progress {
-            return Ok(progress);
+            Work::Transfer(transfer) if self.driver.transfer(transfer)?.map(note).is_some() => {
+                return Ok(());
+            }
+            _ => self.drain(queue),
         }
-        self.drain(queue);
         *started = queue.now();
-        match work {
-            Work::Transfer(transfer) => host_transfer::run(transfer, queue.device)?,
-            Work::Map(memory, access) => memory.begin_host_access(*access)?,
-            Work::Unmap(memory, access) => memory.end_host_access(*access)?,
+        match mem::replace(work, Work::Nothing) {
+            Work::Transfer(transfer) => host_transfer::run(&transfer, queue.device)?,
+            Work::Map(memory, access) => memory.begin_host_access(access)?,
+            Work::Unmap(memory, access) => memory.end_host_access(access)?,
+            Work::Call(function) => function(),
             Work::Nothing | Work::Launch(..) => {}
         }
-        Ok(Progress::Done)
+        Ok(())
     }
 
     fn flush(&mut self, queue: &Shared) {
@@ -151,8 +162,10 @@ impl Engine {
             Err(error) => return fail_all(queue, jobs, &error),
         };
         for job in jobs {
-            let span = if let Work::Nothing = job.command.work { None } else { spans.next() };
-            job.finish(queue, Ok(span));
+            let span =
+                spans.by_ref().take(job.recorded).reduce(|first, last| first.start..last.end);
+            let outcome = job.refusal.as_ref().map_or(Ok(span), |error| Err(queue.fault(error)));
+            job.finish(queue, outcome);
         }
     }
 

@@ -133,7 +133,8 @@ impl Queue {
         let mut state = queue.lock();
         let id = state.graph.next_id();
         let event = Event::queued(Place { queue: queue.clone(), id });
-        let job = Job { id, command, wait_list, times, event: Promise(event.clone()) };
+        let promise = Promise(event.clone());
+        let job = Job { id, command, wait_list, times, event: promise, recorded: 0, refusal: None };
         state.graph.add(job, order, &inside, outside.len());
         queue.notify_sleepers(&state);
         if !blocking {

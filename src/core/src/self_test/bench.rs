@@ -87,18 +87,9 @@ impl<'a> Bench<'a> {
         self.with_rows(to, HostAccess::Write, |_, words| words.fill(UNWRITTEN))?;
 
         let group = signature.required_group_size.map_or(GROUP, |size| size[0] as usize);
-        let launch = Launch {
-            kernel: kernel.clone(),
-            range: NdRange {
-                work_dim: 1,
-                offset: [0; 3],
-                global: [self.items, 1, 1],
-                local: [group, 1, 1],
-            },
-            args: vec![source, target],
-            local_bytes: signature.local_bytes,
-            printf: None,
-        };
+        let (global, local) = ([self.items, 1, 1], [group, 1, 1]);
+        let range = NdRange { work_dim: 1, offset: [0; 3], global, local };
+        let launch = Launch::new(kernel.clone(), range, vec![source, target]);
         let mut queue = self.device.create_queue(false)?;
         queue.launch(&launch)?;
         // An application reads an image through the driver's own copy, where there is one.

@@ -110,13 +110,8 @@ impl Kernels {
             words(&[width as u32]),
             words(&[height as u32]),
         ];
-        Launch {
-            kernel: self.0[index].clone(),
-            range: NdRange { work_dim: 3, offset: [0; 3], global, local },
-            args,
-            local_bytes: 0,
-            printf: None,
-        }
+        let range = NdRange { work_dim: 3, offset: [0; 3], global, local };
+        Launch::new(self.0[index].clone(), range, args)
     }
 }
 
