@@ -12,7 +12,9 @@ from pathlib import Path
 from harness.driver import environment
 
 from .beignet import Beignet
+from .cts import Cts
 from .cts_images import CtsImages
+from .differential import Differential
 from .known import Known
 from .piglit import Piglit
 from .probes import Probes
@@ -22,7 +24,8 @@ from .runner import Runner
 from .suite import FAILURES, SetUpError, Status, Suite
 
 SUITES: dict[str, Callable[[Path | None], Suite]] = {
-    "piglit": Piglit, "beignet": Beignet, "probes": Probes, "cts-images": CtsImages}
+    "piglit": Piglit, "beignet": Beignet, "probes": Probes, "cts": Cts, "cts-images": CtsImages,
+    "differential": Differential}
 HERE = Path(__file__).resolve().parent
 
 

@@ -84,17 +84,20 @@ def sample() -> Iterator[list[str]]:
                 yield [program, image_type, *named(next(sizes))[program == "cl_get_info":]]
 
 
+def find_program(directory: Path | None, program: str) -> Path:
+    """One of the CTS's programs, anywhere under `directory`."""
+    found = sorted(directory.rglob(f"test_{program}")) if directory else []
+    if not found:
+        raise SetUpError(f"name a directory in which test_{program} has been built")
+    return found[0]
+
+
 class CtsImages(Suite):
     """A test that found no format to try, as for one that the device lacks, is skipped."""
 
     def __init__(self, directory: Path | None) -> None:
         self.variables = {}
-        self.paths = {}
-        for program in PROGRAMS:
-            found = sorted(directory.rglob(f"test_{program}")) if directory else []
-            if not found:
-                raise SetUpError(f"name a directory in which test_{program} has been built")
-            self.paths[program] = str(found[0])
+        self.paths = {program: str(find_program(directory, program)) for program in PROGRAMS}
 
     def tests(self, ask: Ask) -> list[Test]:
         whole = [[program, test] for program, tests in PROGRAMS.items() for test in tests]

@@ -1,4 +1,4 @@
-"""Runs tests, each in a process group and an empty directory of its own."""
+"""Runs tests, each in a process group and, as a rule, an empty directory of its own."""
 
 import asyncio
 import os
@@ -65,7 +65,7 @@ class Runner:
     variables: dict[str, str]
     timeout: float
 
-    async def execute(self, command: list[str]) -> Ending:
+    async def execute(self, command: list[str], directory: Path | None = None) -> Ending:
         """Runs a command, and leaves none of its processes behind."""
         with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
             paths = [Path(scratch, name) for name in ("stdout", "stderr")]
@@ -75,7 +75,7 @@ class Runner:
             with paths[0].open("wb") as output, paths[1].open("wb") as errors:
                 # Not a session: Linux schedules each of those apart, which would undo `nice`.
                 process = await asyncio.create_subprocess_exec(
-                    *self.prefix, *command, cwd=scratch, env=variables,
+                    *self.prefix, *command, cwd=directory or scratch, env=variables,
                     stdin=asyncio.subprocess.DEVNULL, stdout=output, stderr=errors,
                     process_group=0)
             try:
@@ -104,7 +104,7 @@ class Runner:
         async def work() -> None:
             for test in waiting:
                 start = time.monotonic()
-                ending = await self.execute(test.command)
+                ending = await self.execute(test.command, test.directory)
                 verdict = suite.judge(test, ending.output)
                 result = conclude(test.name, verdict, ending, time.monotonic() - start)
                 command = shlex.join(self.prefix + test.command)

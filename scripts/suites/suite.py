@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Protocol
 
 
@@ -35,6 +36,8 @@ class Test:
     command: list[str]
     # The part of the suite that it is counted under.
     group: str
+    # Where it has to run, if an empty directory will not do.
+    directory: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,72 @@
+"""Khronos's OpenCL-CTS, from a directory in which it has been built.
+
+Each test of each program is a process, in the suite's own reduced mode. Images are the sample of
+`cts_images`.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from .cts_images import CtsImages, find_program
+from .suite import Ask, Status, Suite, Test, Verdict
+
+# Each program, and the arguments that shorten it. Those for features that no device has, such as
+# pipes, are left out.
+PROGRAMS: dict[str, list[str]] = {
+    "computeinfo": [], "basic": [], "api": [], "compiler": [], "events": [], "buffers": [],
+    "mem_host_flags": [], "profiling": [], "device_timer": [], "device_partition": [],
+    "multiples": [], "svm": [], "non_uniform_work_group": [], "generic_address_space": [],
+    "atomics": [], "c11_atomics": ["-internalIterations", "100"], "subgroups": [],
+    "workgroups": [], "printf": [], "commonfns": [], "geometrics": [], "relationals": [],
+    "contractions": [], "select": ["-w"], "vectors": ["-w"], "integer_ops": ["-w"],
+    "half": ["-w", "-[4096]"], "bruteforce": ["-w", "-[512]"], "conversions": ["-w", "-[4096]"],
+    "thread_dimensions": ["-w"], "allocations": ["single", "5%"], "spirv_new": [], "spir": [],
+}
+# These look for their files in the working directory.
+NEED_THEIR_FILES = {"compiler", "spir"}
+
+FLOATS = ["half", "float", "double"]
+INTEGERS = [sign + name for name in ("char", "short", "int", "long") for sign in ("", "u")]
+ROUNDINGS = ["", "_rte", "_rtp", "_rtn", "_rtz"]
+
+
+def conversions() -> Iterator[tuple[str, list[str]]]:
+    """That program has one test, which takes hours. This gives one for each pair of types."""
+    for result, source in product(INTEGERS + FLOATS, repeat=2):
+        modes = product([""] if result in FLOATS else ["", "_sat"], ROUNDINGS)
+        yield f"{result}_{source}", [f"{result}{sat}{mode}_{source}" for sat, mode in modes]
+
+
+class Cts(Suite):
+    """A test is skipped if it says that the device lacks what it needs."""
+
+    def __init__(self, directory: Path | None) -> None:
+        self.variables = {}
+        self.images = CtsImages(directory)
+        self.paths = {program: find_program(directory, program) for program in PROGRAMS}
+
+    def tests(self, ask: Ask) -> list[Test]:
+        tests = []
+        for program, path in self.paths.items():
+            if program == "conversions":
+                parts = dict(conversions())
+            else:
+                names = re.findall(r"^\t(\w+)$", ask([str(path), "--list"]), re.MULTILINE)
+                parts = {name: [name] for name in names}
+            home = path.parent if program in NEED_THEIR_FILES else None
+            tests += [Test(f"{program}@{name}", [str(path), *words, *PROGRAMS[program]], program,
+                           home) for name, words in parts.items()]
+        sample = [test for test in self.images.tests(ask) if test.group == "sample"]
+        return tests + [Test(f"images@{test.name.partition('@')[2]}", test.command, "images")
+                        for test in sample]
+
+    def judge(self, test: Test, output: str) -> Verdict:
+        if test.group == "images":
+            return self.images.judge(test, output)
+        if re.search(r"^SKIPPED \d+ of|^\w+ test not supported$", output, re.MULTILINE):
+            return Verdict(Status.SKIP)
+        has_passed = re.search(r"^PASSED (test\.|1 of 1 test suites)", output, re.MULTILINE)
+        has_failed = re.search(r"^FAILED", output, re.MULTILINE)
+        return Verdict(Status.PASS if has_passed and not has_failed else Status.FAIL)
