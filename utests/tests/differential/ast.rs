@@ -2,9 +2,9 @@
 //!
 //! A kernel is a list of statements over numbered objects, each an array of cells. Expressions have
 //! no side effects. A work-item has cells of its own in every object but a table, so only
-//! [`Statement::Exchange`] and [`Statement::AtomicAdd`] communicate.
+//! [`Statement::Exchange`], [`Statement::Collective`] and [`Statement::AtomicAdd`] communicate.
 
-use crate::operators::{BinaryOp, UnaryOp};
+use crate::operators::{BinaryOp, Collective, UnaryOp};
 
 /// The most lanes that a vector has.
 pub const MAX_LANES: usize = 8;
@@ -168,6 +168,8 @@ pub enum Statement {
         value: Expr,
         from: Expr,
     },
+    /// A work-group function of each work-item's value.
+    Collective(Place, Collective, Expr),
     If(Expr, Block, Block),
     /// Counts a `uint` variable up from 0 while it is below `bound`.
     For {
@@ -200,8 +202,11 @@ impl Statement {
 #[derive(Clone)]
 pub struct Program {
     pub objects: Vec<Object>,
-    /// For each pointer variable, an object with the space and type that it points at.
+    /// For each pointer variable, an object with the type that it points at and, unless the
+    /// pointer is generic, the space.
     pub pointers: Vec<usize>,
+    /// Whether it is OpenCL C 3.0, with generic pointers, halves, sub-groups and collectives.
+    pub is_modern: bool,
     pub arguments: [u32; 3],
     pub group_size: [usize; 2],
     pub groups: [usize; 2],

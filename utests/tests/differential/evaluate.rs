@@ -1,7 +1,7 @@
 //! Runs a kernel on the host, and refuses one whose behaviour is undefined.
 //!
 //! The statements are flattened into steps with jumps. A group's work-items then run in turn, each
-//! as far as its next exchange.
+//! as far as its next exchange or collective.
 
 use std::collections::HashMap;
 
@@ -231,13 +231,13 @@ impl<'a> Machine<'a> {
         Some(())
     }
 
-    /// Runs a work-item until it ends or is at an exchange.
+    /// Runs a work-item until it ends or has to wait for its group.
     fn advance(&mut self, item: &mut Item) -> Option<()> {
         while let Some(step) = self.code.steps.get(item.position) {
             item.steps_taken = Some(item.steps_taken + 1).filter(|&steps| steps < STEP_LIMIT)?;
             let mut jump = None;
             match *step {
-                Step::Simple(Statement::Exchange { .. }) => break,
+                Step::Simple(Statement::Exchange { .. } | Statement::Collective(..)) => break,
                 Step::Simple(statement) => self.execute(item, statement)?,
                 Step::Jump(target) => jump = Some(target),
                 Step::Branch(selector, ref targets) => {
@@ -263,16 +263,25 @@ impl<'a> Machine<'a> {
             if items.iter().any(|item| item.position != position) {
                 return None;
             }
-            let Some(&Step::Simple(Statement::Exchange { to, value, from })) =
-                self.code.steps.get(position)
+            let Some(&Step::Simple(
+                statement @ (Statement::Exchange { to, value, .. }
+                | Statement::Collective(to, _, value)),
+            )) = self.code.steps.get(position)
             else {
                 return Some(());
             };
             let offered: Vec<_> =
                 items.iter().map(|item| self.value(item, value)).collect::<Option<_>>()?;
-            for item in items.iter_mut() {
-                let taken = offered[within(self.value(item, from)?[0], offered.len())?];
-                *self.at(self.address(item, to)?) = Some(taken);
+            let scalars = Vec::from_iter(offered.iter().map(|value| value[0]));
+            for (own, item) in items.iter_mut().enumerate() {
+                let (address, mut taken) = (self.address(item, to)?, Value::default());
+                if let Statement::Exchange { from, .. } = statement {
+                    taken = offered[within(self.value(item, from)?[0], offered.len())?];
+                } else if let Statement::Collective(_, function, _) = statement {
+                    let result = value.ty.wrap((function.apply)(value.ty, &scalars, own));
+                    taken[0] = self.program.objects[address.0].ty.wrap(result);
+                }
+                *self.at(address) = Some(taken);
                 item.position += 1;
             }
         }

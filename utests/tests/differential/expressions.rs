@@ -18,6 +18,8 @@ pub struct Expressions<'a> {
     pub pointers: &'a [usize],
     /// Whether the values must be the same throughout a group, as those of `readable` then are.
     pub uniform: bool,
+    /// Whether the operators of OpenCL C 3.0 may be used.
+    pub is_modern: bool,
 }
 
 pub fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
@@ -147,7 +149,11 @@ impl Expressions<'_> {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty) };
         let operator = match self.random.u8(..16) {
             0 => {
-                let op = pick(self.random, operators::UNARY);
+                let op = match self.random.u8(..4) {
+                    0 if self.is_modern => operators::HALVES,
+                    1 if self.is_modern && ty.lanes == 1 => pick(self.random, operators::SUB_GROUP),
+                    _ => pick(self.random, operators::UNARY),
+                };
                 return Expr::new(ty, Kind::Unary(op), [self.value(ty, depth)]);
             }
             1 => {

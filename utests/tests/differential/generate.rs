@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use crate::ast::{Block, Expr, Kind, Layout, Object, Place, Program, Space, Statement, Type};
 use crate::expressions::{Expressions, TABLE_LENGTH, pick, random_type};
-use crate::operators::{ADD, AND, BOTH, MIXING, MULTIPLY};
+use crate::operators::{ADD, AND, BOTH, COLLECTIVES, MIXING, MULTIPLY};
 
 const FUEL: i128 = 6;
 const MAX_NESTING: u32 = 4;
@@ -67,6 +67,7 @@ impl Generator {
             readable: if uniform { &self.uniform } else { &self.readable },
             pointers: if uniform { &[] } else { &self.pointers },
             uniform,
+            is_modern: self.program.is_modern,
         }
     }
 
@@ -162,7 +163,10 @@ impl Generator {
     }
 
     fn point(&mut self, pointer: usize) -> Statement {
-        let like = |id: usize| (self.program.objects[id].space, self.program.objects[id].ty);
+        let like = |id: usize| {
+            let Object { space, ty, .. } = self.program.objects[id];
+            ((!self.program.is_modern).then_some(space), ty)
+        };
         let wanted = like(self.program.pointers[pointer]);
         let targets =
             Vec::from_iter(self.writable.iter().copied().filter(|&id| like(id) == wanted));
@@ -312,6 +316,10 @@ impl Generator {
 
     fn exchange(&mut self) -> Statement {
         let ((ty, to), items) = (self.destination(), self.program.group_items());
+        if self.program.is_modern && ty.lanes == 1 && self.random.bool() {
+            let value = self.any().value(if ty.bits == 64 { Type::ULONG } else { Type::UINT }, 1);
+            return Statement::Collective(to, pick(&mut self.random, COLLECTIVES), value);
+        }
         Statement::Exchange { to, value: self.any().value(ty, 1), from: self.any().index(items, 1) }
     }
 
@@ -360,11 +368,12 @@ impl Generator {
 }
 
 /// The kernel of a seed.
-pub fn program(seed: u64) -> Program {
+pub fn program(seed: u64, may_be_modern: bool) -> Program {
     let mut random = Rng::with_seed(seed);
     let program = Program {
         objects: Vec::new(),
         pointers: Vec::new(),
+        is_modern: random.u8(..3) == 0 && may_be_modern,
         arguments: [random.u32(..), random.u32(..), random.u32(..8)],
         group_size: pick(
             &mut random,

@@ -1,7 +1,7 @@
 //! Random kernels, run on the device and by an evaluator that shares nothing with the compiler.
 //!
-//! `CRULLER_FUZZ_SEEDS=100..5000` picks the seeds. A kernel whose results differ is shrunk, and
-//! printed. With `--nocapture`, each seed is printed before it runs, which finds a crash.
+//! `CRULLER_FUZZ_SEEDS=100..5000` picks the seeds. The first kernel whose results differ is shrunk,
+//! and printed. With `--nocapture`, each seed is printed before it runs, which finds a crash.
 
 mod ast;
 mod evaluate;
@@ -31,7 +31,7 @@ enum Difference {
 
 /// Runs a program, and compares the buffers that it leaves with `expected`.
 fn compare(cl: &Session, program: &Program, expected: &[Vec<u8>]) -> Option<Difference> {
-    let kernel = match cl.try_build(print::source(program), "") {
+    let kernel = match cl.try_build(print::source(program), print::options(program)) {
         Ok(built) => built.kernel("test"),
         Err(error) => return Some(Difference::Build(error.log)),
     };
@@ -49,11 +49,13 @@ fn compare(cl: &Session, program: &Program, expected: &[Vec<u8>]) -> Option<Diff
     })
 }
 
-/// A report on the kernel of a seed, if the device gets it wrong.
-fn check(cl: &Session, seed: u64) -> Option<String> {
-    let program = generate::program(seed);
-    let expected = evaluate::run(&program).expect("a generated kernel is well defined");
-    let mut difference = compare(cl, &program, &expected)?;
+/// How the device gets a well-defined program wrong, if it does.
+fn check(cl: &Session, program: &Program) -> Option<Difference> {
+    compare(cl, program, &evaluate::run(program).expect("a generated kernel is well defined"))
+}
+
+/// The smallest kernel that goes wrong in the same way, and how it does.
+fn report(cl: &Session, program: Program, mut difference: Difference) -> String {
     let smallest = shrink::shrink(program, |candidate| {
         evaluate::run(candidate)
             .and_then(|expected| compare(cl, candidate, &expected))
@@ -62,7 +64,15 @@ fn check(cl: &Session, seed: u64) -> Option<String> {
             .is_some()
     });
     let (Difference::Build(text) | Difference::Result(text)) = difference;
-    Some(format!("seed {seed}: {text}\n{}", print::source(&smallest)))
+    format!("{text}\n{}", print::source(&smallest))
+}
+
+/// Whether the device has what a modern kernel needs. Cruller's all have, but not every peer's.
+fn is_modern(cl: &Session) -> bool {
+    let needs = "#if !(__opencl_c_generic_address_space && __opencl_c_work_group_collective_functions \
+                 && cl_khr_fp16 && cl_khr_subgroup_ballot && cl_khr_subgroup_shuffle \
+                 && cl_khr_subgroup_non_uniform_arithmetic)\n#error\n#endif\nkernel void test() {}";
+    cl.try_build(needs, "-cl-std=CL3.0").is_ok()
 }
 
 fn seeds() -> Range<u64> {
@@ -75,11 +85,16 @@ fn seeds() -> Range<u64> {
 #[test]
 fn random_kernels_agree_with_the_evaluator() {
     let cl = Session::new();
-    for seed in seeds() {
+    let may_be_modern = is_modern(&cl);
+    let wrong = Vec::from_iter(seeds().filter_map(|seed| {
         println!("seed {seed}");
-        if let Some(report) = check(&cl, seed) {
-            panic!("{report}");
-        }
+        let program = generate::program(seed, may_be_modern);
+        let difference = check(&cl, &program)?;
+        println!("seed {seed} differs");
+        Some((seed, program, difference))
+    }));
+    if let Some((seed, program, difference)) = wrong.into_iter().next() {
+        panic!("seed {seed}: {}", report(&cl, program, difference));
     }
 }
 
@@ -91,7 +106,10 @@ fn shrinking_keeps_the_fault_and_little_else() {
         print::source(program).contains("barrier")
             && evaluate::run(program).is_some_and(|after| after != before)
     };
-    let program = (0..).map(generate::program).find(faulty).expect("some kernel has a barrier");
+    let program = (0..)
+        .map(|seed| generate::program(seed, false))
+        .find(faulty)
+        .expect("some kernel has a barrier");
     let smallest = shrink::shrink(program, faulty);
     assert!(faulty(&smallest));
     assert!(smallest.body.len() <= 2, "{}", print::source(&smallest));

@@ -3,6 +3,8 @@
 //! In an operator's text, `$a` and `$b` are the operands and `$N` is a vector's number of lanes.
 //! `$U`, `$F` and `$D` convert to an unsigned type, to `float` and to `double`.
 
+use half::f16;
+
 use crate::ast::Type;
 
 /// An operator on one lane.
@@ -18,6 +20,18 @@ pub struct BinaryOp {
     pub text: &'static str,
     /// Its result before wrapping, unless that is undefined.
     pub apply: fn(Type, i128, i128) -> Option<i128>,
+}
+
+/// A work-group function.
+#[derive(Clone, Copy)]
+pub struct Collective {
+    pub name: &'static str,
+    /// Its result before wrapping, from the group's values and a work-item's place among them.
+    pub apply: fn(Type, &[i128], usize) -> i128,
+}
+
+const fn collective(name: &'static str, apply: fn(Type, &[i128], usize) -> i128) -> Collective {
+    Collective { name, apply }
 }
 
 const fn unary(text: &'static str, apply: fn(Type, i128) -> i128) -> UnaryOp {
@@ -52,6 +66,41 @@ pub const UNARY: &[UnaryOp] = &[
     unary("clz($a)", |ty, a| (unsigned(ty, a).leading_zeros() - (128 - ty.bits)).into()),
     unary("convert_long$N($F($a) * 0.375f)", |_, a| (a as f32 * 0.375) as i128),
     unary("convert_long$N($D($a) * -0.3)", |_, a| (a as f64 * -0.3) as i128),
+];
+
+/// An operator of OpenCL C 3.0.
+pub const HALVES: UnaryOp =
+    unary("convert_int$N(convert_half$N(convert_uchar$N($a)) * 3.7h / 0.0625h)", |_, a| {
+        (f16::from(a as u8) * f16::from_f32(3.7) / f16::from_f32(0.0625)).to_f32() as i128
+    });
+
+/// Operators on scalars that go through the sub-group. Their results depend neither on its size
+/// nor on which of its work-items are active.
+pub const SUB_GROUP: &[UnaryOp] = &[
+    unary("sub_group_shuffle($a, get_sub_group_local_id())", |_, a| a),
+    unary("own_share($a)", |_, a| a),
+    unary("own_vote($a & 1)", |_, a| a & 1),
+];
+
+/// The functions that [`SUB_GROUP`] calls.
+pub const SUB_GROUP_FUNCTIONS: &str = "\
+ulong own_share(ulong x) {
+  return sub_group_non_uniform_scan_inclusive_add(x) - sub_group_non_uniform_scan_exclusive_add(x);
+}
+int own_vote(int x) {
+  return sub_group_ballot_bit_extract(sub_group_ballot(x), get_sub_group_local_id()) != 0;
+}
+";
+
+/// These take unsigned scalars of 32 and 64 bits.
+pub const COLLECTIVES: &[Collective] = &[
+    collective("reduce_add", |_, all, _| all.iter().sum()),
+    collective("scan_inclusive_add", |_, all, own| all[..=own].iter().sum()),
+    collective("scan_exclusive_add", |_, all, own| all[..own].iter().sum()),
+    collective("reduce_max", |_, all, _| all.iter().copied().fold(0, i128::max)),
+    collective("scan_exclusive_min", |ty, all, own| {
+        all[..own].iter().copied().fold(ty.max(), i128::min)
+    }),
 ];
 
 pub const ADD: BinaryOp = binary("$U($a) + $U($b)", |_, a, b| Some(a + b));

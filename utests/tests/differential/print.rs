@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::ast::{Block, Expr, Id, Kind, Layout, Object, Place, Program, Space, Statement, Type};
+use crate::operators::SUB_GROUP_FUNCTIONS;
 
 fn lane_suffix(ty: Type) -> String {
     if ty.lanes == 1 { String::new() } else { ty.lanes.to_string() }
@@ -56,7 +57,9 @@ impl Printer<'_> {
 
     fn pointer(&mut self, pointer: usize) -> String {
         let pointee = self.program.objects[self.program.pointers[pointer]];
-        self.declarations.insert(format!("{} *p{pointer};", qualified_type(pointee)));
+        let ty =
+            if self.program.is_modern { type_name(pointee.ty) } else { qualified_type(pointee) };
+        self.declarations.insert(format!("{ty} *p{pointer};"));
         format!("p{pointer}")
     }
 
@@ -168,6 +171,9 @@ impl Printer<'_> {
                      {to} = shared_{name}[{from}];\nbarrier(CLK_LOCAL_MEM_FENCE);"
                 )
             }
+            Statement::Collective(to, function, value) => {
+                format!("{} = work_group_{}({});", self.place(to), function.name, self.expr(value))
+            }
             Statement::If(condition, then, otherwise) => {
                 let text = format!("if ({}) {{\n{}}}", self.expr(condition), self.block(then));
                 if otherwise.is_empty() {
@@ -200,6 +206,11 @@ impl Printer<'_> {
     }
 }
 
+/// The options that a program is built with.
+pub fn options(program: &Program) -> &'static str {
+    if program.is_modern { "-cl-std=CL3.0" } else { "" }
+}
+
 /// The source of a program, whose kernel is called `test`.
 pub fn source(program: &Program) -> String {
     let mut printer = Printer { program, declarations: BTreeSet::new() };
@@ -209,15 +220,19 @@ pub fn source(program: &Program) -> String {
     let buffers =
         program.buffers().map(|id| format!("{} *o{id}", qualified_type(program.objects[id])));
     let scalars = (0..program.arguments.len()).map(|index| format!("uint a{index}"));
+    let halves =
+        if body.contains("half") { "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" } else { "" };
+    let functions = if body.contains("own_") { SUB_GROUP_FUNCTIONS } else { "" };
     format!(
-        "// Global size {:?}, group size {:?}, scalar arguments {:?}.\n\
-         kernel void test({}) {{\n  \
+        "// Global size {:?}, group size {:?}, scalar arguments {:?}, options {:?}.\n\
+         {halves}{functions}kernel void test({}) {{\n  \
            int item = get_global_id(1) * get_global_size(0) + get_global_id(0);\n  \
            int member = get_local_id(1) * get_local_size(0) + get_local_id(0);\n\
          {declarations}{body}}}\n",
         program.global_size(),
         program.group_size,
         program.arguments,
+        options(program),
         Vec::from_iter(buffers.chain(scalars)).join(", "),
     )
 }

@@ -86,6 +86,7 @@ fn simplify_expressions(block: &mut Block, countdown: &mut Countdown) -> bool {
         let (place, values) = match statement {
             Statement::Assign(place, value)
             | Statement::AssignLane(place, _, value)
+            | Statement::Collective(place, _, value)
             | Statement::AtomicAdd(place, value) => (Some(place), vec![value]),
             Statement::Point(_, place) => (Some(place), Vec::new()),
             Statement::Exchange { to, value, from } => (Some(to), vec![value, from]),
