@@ -2,9 +2,11 @@
 //! to find its specialisation constants.
 
 mod module;
+mod support;
 mod translate;
 
 pub use module::{LATEST_MINOR_VERSION, Module};
+pub use support::{INSTRUCTION_SETS, capabilities, extensions};
 pub use translate::translate;
 
 /// What is wrong with a module, or what it needs that the device lacks.

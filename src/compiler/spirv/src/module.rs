@@ -9,7 +9,7 @@ use spirv::{Decoration, MAGIC_NUMBER, Op};
 use crate::{Id, Result, error, require};
 
 /// The reader takes SPIR-V from 1.0 to 1 point this.
-pub const LATEST_MINOR_VERSION: u32 = 4;
+pub const LATEST_MINOR_VERSION: u32 = 6;
 
 const HEADER_WORDS: usize = 5;
 

@@ -116,12 +116,12 @@ impl<'a> Translator<'a> {
             }
             Op::BitCount => {
                 let x = self.operand(operation)?;
-                let count = self.intrinsic("ctpop", &x)?;
+                let count = self.intrinsic("ctpop", &[&x])?;
                 self.resize(&count, ty.bits()?, false)?
             }
             Op::BitReverse => {
                 let x = self.operand(operation)?;
-                self.intrinsic("bitreverse", &x)?
+                self.intrinsic("bitreverse", &[&x])?
             }
             Op::Any | Op::All => {
                 let x = self.operand(operation)?;
@@ -176,7 +176,7 @@ impl<'a> Translator<'a> {
         flags.iter().filter(|flag| flag.0).fold(name.to_owned(), |text, flag| text + flag.1)
     }
 
-    fn reduce(&mut self, name: &str, vector: &Value) -> Result<Value> {
+    pub(super) fn reduce(&mut self, name: &str, vector: &Value) -> Result<Value> {
         let lanes = self.lanes(vector)?.into_iter();
         lanes.reduce(|x, y| self.binary(name, &x, &y)).ok_or_else(|| error("a vector is empty"))
     }

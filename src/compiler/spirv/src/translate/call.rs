@@ -8,10 +8,13 @@ use super::{Translator, joined, quoted};
 use crate::Result;
 
 /// An argument, with what OpenCL C knows of its type and SPIR-V does not.
+#[derive(Clone, Copy)]
 pub enum Arg<'v> {
     /// A signed integer, or anything that has no sign to choose.
     Signed(&'v Value),
     Unsigned(&'v Value),
+    /// A member of the enumeration that has this name.
+    Enum(&'static str, &'v Value),
     /// A pointer to `to`, whose integers are signed.
     Pointer {
         value: &'v Value,
@@ -26,7 +29,10 @@ impl<'v> Arg<'v> {
     }
 
     fn value(&self) -> &'v Value {
-        let (Self::Signed(value) | Self::Unsigned(value) | Self::Pointer { value, .. }) = self;
+        let (Self::Signed(value)
+        | Self::Unsigned(value)
+        | Self::Enum(_, value)
+        | Self::Pointer { value, .. }) = self;
         value
     }
 }
@@ -45,6 +51,7 @@ impl Mangler {
         match *arg {
             Arg::Signed(value) => self.spell(&value.ty, true),
             Arg::Unsigned(value) => self.spell(&value.ty, false),
+            Arg::Enum(name, _) => Ok(format!("{}{name}", name.len())),
             Arg::Pointer { value, to, is_const } => {
                 let space = match value.ty.space()? {
                     space::PRIVATE => String::new(),
@@ -61,6 +68,7 @@ impl Mangler {
             Kind::Image(image) => {
                 named(&format!("{}_{}", image.name(), ["ro", "wo", "rw"][image.access as usize]))
             }
+            Kind::Void => "v".into(),
             Kind::Sampler => named("sampler"),
             Kind::Event => named("event"),
             Kind::Vector(element, count) => {
@@ -98,10 +106,11 @@ impl Translator<'_> {
         Ok(self.external(&name, result, &args.iter().map(Arg::value).collect::<Vec<_>>()))
     }
 
-    /// Calls one of LLVM's functions from an integer or a vector of them to the same.
-    pub(super) fn intrinsic(&mut self, name: &str, x: &Value) -> Result<Value> {
+    /// Calls one of LLVM's functions whose arguments and result have one integer type.
+    pub(super) fn intrinsic(&mut self, name: &str, args: &[&Value]) -> Result<Value> {
+        let x = args[0];
         let lanes = if x.ty.lanes() == 1 { String::new() } else { format!("v{}", x.ty.lanes()) };
-        Ok(self.external(&format!("llvm.{name}.{lanes}i{}", x.ty.bits()?), &x.ty, &[x]))
+        Ok(self.external(&format!("llvm.{name}.{lanes}i{}", x.ty.bits()?), &x.ty, args))
     }
 
     /// Calls a function that the module need not have declared.

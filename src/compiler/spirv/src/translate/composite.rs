@@ -92,7 +92,7 @@ impl<'a> Translator<'a> {
         if value.ty.lanes() == 1 { Ok(vec![value.clone()]) } else { self.members(value) }
     }
 
-    fn all_lanes(&mut self, values: &[Value]) -> Result<Vec<Value>> {
+    pub(super) fn all_lanes(&mut self, values: &[Value]) -> Result<Vec<Value>> {
         Ok(values.iter().map(|it| self.lanes(it)).collect::<Result<Vec<_>>>()?.concat())
     }
 

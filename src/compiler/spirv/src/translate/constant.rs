@@ -3,6 +3,7 @@
 //! Expressions are worked out here, since the length of an array can depend on one, and since LLVM
 //! has few constant expressions left.
 
+use half::f16;
 use spirv::{Decoration, Op};
 
 use super::types::Type;
@@ -156,6 +157,7 @@ fn converted(op: Op, from: u32, to: u32, x: u64) -> Option<u64> {
         _ => return None,
     };
     match to {
+        16 => Some(f16::from_f32(exact as f32).to_bits().into()),
         32 => Some((exact as f32).to_bits().into()),
         64 => Some((exact as f64).to_bits()),
         _ => None,
@@ -165,6 +167,7 @@ fn converted(op: Op, from: u32, to: u32, x: u64) -> Option<u64> {
 /// A double is so much longer than a float that rounding to one and then the other does no harm.
 fn float_result(op: Op, from: u32, to: u32, x: u64, y: u64) -> Option<u64> {
     let (x, y): (f64, f64) = match from {
+        16 => (f16::from_bits(x as u16).into(), f16::from_bits(y as u16).into()),
         32 => (f32::from_bits(x as u32).into(), f32::from_bits(y as u32).into()),
         64 => (f64::from_bits(x), f64::from_bits(y)),
         _ => return None,
@@ -184,6 +187,7 @@ fn float_result(op: Op, from: u32, to: u32, x: u64, y: u64) -> Option<u64> {
         _ => return None,
     };
     match to {
+        16 => Some(f16::from_f64(result).to_bits().into()),
         32 => Some((result as f32).to_bits().into()),
         64 => Some(result.to_bits()),
         _ => None,

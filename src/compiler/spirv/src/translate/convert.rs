@@ -1,13 +1,13 @@
 //! Conversions between numbers, and casts of pointers and bits.
 
-use spirv::{Decoration, FPRoundingMode, Op};
+use spirv::{Decoration, FPRoundingMode, MemorySemantics, Op};
 
 use super::call::Arg;
-use super::types::Type;
+use super::types::{Kind, Type, space};
 use super::value::Value;
 use super::{Operation, Translator};
 use crate::module::Words;
-use crate::{Result, require};
+use crate::{Result, error, require};
 
 /// How OpenCL C's names end for the rounding mode that comes next in `operands`.
 pub fn rounding_suffix(operands: &mut Words) -> Result<&'static str> {
@@ -42,8 +42,32 @@ impl<'a> Translator<'a> {
                 let x = self.operand(operation)?;
                 self.reinterpret(x, &operation.ty)?
             }
+            Op::GenericCastToPtrExplicit => {
+                let x = self.generic_operand(operation)?;
+                let name = match operation.ty.space()? {
+                    space::GLOBAL => "__to_global",
+                    space::LOCAL => "__to_local",
+                    space::PRIVATE => "__to_private",
+                    _ => return Err(error("a generic pointer cannot point there")),
+                };
+                self.external(name, &operation.ty, &[&x])
+            }
+            Op::GenericPtrMemSemantics => {
+                let (x, to) = (self.generic_operand(operation)?, Kind::Void.into());
+                let pointer = Arg::Pointer { value: &x, to: &to, is_const: false };
+                let flags = self.builtin("get_fence", &Type::int(32), &[pointer])?;
+                // `CLK_*_MEM_FENCE` are in the order of the memories' bits.
+                let first = MemorySemantics::WORKGROUP_MEMORY.bits();
+                self.binary("mul", &flags, &Value::int(32, first.into()))
+            }
             _ => return Ok(None),
         }))
+    }
+
+    fn generic_operand(&mut self, operation: &mut Operation) -> Result<Value> {
+        let pointer = self.operand(operation)?;
+        require(pointer.ty.space()? == space::GENERIC, "its pointer is not generic")?;
+        Ok(pointer)
     }
 
     fn convert(

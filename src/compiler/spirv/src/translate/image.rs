@@ -28,6 +28,7 @@ fn texel_suffix(image: &Value, texel: &Type) -> Result<&'static str> {
     let suits = lanes == 4 || lanes == 1 && image_type(image)?.is_depth;
     require(suits, "its texel has the wrong number of components")?;
     match texel.lane().kind() {
+        Kind::Float(16) if lanes == 4 => Ok("h"),
         Kind::Float(32) => Ok("f"),
         Kind::Int(32) if lanes == 4 => Ok("i"),
         _ => unsupported(format_args!("texels of {texel}")),
@@ -118,7 +119,10 @@ impl<'a> Translator<'a> {
 
     fn check_image_operands(&mut self, mut operands: Words) -> Result<()> {
         let mask = ImageOperands::from_bits_retain(operands.optional().unwrap_or(0));
-        let harmless = ImageOperands::LOD | ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND;
+        let harmless = ImageOperands::LOD
+            | ImageOperands::SIGN_EXTEND
+            | ImageOperands::ZERO_EXTEND
+            | ImageOperands::NONTEMPORAL;
         if !harmless.contains(mask) {
             return unsupported(format_args!("{:?}", mask - harmless));
         }

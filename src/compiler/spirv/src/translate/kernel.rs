@@ -70,6 +70,18 @@ impl<'a> Translator<'a> {
                 return Ok(hinted_type(operands.word()?)
                     .map(|ty| ("vec_type_hint", format!("{ty} undef, i32 1"))));
             }
+            ExecutionMode::SubgroupSize => {
+                let size = Value::int(32, operands.word()?.into());
+                return Ok(Some(("intel_reqd_sub_group_size", size.to_string())));
+            }
+            ExecutionMode::SubgroupsPerWorkgroup => {
+                let count = Value::int(32, operands.word()?.into());
+                return Ok(Some(("required_num_sub_groups", count.to_string())));
+            }
+            ExecutionMode::SubgroupsPerWorkgroupId => {
+                let count = Value::int(32, self.known(operands.word()?)?.bits()?);
+                return Ok(Some(("required_num_sub_groups", count.to_string())));
+            }
             // Nothing is fused unless the instruction itself allows it.
             ExecutionMode::ContractionOff => return Ok(None),
             _ => return unsupported(format_args!("the execution mode {mode:?}")),

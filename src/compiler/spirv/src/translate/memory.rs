@@ -4,7 +4,7 @@ use spirv::{MemoryAccess, Op};
 
 use super::types::{Kind, Type};
 use super::value::Value;
-use super::variable::Recipe;
+use super::variable::{Recipe, is_mask};
 use super::{Operation, Translator, joined};
 use crate::module::Words;
 use crate::{Result, error, require};
@@ -40,7 +40,9 @@ impl<'a> Translator<'a> {
             Op::Variable => self.function_variable(operation)?,
             Op::Load => {
                 let source = operation.operands.0.first().and_then(|id| self.recipes.get(id));
-                if let Some(&Recipe::BuiltIn(_, function)) = source {
+                if let Some(&Recipe::BuiltIn(_, function)) = source
+                    && !is_mask(function)
+                {
                     self.body.answers.insert(operation.id, function);
                 }
                 let (pointer, access) =

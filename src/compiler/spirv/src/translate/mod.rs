@@ -5,11 +5,13 @@
 //! calls of their OpenCL C names, so libocl and the importer serve both languages.
 
 mod arithmetic;
+mod bits;
 mod call;
 mod composite;
 mod constant;
 mod convert;
 mod function;
+mod group;
 mod image;
 mod kernel;
 mod library;
@@ -33,7 +35,7 @@ use self::types::Type;
 use self::value::Value;
 use self::variable::Recipe;
 use crate::module::{Instruction, Words};
-use crate::{Id, Module, Result, error, require, unsupported};
+use crate::{Id, Module, Result, error, require, support, unsupported};
 
 const HEADER: &str = "target triple = \"spir64\"\ntarget datalayout = \"e-i64:64-v16:16-v24:32-\
                       v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1\"\n";
@@ -186,6 +188,8 @@ impl<'a> Translator<'a> {
             Self::conversion,
             Self::image,
             Self::atomic,
+            Self::bits,
+            Self::group,
         ];
         for kind in kinds {
             if let Some(value) = kind(self, operation)? {
@@ -203,19 +207,7 @@ impl<'a> Translator<'a> {
     }
 
     fn capability(&self, capability: Capability) -> Result<()> {
-        use Capability::*;
-        let is_present = match capability {
-            Addresses | Float16Buffer | Int8 | Int16 | Int64 | Kernel | Linkage | Vector16 => true,
-            Image1D | ImageBasic | ImageBuffer | LiteralSampler | Sampled1D | SampledBuffer => true,
-            BitInstructions | ExpectAssumeKHR => true,
-            // The Khronos translator declares these for plain OpenCL C 1.2: for `vload_half`, for
-            // `wait_group_events`, and for a reversal of bits. Any real use is refused later.
-            Float16 | GenericPointer | Matrix | Shader => true,
-            Float64 => (self.has)("cl_khr_fp64"),
-            Int64Atomics => (self.has)("cl_khr_int64_base_atomics"),
-            ImageReadWrite => (self.has)("__opencl_c_read_write_images"),
-            _ => false,
-        };
+        let is_present = support::accepts(capability, self.has);
         if is_present { Ok(()) } else { unsupported(format_args!("the capability {capability:?}")) }
     }
 

@@ -2,12 +2,12 @@
 
 use spirv::{MemorySemantics, Op, Scope};
 
-use super::call::Arg::{self, Signed, Unsigned};
+use super::call::Arg::{self, Enum, Signed, Unsigned};
 use super::types::{Kind, Type, space};
 use super::value::Value;
 use super::{Operation, Translator};
 use crate::module::Words;
-use crate::{Id, Result, require, unsupported};
+use crate::{Id, Result, require};
 
 /// OpenCL C's `CLK_*_MEM_FENCE` flags, with the memory that each orders.
 const FENCE_FLAGS: [(u64, MemorySemantics); 3] = [
@@ -15,6 +15,20 @@ const FENCE_FLAGS: [(u64, MemorySemantics); 3] = [
     (2, MemorySemantics::CROSS_WORKGROUP_MEMORY),
     (4, MemorySemantics::IMAGE_MEMORY),
 ];
+
+/// What an instruction orders, and for whom.
+struct Ordering {
+    /// A `memory_scope`.
+    scope: Value,
+    semantics: MemorySemantics,
+}
+
+impl Ordering {
+    fn flags(&self) -> Value {
+        let flags = FENCE_FLAGS.iter().filter(|it| self.semantics.contains(it.1));
+        Value::int(32, flags.map(|it| it.0).sum())
+    }
+}
 
 fn update_name(op: Op) -> Option<&'static str> {
     Some(match op {
@@ -34,43 +48,81 @@ fn update_name(op: Op) -> Option<&'static str> {
 
 impl<'a> Translator<'a> {
     fn require_group_scope(&self, scope: Id) -> Result<()> {
-        match self.known(scope)?.bits()? {
-            scope if scope == Scope::Workgroup as u64 => Ok(()),
-            _ => unsupported("a scope of execution other than Workgroup"),
-        }
+        require(self.group_name(scope)? == "work_group", "its scope is not Workgroup")
+    }
+
+    /// Reads a memory scope and semantics. What is not constant is taken at its strongest.
+    fn ordering(&mut self, operands: &mut Words) -> Result<Ordering> {
+        let [scope, semantics] = operands.array()?;
+        let scope = self.value(scope)?.bits().ok().and_then(|bits| Scope::from_u32(bits as u32));
+        // OpenCL C's numbers.
+        let scope = match scope {
+            Some(Scope::Invocation) => 0,
+            Some(Scope::Workgroup) => 1,
+            Some(Scope::Device) => 2,
+            Some(Scope::Subgroup) => 4,
+            _ => 3,
+        };
+        Ok(Ordering { scope: Value::int(32, scope), semantics: self.semantics(semantics)? })
+    }
+
+    fn semantics(&mut self, id: Id) -> Result<MemorySemantics> {
+        Ok(MemorySemantics::from_bits_retain(self.value(id)?.bits().unwrap_or(u64::MAX) as u32))
     }
 
     pub(super) fn barrier(&mut self, op: Op, mut operands: Words) -> Result<()> {
-        if op == Op::ControlBarrier {
-            self.require_group_scope(operands.word()?)?;
+        if op == Op::MemoryBarrier {
+            let ordering = self.ordering(&mut operands)?;
+            return self.fence(&ordering);
         }
-        let [_memory_scope, semantics] = operands.array()?;
-        // Semantics that are not constant fence everything.
-        let semantics = self.value(semantics)?.bits().unwrap_or(u64::MAX);
-        let flags = FENCE_FLAGS.iter().filter(|it| semantics & u64::from(it.1.bits()) != 0);
-        let flags = Value::int(32, flags.map(|it| it.0).sum());
-        let name = if op == Op::ControlBarrier { "barrier" } else { "mem_fence" };
-        self.builtin(name, &Kind::Void.into(), &[Unsigned(&flags)]).map(drop)
+        let name = format!("{}_barrier", self.group_name(operands.word()?)?);
+        let ordering = self.ordering(&mut operands)?;
+        let args = [Unsigned(&ordering.flags()), Enum("memory_scope", &ordering.scope)];
+        self.builtin(&name, &Kind::Void.into(), &args).map(drop)
     }
 
-    /// The pointer of an atomic instruction. As in libocl, every order gets the strongest.
-    fn atomic_pointer(&mut self, operands: &mut Words) -> Result<Value> {
-        let [pointer, _scope, _semantics] = operands.array()?;
-        self.value(pointer)
+    fn fence(&mut self, ordering: &Ordering) -> Result<()> {
+        // `memory_order_seq_cst`, or else `memory_order_acq_rel`.
+        let is_total = ordering.semantics.contains(MemorySemantics::SEQUENTIALLY_CONSISTENT);
+        let (flags, order) = (ordering.flags(), Value::int(32, if is_total { 5 } else { 4 }));
+        let args =
+            [Unsigned(&flags), Enum("memory_order", &order), Enum("memory_scope", &ordering.scope)];
+        self.builtin("atomic_work_item_fence", &Kind::Void.into(), &args).map(drop)
+    }
+
+    /// Writes a relaxed atomic `access`, between the fences that give it its order.
+    fn ordered(&mut self, mut ordering: Ordering, ty: &Type, access: &str) -> Result<Value> {
+        let both = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::SEQUENTIALLY_CONSISTENT;
+        // The memory that the pointer is to counts too, whether or not it is listed.
+        ordering.semantics |=
+            MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY;
+        if ordering.semantics.intersects(both | MemorySemantics::RELEASE) {
+            self.fence(&ordering)?;
+        }
+        let result = self.emit(ty, access);
+        if ordering.semantics.intersects(both | MemorySemantics::ACQUIRE) {
+            self.fence(&ordering)?;
+        }
+        Ok(result)
+    }
+
+    /// The operands that every atomic instruction starts with.
+    fn atomic_pointer(&mut self, operands: &mut Words) -> Result<(Value, Ordering)> {
+        Ok((self.value(operands.word()?)?, self.ordering(operands)?))
     }
 
     pub(super) fn atomic(&mut self, operation: &mut Operation<'a>) -> Result<Option<Value>> {
         let (op, ty) = (operation.op, operation.ty.clone());
         Ok(Some(match op {
             _ if let Some(name) = update_name(op) => {
-                let pointer = self.atomic_pointer(&mut operation.operands)?;
+                let (pointer, ordering) = self.atomic_pointer(&mut operation.operands)?;
                 let value = match op {
                     Op::AtomicFlagTestAndSet => Value::int(32, 1),
                     Op::AtomicIIncrement | Op::AtomicIDecrement => Value::number(&ty, 1)?,
                     _ => self.operand(operation)?,
                 };
-                let old = self
-                    .emit(&value.ty, format_args!("atomicrmw {name} {pointer}, {value} seq_cst"));
+                let update = format!("atomicrmw {name} {pointer}, {value} monotonic");
+                let old = self.ordered(ordering, &value.ty, &update)?;
                 match op {
                     Op::AtomicFlagTestAndSet => {
                         self.compare("icmp ne", &old, &Value::zero(&old.ty))
@@ -79,18 +131,21 @@ impl<'a> Translator<'a> {
                 }
             }
             Op::AtomicLoad => {
-                let (pointer, align) = (self.atomic_pointer(&mut operation.operands)?, ty.align());
-                self.emit(&ty, format_args!("load atomic {ty}, {pointer} seq_cst, align {align}"))
+                let (pointer, ordering) = self.atomic_pointer(&mut operation.operands)?;
+                let load =
+                    format!("load atomic volatile {ty}, {pointer} monotonic, align {}", ty.align());
+                self.ordered(ordering, &ty, &load)?
             }
             Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
-                let pointer = self.atomic_pointer(&mut operation.operands)?;
-                let [_semantics_if_unequal] = operation.operands.array()?;
+                let (pointer, mut ordering) = self.atomic_pointer(&mut operation.operands)?;
+                ordering.semantics |= self.semantics(operation.operands.word()?)?;
                 let (new, expected) = self.pair(operation)?;
                 let fields = vec![new.ty.clone(), Type::int(1)];
-                let outcome = self.emit(
+                let outcome = self.ordered(
+                    ordering,
                     &Kind::Struct { id: None, fields, is_packed: false }.into(),
-                    format_args!("cmpxchg {pointer}, {expected}, {new} seq_cst seq_cst"),
-                );
+                    &format!("cmpxchg {pointer}, {expected}, {new} monotonic monotonic"),
+                )?;
                 self.extract(&outcome, 0)?
             }
             _ => return Ok(None),
@@ -98,14 +153,14 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn atomic_store(&mut self, op: Op, mut operands: Words) -> Result<()> {
-        let pointer = self.atomic_pointer(&mut operands)?;
+        let (pointer, ordering) = self.atomic_pointer(&mut operands)?;
         let value = match op {
             Op::AtomicFlagClear => Value::int(32, 0),
             _ => self.value(operands.word()?)?,
         };
         let align = value.ty.align();
-        self.effect(format_args!("store atomic {value}, {pointer} seq_cst, align {align}"));
-        Ok(())
+        let store = format!("store atomic volatile {value}, {pointer} monotonic, align {align}");
+        self.ordered(ordering, &Kind::Void.into(), &store).map(drop)
     }
 
     pub(super) fn async_copy(&mut self, operation: &mut Operation) -> Result<Value> {
@@ -115,7 +170,7 @@ impl<'a> Translator<'a> {
         let (to, from, event) = (to?, from?, event?);
         let (count, stride) = (self.resize(&count?, 64, false)?, self.resize(&stride?, 64, false)?);
         require(matches!(event.ty.kind(), Kind::Event), "its last operand is not an event")?;
-        // Only the size matters, and libocl has no copy of halves.
+        // Only the size matters.
         let element = self.pointee(&to.ty)?;
         let element = element.with_lane(Type::int(element.bits()?));
         let args = [

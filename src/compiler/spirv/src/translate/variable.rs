@@ -33,8 +33,24 @@ fn work_item_function(variable: BuiltIn) -> Result<&'static str> {
         BuiltIn::LocalInvocationIndex => "get_local_linear_id",
         BuiltIn::NumWorkgroups => "get_num_groups",
         BuiltIn::WorkgroupId => "get_group_id",
+        BuiltIn::SubgroupSize => "get_sub_group_size",
+        BuiltIn::SubgroupMaxSize => "get_max_sub_group_size",
+        BuiltIn::NumSubgroups => "get_num_sub_groups",
+        BuiltIn::NumEnqueuedSubgroups => "get_enqueued_num_sub_groups",
+        BuiltIn::SubgroupId => "get_sub_group_id",
+        BuiltIn::SubgroupLocalInvocationId => "get_sub_group_local_id",
+        BuiltIn::SubgroupEqMask => "get_sub_group_eq_mask",
+        BuiltIn::SubgroupGeMask => "get_sub_group_ge_mask",
+        BuiltIn::SubgroupGtMask => "get_sub_group_gt_mask",
+        BuiltIn::SubgroupLeMask => "get_sub_group_le_mask",
+        BuiltIn::SubgroupLtMask => "get_sub_group_lt_mask",
         _ => return unsupported(format_args!("the built-in variable {variable:?}")),
     })
+}
+
+/// Whether a work-item function gives a whole vector. The others take an axis, or give a scalar.
+pub fn is_mask(function: &str) -> bool {
+    function.ends_with("_mask")
 }
 
 impl Translator<'_> {
@@ -123,11 +139,16 @@ impl Translator<'_> {
     /// A private variable with the answers of `function`. LLVM removes it, and the unused answers.
     fn built_in(&mut self, pointer: &Type, function: &str) -> Result<Value> {
         let ty = self.pointee(pointer)?;
-        let axes =
-            (0..ty.lanes()).map(|axis| (ty.lanes() > 1).then(|| Value::int(32, axis.into())));
-        let answers =
-            axes.map(|axis| self.ask_work_item(function, axis, &ty)).collect::<Result<_>>()?;
-        let contents = self.vector_of(&ty, answers)?;
+        let contents = if is_mask(function) {
+            require(ty.lanes() == 4 && ty.bits()? == 32, "a mask is not four words")?;
+            self.builtin(function, &ty, &[])?
+        } else {
+            let axes =
+                (0..ty.lanes()).map(|axis| (ty.lanes() > 1).then(|| Value::int(32, axis.into())));
+            let answers =
+                axes.map(|axis| self.ask_work_item(function, axis, &ty)).collect::<Result<_>>()?;
+            self.vector_of(&ty, answers)?
+        };
         let copy = self.allocate(&ty, ty.align());
         self.effect(format_args!("store {contents}, {copy}, align {}", ty.align()));
         Ok(Value::new(pointer, copy.text))
@@ -140,7 +161,8 @@ impl Translator<'_> {
         axis: Option<Value>,
         ty: &Type,
     ) -> Result<Value> {
-        let result = Type::int(if function == "get_work_dim" { 32 } else { 64 });
+        let is_narrow = function == "get_work_dim" || function.contains("sub_group");
+        let result = Type::int(if is_narrow { 32 } else { 64 });
         let axis = axis.map(|axis| self.resize(&axis, 32, false)).transpose()?;
         let answer = self.builtin(function, &result, axis.as_ref().map(Unsigned).as_slice())?;
         self.resize(&answer, ty.bits()?, false)
