@@ -1,4 +1,4 @@
-//! Compiles the C++ that drives clang, against the LLVM that `cruller-llvm` found.
+//! Compiles the C++ that drives clang and one pass, against the LLVM that `cruller-llvm` found.
 
 use std::env::{self, VarError};
 
@@ -6,6 +6,7 @@ fn main() -> Result<(), VarError> {
     let libdir = env::var("DEP_CRULLER_LLVM_LIBDIR")?;
     let major = env::var("DEP_CRULLER_LLVM_MAJOR")?;
     println!("cargo::rerun-if-changed=src/clang.cpp");
+    println!("cargo::rerun-if-changed=src/spaces.cpp");
     println!("cargo::rerun-if-changed=../llvm/src/version/clang.h");
     cc::Build::new()
         .cpp(true)
@@ -15,7 +16,7 @@ fn main() -> Result<(), VarError> {
         .define("NDEBUG", None)
         // It does no work of its own, and clang's headers are slow to optimise.
         .opt_level(0)
-        .file("src/clang.cpp")
+        .files(["src/clang.cpp", "src/spaces.cpp"])
         .compile("cruller-clang");
     println!("cargo::rustc-link-lib=dylib=clang-cpp");
     println!("cargo::rustc-env=OPENCL_C_BASE_H={libdir}/clang/{major}/include/opencl-c-base.h");

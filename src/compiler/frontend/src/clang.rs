@@ -124,17 +124,18 @@ impl<'a> Clang<'a> {
 
 /// The arguments that give a program the device's macros, and no others.
 fn language_args(language: &Language, options: &Options) -> Vec<String> {
-    // Features have macros only from OpenCL C 3.0 on.
-    let features = if options.version >= (3, 0) { &language.features[..] } else { &[] };
-    let names = || language.extensions.iter().chain(features);
+    // Before OpenCL C 2.0, a feature has a macro only if an extension defines it.
+    let has_macro = |name: &&String| options.version >= (2, 0) || name.contains("dot_product");
+    let names = || language.extensions.iter().chain(language.features.iter().filter(has_macro));
     let enabled: String = names().map(|name| format!(",+{name}")).collect();
-    let (major, minor) = options.version;
+    let (major, minor) = options.version.min((3, 0));
     let mut args = vec![
         format!("-cl-std=CL{major}.{minor}"),
         format!("-cl-ext=-all{enabled}"),
-        "-D__OPENCL_VERSION__=300".to_owned(),
+        format!("-D__OPENCL_VERSION__={}", if language.meets_3_1() { 310 } else { 300 }),
         "-D__IMAGE_SUPPORT__=1".to_owned(),
     ];
+    args.extend((options.version == (3, 1)).then(|| "-D__CRULLER_OPENCL_C_3_1".to_owned()));
     // Clang defines a macro only for the names that it knows.
     args.extend(names().map(|name| format!("-D{name}=1")));
     args

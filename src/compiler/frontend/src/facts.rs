@@ -6,7 +6,8 @@ use cruller_llvm::sys::LLVMOpcode::{
 };
 use cruller_llvm::{Function, Module, Value};
 
-use crate::import::{LOW_HALF_SUFFIX, required_group_size, space_of};
+use crate::Settings;
+use crate::import::{LOW_HALF_SUFFIX, required_group_size, required_sub_group_size, space_of};
 
 /// The work-item functions that give 64 bits.
 const WIDE_QUERIES: &[&str] =
@@ -17,8 +18,8 @@ const WIDE_QUERIES: &[&str] =
 const GROUP_SIZE_BOUND: u64 = 1 << 20;
 
 /// Annotates kernels that have every call inlined.
-pub fn state(module: &Module) {
-    fold_required_sizes(module);
+pub fn state(module: &Module, settings: Settings) {
+    fold_required_sizes(module, settings);
     bound_local_ids(module);
     keep_ids_narrow(module);
     separate_spaces(module);
@@ -60,9 +61,13 @@ pub fn define_division_by_zero(module: &Module) {
 
 /// Lets signed arithmetic on local ids become unsigned, and `size_t` arithmetic become narrow.
 fn bound_local_ids(module: &Module) {
-    for (name, least) in [("__cruller_local_id", 0), ("__cruller_local_size", 1)] {
+    for (name, range) in [
+        ("__cruller_local_id", 0..GROUP_SIZE_BOUND),
+        ("__cruller_local_size", 1..GROUP_SIZE_BOUND),
+        ("__cruller_enqueued_local_size", 1..GROUP_SIZE_BOUND),
+    ] {
         for call in module.calls_of(name) {
-            call.set_range(least..GROUP_SIZE_BOUND);
+            call.set_range(range.clone());
         }
     }
 }
@@ -81,14 +86,23 @@ fn separate_spaces(module: &Module) {
     }
 }
 
-/// Answers `get_local_size` in kernels that have `reqd_work_group_size`.
-fn fold_required_sizes(module: &Module) {
-    let Some(query) = module.function("__cruller_local_size") else { return };
-    for kernel in module.functions() {
-        let Some(size) = required_group_size(kernel) else { continue };
-        for call in kernel.instructions().filter(|inst| inst.called() == Some(query)) {
-            let axis = call.operand(0).as_int().and_then(|axis| usize::try_from(axis).ok());
-            if let Some(&size) = axis.and_then(|axis| size.get(axis)) {
+/// Answers the queries of sizes that a kernel's attributes fix.
+fn fold_required_sizes(module: &Module, settings: Settings) {
+    for kernel in module.functions().filter(|function| function.is_kernel()) {
+        let (group, sub_group) = (required_group_size(kernel), required_sub_group_size(kernel));
+        if group.is_none() && sub_group.is_none() {
+            continue;
+        }
+        for call in kernel.instructions() {
+            let along_axis =
+                || group?.get(usize::try_from(call.operand(0).as_int()?).ok()?).copied();
+            let size = match call.called().map(Function::name).as_deref() {
+                Some("__cruller_local_size") if !settings.allows_uneven_groups => along_axis(),
+                Some("__cruller_enqueued_local_size") => along_axis(),
+                Some("__cruller_sub_group_size") => sub_group,
+                _ => None,
+            };
+            if let Some(size) = size {
                 call.replace_with_int(size.into());
             }
         }

@@ -60,9 +60,12 @@ impl<'a> Files<'a> {
         self.in_memory.entry(path).or_insert(id);
     }
 
-    /// Applications often count a string's final NUL in its length, so NULs are dropped.
+    /// Applications often count a string's final NUL in its length, so NULs are dropped. They also
+    /// join files that each start with a byte order mark, which clang takes only at the very start.
     fn keep(&mut self, text: &[u8]) -> usize {
-        self.texts.push(text.iter().copied().filter(|&byte| byte != 0).chain([0]).collect());
+        let lines = text.split_inclusive(|byte| matches!(byte, b'\n' | 0));
+        let bytes = lines.flat_map(|line| line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line));
+        self.texts.push(bytes.copied().filter(|&byte| byte != 0).chain([0]).collect());
         self.texts.len() - 1
     }
 

@@ -4,7 +4,7 @@ use cruller_llvm::sys::LLVMLinkage::{LLVMInternalLinkage, LLVMWeakODRLinkage};
 use cruller_llvm::{Function, Module, Place};
 use rustc_hash::FxHashMap;
 
-use crate::import::{MAKE_SAMPLER, check_variable_sizes};
+use crate::import::{MAKE_SAMPLER, NARROWING_FUNCTIONS, check_variable_sizes};
 use crate::{Failure, Settings, source_name};
 
 /// The most LLVM instructions that a kernel may have once every call is inlined.
@@ -16,6 +16,11 @@ const TIDY: &str = "sroa<modify-cfg>,early-cse,simplifycfg";
 /// The functions through which work-items see each other's stores.
 const SYNCHRONISERS: &[&str] = &["__cruller_barrier", "__cruller_fence"];
 
+/// The functions through which the work-items of a sub-group see each other's values.
+const EXCHANGERS: &[&str] = &["__cruller_ballot", "__cruller_shuffle"];
+
+const GROUP_SCRATCH: &str = "__cruller_group_scratch";
+
 pub fn run<'c>(
     module: &mut Module<'c>,
     libocl: &'c [u8],
@@ -25,6 +30,7 @@ pub fn run<'c>(
     module.run_passes("globaldce", None).map_err(Failure::compiler)?;
     check_variable_sizes(module).map_err(|why| Failure::program(format!("the program {why}")))?;
     crate::libocl::link(module, libocl)?;
+    define_group_scratch(module, settings.group_scratch_bytes)?;
     hide_all_but_kernels(module);
     // Code for registers of 32 bits, and for local and private addresses of that size.
     module.extend_layout(c"-n8:16:32-p:64:64:64:32-p3:64:64:64:32");
@@ -47,8 +53,8 @@ pub fn run<'c>(
         }
     }
     for function in module.functions() {
-        let synchronises = graph.summaries.get(&function).copied().flatten();
-        set_attributes(function, synchronises.is_some_and(|summary| summary.synchronises));
+        let summary = graph.summaries.get(&function).copied().flatten();
+        set_attributes(function, summary.unwrap_or_default());
     }
     let inline = format!("always-inline,globaldce,function({TIDY})");
     module.run_passes(&inline, None).map_err(Failure::compiler)
@@ -72,6 +78,19 @@ fn hide_all_but_kernels(module: &Module) {
     }
 }
 
+/// Gives libocl a local variable, which OpenCL C lets only a kernel declare.
+fn define_group_scratch(module: &mut Module, bytes: u32) -> Result<(), Failure> {
+    if module.function(GROUP_SCRATCH).is_none() {
+        return Ok(());
+    }
+    let text = format!(
+        "@scratch = internal addrspace(3) global [{bytes} x i8] undef, align 8
+         define spir_func ptr addrspace(3) @{GROUP_SCRATCH}() {{ ret ptr addrspace(3) @scratch }}"
+    );
+    let scratch = Module::parse(module.context(), text.as_bytes());
+    scratch.and_then(|scratch| module.link(scratch)).map_err(Failure::compiler)
+}
+
 fn answer_queries(module: &Module, settings: Settings) {
     for (query, answer) in [
         ("__cruller_has_native_math", settings.has_native_math),
@@ -86,7 +105,7 @@ fn answer_queries(module: &Module, settings: Settings) {
     }
 }
 
-fn set_attributes(function: Function, synchronises: bool) {
+fn set_attributes(function: Function, Summary { synchronises, exchanges, .. }: Summary) {
     let name = function.name();
     if name.starts_with("llvm.") {
         return;
@@ -97,28 +116,40 @@ fn set_attributes(function: Function, synchronises: bool) {
         for index in 0..function.params().count() as u32 {
             function.remove_attribute(Place::Param(index), "noalias");
         }
-    } else {
+    } else if !exchanges {
         // Clang has to assume this of every call. It stops code from moving and loops from
         // rotating.
         function.remove_attribute(Place::Function, "convergent");
     }
+    let is_narrowing = NARROWING_FUNCTIONS.iter().any(|it| it.0 == name);
     if function.is_defined() {
         function.remove_attribute(Place::Function, "noinline");
         function.remove_attribute(Place::Function, "optnone");
         function.add_attribute("alwaysinline");
-    } else if name == MAKE_SAMPLER || name.starts_with("__cruller_") && !synchronises {
-        // `memory` with the value 0 is `memory(none)`.
-        for attribute in ["memory", "nounwind", "willreturn", "speculatable"] {
+    } else if exchanges {
+        // The result depends on which work-items make the call, so no other call can stand for it.
+        function.remove_attribute(Place::Function, "memory");
+        function.limit_memory(true);
+        for attribute in ["convergent", "nounwind", "willreturn"] {
+            function.add_attribute(attribute);
+        }
+    } else if name == MAKE_SAMPLER
+        || is_narrowing
+        || name.starts_with("__cruller_") && !synchronises
+    {
+        function.limit_memory(false);
+        for attribute in ["nounwind", "willreturn", "speculatable"] {
             function.add_attribute(attribute);
         }
     }
 }
 
 /// What a function amounts to, with all that it calls.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Summary {
     instructions: u64,
     synchronises: bool,
+    exchanges: bool,
 }
 
 #[derive(Default)]
@@ -137,7 +168,8 @@ impl<'m> CallGraph<'m> {
         }
         self.summaries.insert(function, None);
         let synchronises = SYNCHRONISERS.contains(&&*function.name());
-        let mut summary = Summary { instructions: 0, synchronises };
+        let exchanges = EXCHANGERS.contains(&&*function.name());
+        let mut summary = Summary { instructions: 0, synchronises, exchanges };
         for inst in function.instructions() {
             summary.instructions = summary.instructions.saturating_add(1);
             summary.synchronises |= inst.is(cruller_llvm::sys::LLVMOpcode::LLVMFence);
@@ -145,6 +177,7 @@ impl<'m> CallGraph<'m> {
                 let inner = self.visit(callee)?;
                 summary.instructions = summary.instructions.saturating_add(inner.instructions);
                 summary.synchronises |= inner.synchronises;
+                summary.exchanges |= inner.exchanges;
             }
         }
         self.summaries.insert(function, Some(summary));

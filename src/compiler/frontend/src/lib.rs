@@ -88,6 +88,13 @@ struct Settings {
     /// Whether a buffer can reach 2 GiB, so that an offset into it needs 64 bits.
     has_large_buffers: bool,
     has_read_write_images: bool,
+    has_int64_atomics: bool,
+    has_program_variables: bool,
+    /// The size of the program's variables in global memory, if the device has such.
+    variable_bytes: u32,
+    /// The local memory that libocl's collective functions need: 8 bytes for each sub-group.
+    group_scratch_bytes: u32,
+    allows_uneven_groups: bool,
     relaxed_math: bool,
     /// Whether `float` division and square roots go through `double` to be correctly rounded.
     widen_division: bool,
@@ -110,7 +117,8 @@ impl<'a> Frontend<'a> {
         let options = Options::parse(source.options, Stage::Compile)?;
         let context = Context::new();
         let (unit, module) = self.translate(&context, source, &options)?;
-        Ok((unit, self.lower(module, &[options])?))
+        let module = self.lower(module, &[(&unit.source, options)])?;
+        Ok((unit, module))
     }
 
     /// Checks SPIR-V or SPIR and, with `link`, compiles it as a whole program.
@@ -124,7 +132,7 @@ impl<'a> Frontend<'a> {
         let context = Context::new();
         let module = timed("read", || self.load(&context, source, &options))?;
         let unit = Unit { source: source.clone(), options: options.lasting.clone() };
-        Ok((unit, link.then(|| self.lower(module, &[options])).transpose()?))
+        Ok((unit, link.then(|| self.lower(module, &[(source, options)])).transpose()?))
     }
 
     /// Links units into a program. With `-create-library` it only checks that they fit together.
@@ -144,7 +152,7 @@ impl<'a> Frontend<'a> {
             let module = self.load(&context, &unit.source, &options)?;
             inline::allow_repeats(&module);
             program.link(module).map_err(|error| Failure::program(error.0))?;
-            unit_options.push(options);
+            unit_options.push((&unit.source, options));
         }
         if is_library { Ok(None) } else { self.lower(program, &unit_options).map(Some) }
     }
@@ -177,6 +185,9 @@ impl<'a> Frontend<'a> {
         source: &Source,
         options: &Options,
     ) -> Result<(Unit, Module<'c>), Failure> {
+        if options.version == (3, 1) && !self.target.language.meets_3_1() {
+            return Err(Failure::program("'-cl-std=CL3.1': the device stops at OpenCL C 3.0"));
+        }
         let files = Files::new(source.text, source.headers, Some(source.directory));
         let mut clang = Clang::new(files, &self.target.language, options);
         let module = timed("clang", || clang.compile(context, &mut self.log));
@@ -189,11 +200,11 @@ impl<'a> Frontend<'a> {
         Ok((Unit { source, options: options.lasting.clone() }, module))
     }
 
-    /// Takes a linked program, whose units had `options`, the rest of the way.
+    /// Takes a linked program, which was made of `units`, the rest of the way.
     fn lower<'c>(
         &self,
         mut module: Module<'c>,
-        options: &[Options],
+        units: &[(&UnitSource, Options)],
     ) -> Result<cruller_ir::Module, Failure>
     where
         'a: 'c,
@@ -203,15 +214,26 @@ impl<'a> Frontend<'a> {
             Isa::Gen { pci_id } => cruller_hw::Device::from_pci_id(pci_id).map(|gpu| gpu.platform),
             Isa::Cpu(_) => None,
         };
+        let has = |name| self.target.language.has(name);
+        let has_program_variables = has("__opencl_c_program_scope_global_variables");
+        let variable_bytes =
+            if has_program_variables { import::variable_bytes(&module) } else { 0 };
         let settings = Settings {
             has_native_math: is_gpu,
             has_exact_division: !is_gpu,
             has_fast_fma: self.target.isa != Isa::Cpu(CpuTarget::Sse2),
             has_float_denormals: platform.is_none_or(|it| it.has_float_denormals),
             has_large_buffers: !is_gpu,
-            has_read_write_images: self.target.language.has("__opencl_c_read_write_images"),
-            relaxed_math: options.iter().all(|unit| unit.relaxed_math),
-            widen_division: is_gpu && options.iter().any(|unit| unit.exact_division),
+            has_read_write_images: has("__opencl_c_read_write_images"),
+            has_int64_atomics: has("cl_khr_int64_base_atomics"),
+            has_program_variables,
+            variable_bytes: variable_bytes.try_into().unwrap_or(u32::MAX),
+            group_scratch_bytes: if is_gpu { 1024 } else { 4096 },
+            allows_uneven_groups: units
+                .iter()
+                .all(|(unit, options)| options.allow_uneven_groups(unit)),
+            relaxed_math: units.iter().all(|(_, options)| options.relaxed_math),
+            widen_division: is_gpu && units.iter().any(|(_, options)| options.exact_division),
         };
         // No Intel driver proves the doubles of Gen7, so its floats do not depend on them.
         let may_widen = self.target.language.has_fp64() && platform.is_none_or(|it| it.has_int64);
@@ -222,7 +244,7 @@ impl<'a> Frontend<'a> {
         }
         facts::define_division_by_zero(&module);
         timed("inline", || inline::run(&mut module, self.libocl, settings))?;
-        timed("llvm", || optimise::run(&mut module))?;
+        timed("llvm", || optimise::run(&mut module, settings))?;
         timed("import", || import::run(&module, settings))
     }
 }

@@ -8,10 +8,12 @@
 
 use cruller_ir::debug;
 use cruller_llvm::Module;
+use cruller_llvm::sys::prelude::LLVMModuleRef;
 use cruller_llvm::version::{INSTCOMBINE, REMOVE_UNREACHABLE};
 
 use crate::cfg::Cfg;
-use crate::{Failure, facts, unroll};
+use crate::import::GENERIC;
+use crate::{Failure, Settings, facts, unroll};
 
 /// How often loops are unrolled. Unrolling one can give constant bounds to those inside it.
 const UNROLL_ROUNDS: usize = 4;
@@ -20,11 +22,21 @@ const UNROLL_ROUNDS: usize = 4;
 /// own pass hoists code.
 const MAX_LICM_LOOPS: usize = 100;
 
+unsafe extern "C" {
+    fn cruller_infer_address_spaces(module: LLVMModuleRef, generic: u32);
+}
+
+/// Gives generic pointers their true space, wherever they can have only one.
+fn infer_spaces(module: &mut Module) {
+    // SAFETY: the module is live, and no view of it is.
+    unsafe { cruller_infer_address_spaces(module.raw(), GENERIC) }
+}
+
 fn any_kernel(module: &Module, test: impl Fn(Cfg) -> bool) -> bool {
     module.functions().any(|function| function.is_defined() && test(Cfg::new(function)))
 }
 
-pub fn run(module: &mut Module) -> Result<(), Failure> {
+pub fn run(module: &mut Module, settings: Settings) -> Result<(), Failure> {
     let run = |module: &mut Module, passes: &[&str]| {
         module
             .run_passes(&format!("function({})", passes.join(",")), None)
@@ -34,7 +46,8 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
         (0..cfg.blocks.len()).filter(|&block| cfg.is_header(block)).count() > MAX_LICM_LOOPS
     });
     let licm = |pass| if has_many_loops { "no-op-function" } else { pass };
-    facts::state(module);
+    infer_spaces(module);
+    facts::state(module, settings);
     run(
         module,
         &[
@@ -65,6 +78,8 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
             ],
         )?;
     }
+    // Unrolling frees the pointers that were kept in arrays.
+    infer_spaces(module);
     run(
         module,
         &[
@@ -77,6 +92,12 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
             "correlated-propagation",
             "dse",
             licm("loop-mssa(licm<allowspeculation>)"),
+        ],
+    )?;
+    infer_spaces(module);
+    run(
+        module,
+        &[
             "adce",
             "simplifycfg<switch-range-to-icmp;hoist-common-insts>",
             INSTCOMBINE,
@@ -93,7 +114,7 @@ pub fn run(module: &mut Module) -> Result<(), Failure> {
         // cycle.
         run(module, &["break-crit-edges", "fix-irreducible"])?;
     }
-    run(module, &["lcssa"])?;
+    module.run_passes("function(lcssa),globaldce", None).map_err(Failure::compiler)?;
     if debug::flag("llvm") {
         debug::report(module);
     }

@@ -1,5 +1,7 @@
 //! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
 
+use cruller_binary::UnitSource;
+
 use crate::{Failure, words};
 
 /// Options that clang takes as they are.
@@ -20,7 +22,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
     "-cl-strict-aliasing",
-    "-cl-uniform-work-group-size",
     "-g",
     // Not in the specification, but other drivers take them.
     "-emit-llvm",
@@ -28,14 +29,32 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-O1",
     "-O2",
     "-O3",
-    // Applications send these to any device whose vendor is Intel.
-    "-cl-intel-128-GRF-per-thread",
-    "-cl-intel-256-GRF-per-thread",
-    "-cl-intel-enable-auto-large-GRF-mode",
-    "-cl-intel-greater-than-2GB-buffer-required",
-    "-cl-intel-greater-than-4GB-buffer-required",
-    "-cl-intel-no-prera-scheduling",
+    "-gline-tables-only",
 ];
+
+/// Intel's options, which applications send to any device whose vendor is Intel. They tune its
+/// compiler, or lift limits that this one lacks. Each name follows one of [`INTEL_PREFIXES`].
+const INTEL_HINTS: &[&str] = &[
+    "128-GRF-per-thread",
+    "256-GRF-per-thread",
+    "debug-info",
+    "disable",
+    "disable-a64WA",
+    "enable-auto-large-GRF-mode",
+    "greater-than-2GB-buffer-required",
+    "greater-than-4GB-buffer-required",
+    "gtpin-rera",
+    "has-buffer-offset-arg",
+    "large-register-file",
+    "no-prera-scheduling",
+    "no-spill",
+];
+
+/// Those that take a number, after a space or `=`.
+const INTEL_NUMBERS: &[&str] =
+    &["exp-register-file-size", "level", "num-thread-per-eu", "reqd-eu-thread-count"];
+
+const INTEL_PREFIXES: &[&str] = &["-cl-intel-", "-ze-intel-", "-ze-opt-", "-ze-"];
 
 /// The call that the options were given to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,6 +79,8 @@ pub struct Options {
     pub relaxed_math: bool,
     /// Whether `float` division and square roots must be correctly rounded.
     pub exact_division: bool,
+    /// `-cl-uniform-work-group-size`.
+    pub uniform_groups: bool,
     /// `-create-library`.
     pub create_library: bool,
     /// The options that a unit needs to be compiled again, one word each.
@@ -95,6 +116,21 @@ impl Options {
                 "-spir-std=1.2" if stage == Stage::Intermediate => {}
                 word if word.starts_with("-cl-std=") && stage == Stage::Intermediate => {}
                 word if word.is_empty() || WITHOUT_EFFECT.contains(&word) => {}
+                word if intel_name(word).is_some_and(|name| INTEL_HINTS.contains(&name)) => {}
+                word if let Some(joined) = intel_number(word) => {
+                    let value = joined.map(Vec::from).or_else(|| words.next()).unwrap_or_default();
+                    if value.is_empty() || !value.iter().all(u8::is_ascii_digit) {
+                        return Err(Failure::options(format!(
+                            "the option '{word}' needs a number"
+                        )));
+                    }
+                }
+                // Intel's names for the source in a debugger, and for the settings of its compiler.
+                word @ ("-s" | "-igc_opts") => {
+                    if words.next().is_none_or(|value| value.starts_with(b"-")) {
+                        return Err(Failure::options(format!("the option '{word}' needs a value")));
+                    }
+                }
                 word => options.add_flag(word)?,
             }
         }
@@ -104,6 +140,16 @@ impl Options {
             ));
         }
         Ok(options)
+    }
+
+    /// Whether the kernels of a unit with these options may run in groups of unequal size.
+    pub fn allow_uneven_groups(&self, source: &UnitSource) -> bool {
+        let language_allows = match source {
+            UnitSource::OpenClC(_) => self.version >= (2, 0),
+            UnitSource::SpirV { .. } => true,
+            UnitSource::Spir(_) => false,
+        };
+        language_allows && !self.uniform_groups
     }
 
     fn add_valued(&mut self, letter: char, value: Option<Vec<u8>>) -> Result<(), Failure> {
@@ -134,6 +180,8 @@ impl Options {
             self.version = version(name)?;
         } else if word == "-cl-fp32-correctly-rounded-divide-sqrt" {
             self.exact_division = true;
+        } else if word == "-cl-uniform-work-group-size" {
+            self.uniform_groups = true;
         } else if FOR_CLANG.contains(&word) || is_warning_option(word) {
             self.relaxed_math |=
                 matches!(word, "-cl-fast-relaxed-math" | "-cl-unsafe-math-optimizations");
@@ -146,6 +194,16 @@ impl Options {
     }
 }
 
+fn intel_name(word: &str) -> Option<&str> {
+    INTEL_PREFIXES.iter().find_map(|prefix| word.strip_prefix(prefix))
+}
+
+/// If `word` is one of [`INTEL_NUMBERS`], the value that is joined to it.
+fn intel_number(word: &str) -> Option<Option<&str>> {
+    let mut parts = intel_name(word)?.splitn(2, '=');
+    INTEL_NUMBERS.contains(&parts.next()?).then(|| parts.next())
+}
+
 /// `-Werror`, and the like of `-Wno-unused`. Clang says so itself if it lacks the warning.
 fn is_warning_option(word: &str) -> bool {
     let is_name = |name: &str| {
@@ -154,16 +212,15 @@ fn is_warning_option(word: &str) -> bool {
     word.strip_prefix("-W").is_some_and(|name| !name.is_empty() && is_name(name))
 }
 
-/// The version that clang compiles `-cl-std=name` as.
+/// The version that `-cl-std=name` asks for.
 fn version(name: &str) -> Result<(u8, u8), Failure> {
     match name.to_ascii_uppercase().as_str() {
         "CL1.0" => Ok((1, 0)),
         "CL1.1" => Ok((1, 1)),
         "CL1.2" => Ok((1, 2)),
+        "CL2.0" => Ok((2, 0)),
         "CL3.0" => Ok((3, 0)),
-        "CL2.0" | "CL3.1" => Err(Failure::program(format!(
-            "'-cl-std={name}': the device has OpenCL C 1.0, 1.1, 1.2 and 3.0"
-        ))),
+        "CL3.1" => Ok((3, 1)),
         _ => Err(Failure::options(format!(
             "unknown language version in the option '-cl-std={name}'"
         ))),

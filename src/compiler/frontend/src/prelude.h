@@ -7,3 +7,16 @@
 #undef __SPIR64__
 
 #include "opencl-c-base.h"
+
+#define CL_VERSION_3_1 310
+
+// Clang stops at 3.0. What 3.1 adds were extensions, so their macros already declare it.
+#ifdef __CRULLER_OPENCL_C_3_1
+#undef __CRULLER_OPENCL_C_3_1
+#undef __OPENCL_C_VERSION__
+#define __OPENCL_C_VERSION__ CL_VERSION_3_1
+#endif
+
+// Clang takes OpenCL C 2.0 to imply these.
+#undef __opencl_c_device_enqueue
+#undef __opencl_c_pipes

@@ -108,11 +108,22 @@ impl<'m> Function<'m> {
             .then(|| Type(unsafe { api::LLVMGetTypeAttributeValue(attribute) }, PhantomData))
     }
 
-    /// Adds a function attribute that has no value, or whose value is 0.
+    /// Adds a function attribute that has no value.
     pub fn add_attribute(self, name: &str) {
+        self.add_valued_attribute(name, 0);
+    }
+
+    /// Says that the function reads and writes no memory, or only what the module cannot reach.
+    pub fn limit_memory(self, has_hidden_state: bool) {
+        // The value has two bits for the arguments' memory, and then two for hidden memory.
+        self.add_valued_attribute("memory", if has_hidden_state { 0b1100 } else { 0 });
+    }
+
+    fn add_valued_attribute(self, name: &str, value: u64) {
         // SAFETY: the function and its context are live.
         unsafe {
-            let attribute = api::LLVMCreateEnumAttribute(self.0.context(), attribute_kind(name), 0);
+            let attribute =
+                api::LLVMCreateEnumAttribute(self.0.context(), attribute_kind(name), value);
             api::LLVMAddAttributeAtIndex(self.0.0, LLVMAttributeFunctionIndex, attribute);
         }
     }

@@ -42,6 +42,11 @@ impl<'m> Indexing<'m> {
     }
 }
 
+/// A pointer, which is an integer if it is generic, plus an offset of its width.
+fn advance(b: &mut Builder, pointer: Value, offset: Value) -> Value {
+    if b.ty(pointer) == Type::I64 { b.add(pointer, offset) } else { b.ptr_add(pointer, offset) }
+}
+
 impl<'m> Importer<'_, 'm> {
     /// A `getelementptr`. Its constant part is added last, so that neighbouring accesses share the
     /// rest. The IR cannot find that out later, since it does not know which sums never wrap.
@@ -57,10 +62,10 @@ impl<'m> Importer<'_, 'm> {
             let (index, addend) = self.index(b, index, ty)?;
             bytes = bytes.wrapping_add(addend.wrapping_mul(scale));
             let offset = if scale == 1 { index } else { b.binary_imm(BinaryOp::Mul, index, scale) };
-            pointer = b.ptr_add(pointer, offset);
+            pointer = advance(b, pointer, offset);
         }
         let bytes = b.int(ty, bytes);
-        Ok(if b.values.as_const(bytes) == Some(0) { pointer } else { b.ptr_add(pointer, bytes) })
+        Ok(if b.values.as_const(bytes) == Some(0) { pointer } else { advance(b, pointer, bytes) })
     }
 
     /// An index as a value of type `ty` plus a constant.

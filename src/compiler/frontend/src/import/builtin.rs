@@ -1,10 +1,11 @@
 //! Calls: those of libocl's `intrinsics.h` here, and the other kinds in their own modules.
 
-use cruller_binary::{Axis, Param};
+use cruller_binary::{Axis, Param, WholeQuery};
 use cruller_ir::{BinaryOp, Builder, Conversion, Fences, Op, Type, UnaryOp, Value, ValueList};
 use cruller_llvm as llvm;
 use smallvec::smallvec;
 
+use super::generic::NARROWING_FUNCTIONS;
 use super::types::lane_type;
 use super::{Importer, Result, unsupported};
 use crate::source_name;
@@ -12,7 +13,17 @@ use crate::source_name;
 /// Ends the name of a work-item function that gives only the low 32 bits of its answer.
 pub const LOW_HALF_SUFFIX: &str = ".low";
 
-const CLK_LOCAL_MEM_FENCE: i64 = 1;
+// The flags of a fence: `CLK_*_MEM_FENCE`, and libocl's own. Images are in global memory.
+const LOCAL_FENCE: i64 = 1;
+const GLOBAL_OR_IMAGE_FENCE: i64 = 2 | 4;
+const DEVICE_FENCE: i64 = 0x100;
+const SUB_GROUP_FENCE: i64 = 0x200;
+
+/// How the names of the functions that clang calls for pipes and `enqueue_kernel` start.
+const ABSENT_FEATURES: &[(&str, &[&str])] = &[
+    ("pipes", &["__read_pipe", "__write_pipe", "__reserve_", "__get_pipe_"]),
+    ("device-side enqueue", &["__enqueue_kernel", "__get_kernel_", "_Z17get_default_queue"]),
+];
 
 impl<'m> Importer<'_, 'm> {
     pub(super) fn call(&mut self, b: &mut Builder, call: llvm::Value<'m>) -> Result<ValueList> {
@@ -26,6 +37,14 @@ impl<'m> Importer<'_, 'm> {
             Some(self.printf(b, call)?)
         } else if let Some(name) = name.strip_prefix("__cruller_") {
             self.libocl_intrinsic(b, call, name)?
+        } else if let Some(&(_, space)) = NARROWING_FUNCTIONS.iter().find(|it| it.0 == name)
+            && let [generic] = call.args()[..]
+        {
+            Some(smallvec![self.narrow_pointer(b, generic, space)?])
+        } else if let Some((feature, _)) =
+            ABSENT_FEATURES.iter().find(|it| it.1.iter().any(|start| name.starts_with(start)))
+        {
+            return unsupported(feature);
         } else {
             self.image_call(b, call, &name)?
         };
@@ -44,18 +63,22 @@ impl<'m> Importer<'_, 'm> {
             call.args().into_iter().map(|arg| self.scalar(b, arg)).collect::<Result<_>>()?;
         let result = match (name, &args[..]) {
             ("barrier" | "fence", &[flags]) => {
-                // Images are in global memory. Flags that are not constant fence everything.
+                // Flags that are not constant fence everything.
                 let flags = b.values.as_signed(flags).unwrap_or(-1);
                 let fences = Fences {
-                    local: flags & CLK_LOCAL_MEM_FENCE != 0,
-                    global: flags & !CLK_LOCAL_MEM_FENCE != 0,
-                    device: false,
-                    sub_group: false,
+                    local: flags & LOCAL_FENCE != 0,
+                    global: flags & GLOBAL_OR_IMAGE_FENCE != 0,
+                    device: flags & DEVICE_FENCE != 0,
+                    sub_group: flags & SUB_GROUP_FENCE != 0 && name == "fence",
                 };
                 b.effect(if name == "barrier" { Op::Barrier(fences) } else { Op::Fence(fences) });
                 return Ok(Some(ValueList::new()));
             }
             ("work_dim", []) => b.param(Type::I32, Param::WorkDim),
+            ("sub_group_size", []) => b.emit(Type::I32, Op::SubGroupSize),
+            ("sub_group_lane", []) => b.emit(Type::I32, Op::SubGroupLane),
+            ("shuffle", &[x, lane]) => b.emit(Type::I32, Op::Shuffle(x, lane)),
+            ("ballot", &[holds]) => b.emit(Type::I32, Op::Ballot(holds)),
             ("mul_hi_s64", &[x, y]) => b.binary(BinaryOp::MulHiS, x, y),
             ("mul_hi_u64", &[x, y]) => b.binary(BinaryOp::MulHiU, x, y),
             ("half_to_float", &[bits]) => {
@@ -74,7 +97,8 @@ impl<'m> Importer<'_, 'm> {
             }
             (_, &[axis]) => {
                 let (name, ty) = (name.trim_end_matches(LOW_HALF_SUFFIX), lane_type(call.ty())?);
-                let Some(value) = work_item(b, name, axis, ty) else { return Ok(None) };
+                let is_part = self.signature.allows_uneven_groups;
+                let Some(value) = work_item(b, name, axis, ty, is_part) else { return Ok(None) };
                 value
             }
             _ => return Ok(None),
@@ -83,20 +107,27 @@ impl<'m> Importer<'_, 'm> {
     }
 }
 
-/// The answer of a work-item function, as a `ty`.
-fn work_item(b: &mut Builder, name: &str, axis: Value, ty: Type) -> Option<Value> {
+/// The answer of a work-item function, as a `ty`. With `is_part`, the launch may be only one of
+/// those that the application's range was cut into.
+fn work_item(b: &mut Builder, name: &str, axis: Value, ty: Type, is_part: bool) -> Option<Value> {
     let along = |b: &mut Builder, axis| {
+        let whole = |query, own| Op::Param(if is_part { Param::Whole(query, axis) } else { own });
         let (op, own_type) = match name {
             "global_id" => (Op::GlobalId(axis), Type::I64),
             "local_id" => (Op::LocalId(axis), Type::I32),
             "group_id" => (Op::GroupId(axis), Type::I32),
-            "global_size" => (Op::Param(Param::GlobalSize(axis)), ty),
-            "global_offset" => (Op::Param(Param::GlobalOffset(axis)), ty),
+            "global_size" => (whole(WholeQuery::Size, Param::GlobalSize(axis)), ty),
+            "global_offset" => (whole(WholeQuery::Offset, Param::GlobalOffset(axis)), ty),
             "local_size" => (Op::Param(Param::LocalSize(axis)), ty),
-            "num_groups" => (Op::Param(Param::NumGroups(axis)), ty),
+            "enqueued_local_size" => (whole(WholeQuery::LocalSize, Param::LocalSize(axis)), ty),
+            "num_groups" => (whole(WholeQuery::Groups, Param::NumGroups(axis)), ty),
             _ => return None,
         };
-        let value = b.emit(own_type, op);
+        let mut value = b.emit(own_type, op);
+        if name == "group_id" && is_part {
+            let first = b.param(own_type, Param::Whole(WholeQuery::FirstGroup, axis));
+            value = b.add(value, first);
+        }
         Some(b.resize_unsigned(ty, value))
     };
     if let Some(&axis) = b.values.as_const(axis).and_then(|axis| Axis::ALL.get(axis as usize)) {

@@ -13,49 +13,89 @@ use super::address::Indexing;
 use super::int::Int;
 use super::types::{lane_type, members, pieces, space_of};
 use super::{Importer, Result, unsupported};
+use crate::Settings;
 
-/// The most bytes of constant data in a program.
-const MAX_BYTES: u64 = 256 << 20;
+/// The most bytes in a program's variables, and in those whose contents its binary holds.
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_STORED_BYTES: u64 = 256 << 20;
 
-/// The read-only variables that the kernels use, laid out as they are first needed.
+/// The total size of the variables in global memory, before any is optimised away.
+pub fn variable_bytes(module: &llvm::Module) -> u64 {
+    let global = module.variables().filter(|&variable| space_of(variable) == Some(Space::Global));
+    let sizes = global.filter_map(|it| Some(Layout::of(module).size(it.initializer()?.ty())));
+    sizes.fold(0, u64::saturating_add)
+}
+
+/// The constant and global variables that the kernels use.
 pub struct ConstantData<'m> {
     pub bytes: Vec<u8>,
+    /// The size of the variables that follow `bytes`, which are writable and start as zeros.
+    pub zeroed_bytes: u64,
     pub relocations: Vec<u32>,
     offsets: FxHashMap<llvm::Value<'m>, u64>,
     layout: Layout<'m>,
 }
 
 impl<'m> ConstantData<'m> {
-    pub fn new(layout: Layout<'m>) -> Self {
-        Self { bytes: Vec::new(), relocations: Vec::new(), offsets: FxHashMap::default(), layout }
+    pub fn new(module: &'m llvm::Module, settings: Settings) -> Result<Self> {
+        let layout = Layout::of(module);
+        let is_wanted = |&variable: &llvm::Value| match space_of(variable) {
+            _ if variable.users().is_empty() => false,
+            Some(Space::Constant) => true,
+            Some(Space::Global) => settings.has_program_variables || variable.is_read_only(),
+            _ => false,
+        };
+        let variables = module.variables().filter(is_wanted);
+        let (zeroed, stored): (Vec<_>, Vec<_>) = variables
+            .filter_map(|variable| Some((variable, variable.initializer()?)))
+            .partition(|&(variable, contents)| {
+                let is_blank = is_zero(contents) || contents.is_undefined();
+                is_blank
+                    && space_of(variable) == Some(Space::Global)
+                    && settings.has_program_variables
+            });
+        let (bytes, relocations, offsets) = Default::default();
+        let mut this = Self { bytes, zeroed_bytes: 0, relocations, offsets, layout };
+        let stored_end = this.place(&stored, 0)?;
+        if stored_end > MAX_STORED_BYTES {
+            return unsupported(format_args!(
+                "over {MAX_STORED_BYTES} bytes of constant variables"
+            ));
+        }
+        let end = this.place(&zeroed, stored_end)?;
+        if end > MAX_BYTES {
+            return unsupported(format_args!("over {MAX_BYTES} bytes of global variables"));
+        }
+        this.bytes.resize(stored_end as usize, 0);
+        this.zeroed_bytes = end - stored_end;
+        for (variable, contents) in stored {
+            this.write(this.offsets[&variable], contents)?;
+        }
+        Ok(this)
     }
 
-    fn offset_of(&mut self, variable: llvm::Value<'m>) -> Result<u64> {
-        if let Some(&offset) = self.offsets.get(&variable) {
-            return Ok(offset);
+    /// Lays variables out after `end`, and gives their own end, or some number over the limits.
+    fn place(&mut self, variables: &[(llvm::Value<'m>, llvm::Value)], mut end: u64) -> Result<u64> {
+        for &(variable, _) in variables {
+            let (name, ty) = (variable.name(), variable.variable_type());
+            let align = variable.alignment().max(self.layout.align(ty));
+            if align as usize > Executable::CONSTANT_ALIGN {
+                return unsupported(format_args!("an alignment of {align} bytes for '{name}'"));
+            }
+            let offset = end.next_multiple_of(align.into());
+            self.offsets.insert(variable, offset);
+            end = offset + self.layout.size(ty).min(MAX_BYTES + 1);
         }
+        Ok(end)
+    }
+
+    fn offset_of(&self, variable: llvm::Value<'m>) -> Result<u64> {
         let name = variable.name();
-        let Some(contents) = variable.initializer() else {
-            return Err(format!("uses the variable '{name}', which is not defined"));
-        };
-        match space_of(variable) {
-            Some(Space::Constant) => {}
-            Some(Space::Global) if variable.is_read_only() => {}
-            _ => return unsupported(format_args!("'{name}', a variable that outlives a launch")),
+        match (self.offsets.get(&variable), variable.initializer()) {
+            (Some(&offset), _) => Ok(offset),
+            (_, None) => Err(format!("uses the variable '{name}', which is not defined")),
+            _ => unsupported(format_args!("'{name}', a variable that outlives a launch")),
         }
-        let align = variable.alignment().max(self.layout.align(contents.ty()));
-        if align as usize > Executable::CONSTANT_ALIGN {
-            return unsupported(format_args!("an alignment of {align} bytes for '{name}'"));
-        }
-        let offset = (self.bytes.len() as u64).next_multiple_of(align.into());
-        let end = offset.saturating_add(self.layout.size(contents.ty()));
-        if end > MAX_BYTES {
-            return unsupported(format_args!("over {MAX_BYTES} bytes of constant variables"));
-        }
-        self.bytes.resize(end as usize, 0);
-        self.offsets.insert(variable, offset);
-        self.write(offset, contents)?;
-        Ok(offset)
     }
 
     fn write(&mut self, at: u64, value: llvm::Value<'m>) -> Result<()> {
@@ -140,7 +180,9 @@ impl<'m> Importer<'_, 'm> {
                 return Ok(smallvec![address]);
             }
             let offset = self.constants.offset_of(value)?;
-            let data = b.param(Type::Ptr(Space::Constant), Param::ConstantData);
+            let is_read_only = value.is_read_only() || space_of(value) == Some(Space::Constant);
+            let space = if is_read_only { Space::Constant } else { Space::Global };
+            let data = b.param(Type::Ptr(space), Param::ConstantData);
             let offset = b.values.constant(Type::I64, offset);
             let address = b.ptr_add(data, offset);
             return Ok(smallvec![b.bitcast(lane_type(ty)?, address)]);

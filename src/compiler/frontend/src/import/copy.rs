@@ -106,16 +106,29 @@ impl<'m> Importer<'_, 'm> {
         b: &mut Builder,
         call: llvm::Value<'m>,
         name: &str,
-    ) -> Result<()> {
-        let volatile = !call.operand(3).is_zero();
-        let to = self.address(b, call.operand(0), call.arg_alignment(0), volatile)?;
-        let source = if name == "memset" {
-            let byte = self.scalar(b, call.operand(1))?;
+    ) -> Result<ValueList> {
+        let manner = |index| (call.arg_alignment(index), !call.operand(3).is_zero());
+        self.through(b, call.operand(0), manner(0), &[], &mut |this, b, to| {
+            if name != "memset" {
+                return this.through(b, call.operand(1), manner(1), &[], &mut |this, b, from| {
+                    this.move_bytes(b, call, name, to, Source::Copy(from)).map(|()| smallvec![])
+                });
+            }
+            let byte = this.scalar(b, call.operand(1))?;
             let byte = b.resize_unsigned(Type::I32, byte);
-            Source::Fill(b.binary_imm(BinaryOp::Mul, byte, 0x0101_0101))
-        } else {
-            Source::Copy(self.address(b, call.operand(1), call.arg_alignment(1), volatile)?)
-        };
+            let word = b.binary_imm(BinaryOp::Mul, byte, 0x0101_0101);
+            this.move_bytes(b, call, name, to, Source::Fill(word)).map(|()| smallvec![])
+        })
+    }
+
+    fn move_bytes(
+        &mut self,
+        b: &mut Builder,
+        call: llvm::Value<'m>,
+        name: &str,
+        to: Address,
+        source: Source,
+    ) -> Result<()> {
         let unit = u64::from(unit_type(to.align().min(source.align())).bytes());
         let known_size = call.operand(2).as_int().and_then(|size| u32::try_from(size).ok());
         let from_argument = matches!(source, Source::Copy(Address::Argument { .. }));

@@ -8,22 +8,24 @@ use cruller_llvm::sys::{LLVMFastMathAllowContract, LLVMFastMathNoNaNs};
 
 use super::int::Int;
 use super::types::{int_type, lane_type};
-use super::{Importer, Result, unsupported};
+use super::{Importer, Result, half, unsupported};
 
 impl<'m> Importer<'_, 'm> {
-    /// Applies `each` to the lanes of `operands`, which are `float` or `double`.
+    /// Applies `each` to the lanes of `operands`. It sees floats in place of halves.
     fn map_values<const N: usize>(
         &mut self,
         b: &mut Builder,
         operands: [llvm::Value<'m>; N],
         mut each: impl FnMut(&mut Builder, [Value; N]) -> Value,
     ) -> Result<ValueList> {
-        if lane_type(operands[0].ty())? == Type::F16 {
-            return unsupported("arithmetic on half");
-        }
+        let is_half = lane_type(operands[0].ty())? == Type::F16;
         let operands: Vec<_> =
             operands.into_iter().map(|it| self.get(b, it)).collect::<Result<_>>()?;
-        let lane = |index: usize| each(b, std::array::from_fn(|n| operands[n][index]));
+        let lane = |index: usize| {
+            let xs = std::array::from_fn(|n| half::widen(b, operands[n][index]));
+            let result = each(b, xs);
+            if is_half { half::narrow(b, result) } else { result }
+        };
         Ok((0..operands[0].len()).map(lane).collect())
     }
 
@@ -131,11 +133,9 @@ impl<'m> Importer<'_, 'm> {
         inst: llvm::Value<'m>,
     ) -> Result<ValueList> {
         let (from, to) = (lane_type(inst.operand(0).ty())?, lane_type(inst.ty())?);
-        if (from, to) == (Type::F64, Type::F16) {
-            return unsupported("a cast from double to half");
-        }
         let lanes = self.get(b, inst.operand(0))?.into_iter();
         let resize = |x| {
+            let x = if (from, to) == (Type::F64, Type::F16) { half::odd_float(b, x) } else { x };
             [Type::F32, to].into_iter().fold(x, |x, ty| b.convert(Conversion::FloatResize, ty, x))
         };
         Ok(lanes.map(resize).collect())
@@ -165,9 +165,6 @@ impl<'m> Importer<'_, 'm> {
     ) -> Result<ValueList> {
         let bits = conversion_bits(inst.operand(0).ty())?;
         let ty = lane_type(inst.ty())?;
-        if ty == Type::F16 {
-            return unsupported("arithmetic on half");
-        }
         let lanes = self.ints(b, inst.operand(0))?;
         // The signed conversion is the quick one on x86.
         let is_signed = signed || bits < 32 || inst.extends_non_negative();
@@ -175,7 +172,12 @@ impl<'m> Importer<'_, 'm> {
             if is_signed { Conversion::SignedToFloat } else { Conversion::UnsignedToFloat };
         let convert = |lane: &Int| {
             let whole = lane.widen(b, signed)[0];
-            b.convert(conversion, ty, whole)
+            if ty != Type::F16 {
+                return b.convert(conversion, ty, whole);
+            }
+            // An integer that a float does not hold exactly is beyond the range of half.
+            let float = b.convert(conversion, Type::F32, whole);
+            half::narrow(b, float)
         };
         Ok(lanes.iter().map(convert).collect())
     }
@@ -197,13 +199,15 @@ impl<'m> Importer<'_, 'm> {
             "minnum" | "minimumnum" => self.float_binary(b, BinaryOp::FMin, call),
             "maxnum" | "maximumnum" => self.float_binary(b, BinaryOp::FMax, call),
             "canonicalize" => self.get(b, call.operand(0)),
+            "fma" if lane_type(call.ty())? == Type::F16 => self.map_floats(b, call, half::odd_fma),
             "fma" => self.map_floats(b, call, |b, [x, y, z]| b.fma(x, y, z)),
             "fmuladd" => self.map_floats(b, call, |b, [x, y, z]| b.mad(x, y, z)),
             "copysign" => self.map_floats(b, call, |b, [x, y]| copy_sign(b, x, y)),
             "round" => self.map_floats(b, call, |b, [x]| round_away(b, x)),
             "is.fpclass" => {
                 let classes = call.operand(1).as_int().expect("the classes are constant");
-                self.map_floats(b, call, |b, [x]| is_in_classes(b, x, classes))
+                let lanes = self.get(b, call.operand(0))?.into_iter();
+                Ok(lanes.map(|x| is_in_classes(b, x, classes)).collect())
             }
             _ => return Ok(None),
         }
@@ -260,8 +264,11 @@ fn round_away(b: &mut Builder, x: Value) -> Value {
 fn is_in_classes(b: &mut Builder, x: Value, classes: i64) -> Value {
     let ty = b.ty(x).as_int();
     let sign = 1u64 << (ty.bits() - 1);
-    let least_normal =
-        1 << (if ty == Type::I32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS } - 1);
+    let least_normal = match ty {
+        Type::I16 => 1 << 10,
+        Type::I32 => 1 << 23,
+        _ => 1 << 52,
+    };
     let infinity = sign - least_normal;
     // Where zero, subnormals, normals, infinity, signalling NaNs and quiet NaNs start.
     let starts = [0, 1, least_normal, infinity, infinity + 1, infinity + least_normal / 2, sign];

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 use super::types::lane_type;
-use super::{Importer, Result, unsupported};
+use super::{Importer, Result, half, unsupported};
 
 /// The function through which clang makes a sampler from its initialiser.
 pub const MAKE_SAMPLER: &str = "__translate_sampler_initializer";
@@ -64,7 +64,10 @@ impl<'m> Importer<'_, 'm> {
         }
 
         let Some((verb, kind)) = name.split_once("_image") else { return Ok(None) };
-        let Some(kind) = TexelKind::from_name(kind) else { return Ok(None) };
+        let is_half = kind == "h";
+        let Some(kind) = TexelKind::from_name(if is_half { "f" } else { kind }) else {
+            return Ok(None);
+        };
         let mut access = |b: &mut Builder, coords| {
             let coords = self.get(b, coords)?;
             match coords.get(..ty.dim.coords()).and_then(|coords| Coords::new(ty.dim, coords)) {
@@ -81,7 +84,9 @@ impl<'m> Importer<'_, 'm> {
                 let access = access(b, coords)?;
                 let texel = match self.get(b, texel)?[..] {
                     [depth] => [depth; 4],
-                    [red, green, blue, alpha] => [red, green, blue, alpha],
+                    [red, green, blue, alpha] => {
+                        [red, green, blue, alpha].map(|it| half::widen(b, it))
+                    }
                     _ => return Ok(None),
                 };
                 b.effect(Op::ImageWrite(access, texel));
@@ -93,6 +98,9 @@ impl<'m> Importer<'_, 'm> {
         let mut texel = b.emit_many(ty, 4, op);
         // A depth image gives one component.
         texel.truncate(call.ty().lanes().1 as usize);
+        if is_half {
+            texel.iter_mut().for_each(|it| *it = half::narrow(b, *it));
+        }
         Ok(Some(texel))
     }
 

@@ -10,7 +10,7 @@ use super::address::Indexing;
 use super::int::Int;
 use super::memory::{is_offset, to_integer, to_pointer};
 use super::types::{lane_type, pieces, repack, shift};
-use super::{Importer, Result, unsupported};
+use super::{Importer, Result, generic, unsupported};
 
 impl<'m> Importer<'_, 'm> {
     /// Imports an instruction that is neither a phi nor a terminator.
@@ -82,16 +82,18 @@ impl<'m> Importer<'_, 'm> {
                 self.pointer_cast(b, inst)?
             }
             LLVMLoad => {
-                let from =
-                    self.address(b, operand(0), inst.alignment(), inst.is_volatile_or_atomic())?;
-                self.load(b, from, inst.ty())?
+                let manner = (inst.alignment(), inst.is_volatile_or_atomic());
+                let types: Vec<_> = pieces(inst.ty())?.iter().map(|piece| piece.ty).collect();
+                self.through(b, operand(0), manner, &types, &mut |this, b, from| {
+                    this.load(b, from, inst.ty())
+                })?
             }
             LLVMStore => {
-                let to =
-                    self.address(b, operand(1), inst.alignment(), inst.is_volatile_or_atomic())?;
+                let manner = (inst.alignment(), inst.is_volatile_or_atomic());
                 let parts = self.get(b, operand(0))?;
-                self.store(b, to, operand(0).ty(), &parts)?;
-                ValueList::new()
+                self.through(b, operand(1), manner, &[], &mut |this, b, to| {
+                    this.store(b, to, operand(0).ty(), &parts).map(|()| ValueList::new())
+                })?
             }
             LLVMAtomicRMW => smallvec![self.atomic_update(b, inst)?],
             LLVMAtomicCmpXchg => self.compare_exchange(b, inst)?,
@@ -245,6 +247,8 @@ impl<'m> Importer<'_, 'm> {
         let (from, to) = (inst.operand(0), inst.ty());
         let addresses: ValueList = if from.ty().int_bits().is_some() {
             self.ints(b, from)?.iter().map(|lane| lane.resize(b, 64, false).parts[0]).collect()
+        } else if generic::is_generic(inst) {
+            self.get(b, from)?.into_iter().map(|pointer| generic::widen(b, from, pointer)).collect()
         } else {
             self.get(b, from)?.into_iter().map(|pointer| to_integer(b, pointer)).collect()
         };

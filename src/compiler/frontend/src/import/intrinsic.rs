@@ -66,9 +66,7 @@ impl<'m> Importer<'_, 'm> {
         }
         match name {
             _ if WITHOUT_CODE.contains(&name) => Ok(ValueList::new()),
-            "memcpy" | "memmove" | "memset" => {
-                self.bulk_memory(b, call, name).map(|()| ValueList::new())
-            }
+            "memcpy" | "memmove" | "memset" => self.bulk_memory(b, call, name),
             "ptrmask" => {
                 let pointer = self.scalar(b, call.operand(0))?;
                 let ty = b.ty(pointer);

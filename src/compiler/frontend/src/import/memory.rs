@@ -1,13 +1,12 @@
-//! Loads, stores and atomic updates.
+//! Loads and stores.
 
 use cruller_binary::Param;
-use cruller_ir::{AtomicOp, Builder, Condition, MemoryAccess, Op, Space, Type, Value, ValueList};
-use cruller_llvm::sys::LLVMAtomicRMWBinOp as Update;
-use cruller_llvm::{self as llvm, Shape};
+use cruller_ir::{Builder, MemoryAccess, Op, Space, Type, Value, ValueList};
+use cruller_llvm as llvm;
 use smallvec::smallvec;
 
 use super::types::{Piece, Pieces, int_type, members, pieces, repack};
-use super::{Importer, Result, unsupported};
+use super::{Importer, Result};
 
 /// A place that holds bytes.
 #[derive(Clone, Copy)]
@@ -125,20 +124,6 @@ pub fn is_offset(ty: Type) -> bool {
 }
 
 impl<'m> Importer<'_, 'm> {
-    /// Where the operand `pointer` of `inst` points.
-    pub(super) fn address(
-        &mut self,
-        b: &mut Builder,
-        pointer: llvm::Value<'m>,
-        align: u32,
-        volatile: bool,
-    ) -> Result<Address> {
-        match self.in_arguments.get(&pointer) {
-            Some(&address) => Ok(address),
-            None => Ok(Address::memory(self.scalar(b, pointer)?, align, volatile)),
-        }
-    }
-
     pub(super) fn load(
         &self,
         b: &mut Builder,
@@ -187,57 +172,6 @@ impl<'m> Importer<'_, 'm> {
         let parts: ValueList = parts.iter().map(widen).collect();
         let parts = repack(b, &parts, &pieces, &units);
         to.write(b, &parts)
-    }
-
-    /// The pointer and the value operands of an atomic instruction, the values as `I32`.
-    fn atomic_operands(&mut self, b: &mut Builder, inst: llvm::Value<'m>) -> Result<ValueList> {
-        let ty = inst.operand(1).ty();
-        if !matches!(ty.shape(), Shape::Int(32) | Shape::Float(32)) {
-            return unsupported(format_args!("an atomic operation on {ty}"));
-        }
-        let mut operands: ValueList = smallvec![self.scalar(b, inst.operand(0))?];
-        if !matches!(b.ty(operands[0]), Type::Ptr(Space::Global | Space::Local)) {
-            return unsupported("an atomic operation on private or constant memory");
-        }
-        for operand in inst.operands().skip(1) {
-            let value = self.scalar(b, operand)?;
-            operands.push(b.bitcast(Type::I32, value));
-        }
-        Ok(operands)
-    }
-
-    pub(super) fn atomic_update(
-        &mut self,
-        b: &mut Builder,
-        inst: llvm::Value<'m>,
-    ) -> Result<Value> {
-        let op = match inst.atomic_op() {
-            Update::LLVMAtomicRMWBinOpXchg => AtomicOp::Exchange,
-            Update::LLVMAtomicRMWBinOpAdd => AtomicOp::Add,
-            Update::LLVMAtomicRMWBinOpSub => AtomicOp::Sub,
-            Update::LLVMAtomicRMWBinOpAnd => AtomicOp::And,
-            Update::LLVMAtomicRMWBinOpOr => AtomicOp::Or,
-            Update::LLVMAtomicRMWBinOpXor => AtomicOp::Xor,
-            Update::LLVMAtomicRMWBinOpMax => AtomicOp::MaxS,
-            Update::LLVMAtomicRMWBinOpMin => AtomicOp::MinS,
-            Update::LLVMAtomicRMWBinOpUMax => AtomicOp::MaxU,
-            Update::LLVMAtomicRMWBinOpUMin => AtomicOp::MinU,
-            _ => return unsupported(format_args!("the atomic operation '{inst}'")),
-        };
-        let operands = self.atomic_operands(b, inst)?;
-        let old = b.emit(Type::I32, Op::Atomic(op, operands[0], operands[1]));
-        Ok(b.bitcast(pieces(inst.ty())?[0].ty, old))
-    }
-
-    pub(super) fn compare_exchange(
-        &mut self,
-        b: &mut Builder,
-        inst: llvm::Value<'m>,
-    ) -> Result<ValueList> {
-        let operands = self.atomic_operands(b, inst)?;
-        let (ptr, expected, new) = (operands[0], operands[1], operands[2]);
-        let old = b.emit(Type::I32, Op::CompareExchange { ptr, expected, new });
-        Ok(smallvec![old, b.compare(Condition::Eq, old, expected)])
     }
 }
 

@@ -4,11 +4,14 @@
 //! have no calls left but those of intrinsics, only two-way branches, and loops in LCSSA form.
 
 mod address;
+mod atomic;
 mod builtin;
 mod constant;
 mod control;
 mod copy;
 mod float;
+mod generic;
+mod half;
 mod image;
 mod instruction;
 mod int;
@@ -30,10 +33,12 @@ use rustc_hash::FxHashMap;
 
 pub use self::builtin::LOW_HALF_SUFFIX;
 use self::constant::ConstantData;
+pub use self::constant::variable_bytes;
+pub use self::generic::{GENERIC, NARROWING_FUNCTIONS};
 pub use self::image::MAKE_SAMPLER;
 use self::int::Int;
 use self::memory::Address;
-pub use self::signature::required_group_size;
+pub use self::signature::{required_group_size, required_sub_group_size};
 pub use self::types::space_of;
 use self::variables::Variables;
 pub use self::variables::check_variable_sizes;
@@ -50,29 +55,30 @@ fn unsupported<T>(what: impl Display) -> Result<T> {
 
 pub fn run(module: &llvm::Module, settings: Settings) -> std::result::Result<Module, Failure> {
     let layout = Layout::of(module);
-    let mut constants = ConstantData::new(layout);
+    let constants = ConstantData::new(module, settings)
+        .map_err(|why| Failure::program(format!("the program {why}")))?;
     let mut kernels = Vec::new();
     for kernel in module.functions().filter(|it| it.is_kernel() && it.is_defined()) {
         let refused = |why| Failure::program(format!("kernel '{}' {why}", kernel.name()));
-        kernels.push(import_kernel(kernel, layout, &mut constants, settings).map_err(refused)?);
+        kernels.push(import_kernel(kernel, layout, &constants, settings).map_err(refused)?);
     }
     Ok(Module {
         kernels,
         constant_data: constants.bytes,
         constant_relocations: constants.relocations,
-        zeroed_bytes: 0,
-        variable_bytes: 0,
+        zeroed_bytes: constants.zeroed_bytes as u32,
+        variable_bytes: settings.variable_bytes,
     })
 }
 
 fn import_kernel<'m>(
     kernel: llvm::Function<'m>,
     layout: Layout<'m>,
-    constants: &mut ConstantData<'m>,
+    constants: &ConstantData<'m>,
     settings: Settings,
 ) -> Result<Function> {
     let cfg = Cfg::new(kernel);
-    let mut signature = signature::of(kernel, layout)?;
+    let mut signature = signature::of(kernel, layout, settings)?;
     // Clang checks this of OpenCL C, but nothing has checked SPIR.
     let is_read_write =
         |arg: &Arg| matches!(arg.kind, ArgKind::Image(ty) if ty.access == Access::ReadWrite);
@@ -107,7 +113,7 @@ struct Importer<'a, 'm> {
     signature: &'a Signature,
     layout: Layout<'m>,
     settings: Settings,
-    constants: &'a mut ConstantData<'m>,
+    constants: &'a ConstantData<'m>,
     variables: Variables<'m>,
     /// The arguments, and the instructions imported so far.
     parts: FxHashMap<llvm::Value<'m>, ValueList>,

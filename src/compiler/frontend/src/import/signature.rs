@@ -8,11 +8,16 @@ use smallvec::smallvec;
 use super::memory::Address;
 use super::types::{lane_type, space_of};
 use super::{Importer, Result, unsupported};
+use crate::Settings;
 
 /// The most bytes in a by-value argument; far more than any device passes to a kernel.
 const MAX_VALUE_BYTES: u64 = 1 << 16;
 
-pub fn of<'m>(kernel: llvm::Function<'m>, layout: Layout<'m>) -> Result<Signature> {
+pub fn of<'m>(
+    kernel: llvm::Function<'m>,
+    layout: Layout<'m>,
+    settings: Settings,
+) -> Result<Signature> {
     let lists = ["name", "type", "base_type", "type_qual", "access_qual"]
         .map(|list| kernel.metadata(&format!("kernel_arg_{list}")));
     let mut args = Vec::new();
@@ -44,13 +49,17 @@ pub fn of<'m>(kernel: llvm::Function<'m>, layout: Layout<'m>) -> Result<Signatur
         };
         args.push(Arg { kind, name: name.into(), type_name: type_name.into(), qualifiers });
     }
+    let required_sub_group_size = required_sub_group_size(kernel);
+    if let Some(size) = required_sub_group_size.filter(|size| !matches!(size, 8 | 16 | 32)) {
+        return unsupported(format_args!("sub-groups of {size} work-items"));
+    }
     Ok(Signature {
         name: kernel.name().into(),
         args,
         required_group_size: required_group_size(kernel),
-        required_sub_group_size: None,
-        required_sub_groups: None,
-        allows_uneven_groups: false,
+        required_sub_group_size,
+        required_sub_groups: number(kernel, "required_num_sub_groups"),
+        allows_uneven_groups: settings.allows_uneven_groups,
         attributes: attributes(kernel),
         local_bytes: 0,
     })
@@ -86,6 +95,15 @@ pub fn required_group_size(kernel: llvm::Function) -> Option<[u32; 3]> {
     group_size(kernel, "reqd_work_group_size")
 }
 
+/// The size that a kernel's `intel_reqd_sub_group_size` states.
+pub fn required_sub_group_size(kernel: llvm::Function) -> Option<u32> {
+    number(kernel, "intel_reqd_sub_group_size")
+}
+
+fn number(kernel: llvm::Function, attribute: &str) -> Option<u32> {
+    Some(kernel.metadata(attribute).first()?.as_int()? as u32)
+}
+
 fn group_size(kernel: llvm::Function, attribute: &str) -> Option<[u32; 3]> {
     let sizes = kernel.metadata(attribute).into_iter().map(|size| Some(size.as_int()? as u32));
     sizes.collect::<Option<Vec<_>>>()?.try_into().ok()
@@ -95,7 +113,9 @@ fn attributes(kernel: llvm::Function) -> String {
     let sizes = ["reqd_work_group_size", "work_group_size_hint"].into_iter().filter_map(|name| {
         group_size(kernel, name).map(|[x, y, z]| format!("{name}({x},{y},{z})"))
     });
-    sizes.chain(vector_hint(kernel)).collect::<Vec<_>>().join(" ")
+    let sub_group =
+        required_sub_group_size(kernel).map(|size| format!("intel_reqd_sub_group_size({size})"));
+    sizes.chain(vector_hint(kernel)).chain(sub_group).collect::<Vec<_>>().join(" ")
 }
 
 fn vector_hint(kernel: llvm::Function) -> Option<String> {

@@ -7,6 +7,7 @@ use cruller_ir::{BinaryOp, Builder, Conversion, Space, Type, Value, ValueList};
 use cruller_llvm::{self as llvm, Shape};
 use smallvec::SmallVec;
 
+use super::generic::GENERIC;
 use super::{Result, unsupported};
 
 /// The most parts that a value may have. Clang keeps large aggregates in memory.
@@ -35,11 +36,11 @@ pub fn space(number: u32) -> Result<Space> {
         1 => Ok(Space::Global),
         2 => Ok(Space::Constant),
         3 => Ok(Space::Local),
-        _ => unsupported("the generic address space"),
+        _ => unsupported(format_args!("the address space {number}")),
     }
 }
 
-/// The space that a pointer points into.
+/// The space that a pointer points into, unless it is generic.
 pub fn space_of(pointer: llvm::Value) -> Option<Space> {
     match pointer.ty().shape() {
         Shape::Pointer(number) => space(number).ok(),
@@ -75,6 +76,7 @@ pub fn pieces(ty: llvm::Type) -> Result<Pieces> {
         Shape::Float(16) => one(Type::F16),
         Shape::Float(32) => one(Type::F32),
         Shape::Float(_) => one(Type::F64),
+        Shape::Pointer(GENERIC) => one(Type::I64),
         Shape::Pointer(number) => one(Type::Ptr(space(number)?)),
         Shape::Vector(element, count) => repeated(element, count.into())?,
         Shape::Array(element, count) => repeated(element, count)?,

@@ -10,6 +10,7 @@ use cruller_llvm::{self as llvm, Layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constant::is_zero;
+use super::generic::needs_tag;
 use super::types::space_of;
 use super::{Result, unsupported};
 use crate::cfg::{BlockId, Cfg};
@@ -29,10 +30,13 @@ struct Variable<'m> {
     lifetime: Lifetime,
 }
 
+#[derive(Default)]
 pub struct Variables<'m> {
     offsets: FxHashMap<llvm::Value<'m>, (Space, u64)>,
     pub private_bytes: u32,
     pub local_bytes: u32,
+    /// The spaces whose pointers become generic ones.
+    pub tagged: FxHashSet<Space>,
 }
 
 impl<'m> Variables<'m> {
@@ -63,7 +67,7 @@ impl<'m> Variables<'m> {
             variable(global, ty, 1, global.alignment().max(layout.align(ty)), ALWAYS)
         });
 
-        let mut this = Self { offsets: FxHashMap::default(), private_bytes: 0, local_bytes: 0 };
+        let mut this = Self { tagged: uses.tagged.clone(), ..Self::default() };
         this.private_bytes = this.place(Space::Private, private, &uses)?;
         this.local_bytes = this.place(Space::Local, local.collect(), &uses)?;
         Ok(this)
@@ -131,12 +135,17 @@ struct Uses<'m> {
     seen: FxHashSet<llvm::Value<'m>>,
     /// The spaces in which offset 0, which is NULL, must stay unused.
     may_notice_null: FxHashSet<Space>,
+    tagged: FxHashSet<Space>,
 }
 
 impl<'m> Uses<'m> {
     fn visit(&mut self, user: llvm::Value<'m>) {
         if user.is(LLVMPtrToInt) || user.is(LLVMPtrToAddr) || user.is(LLVMStore) {
             self.may_notice_null.extend(space_of(user.operand(0)));
+        }
+        if needs_tag(user) {
+            self.may_notice_null.extend(space_of(user.operand(0)));
+            self.tagged.extend(space_of(user.operand(0)));
         }
         for operand in user.operands().filter(|operand| operand.is_constant()) {
             if is_zero(operand) {
