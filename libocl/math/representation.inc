@@ -52,12 +52,15 @@ BUILTIN T fract(T x, private T *whole) {
 // Adding a full half would carry the number just below one half up to 1.
 BUILTIN T round(T x) { return trunc(x + copysign(0.5f - EPSILON / 4, x)); }
 
+// An integer that rises by one from each number to the next. Both zeros have 0.
+HELPER I rank_of(T x) { return AS(I, x) < 0 ? SIGN_BIT - AS(U, x) : AS(U, x); }
+
+// This compares integers, so it is exact even where subnormal numbers compare as zero.
 BUILTIN T nextafter(T x, T towards) {
-    x = flushed(x);
-    towards = flushed(towards);
-    U stepped = AS(U, x) + ((x < towards) == (x > 0) ? 1 : -1);
-    T next = AS(T, x == 0 ? (AS(U, towards) & SIGN_BIT) | 1 : stepped);
-    return (x != x) | (towards != towards) ? x + towards : x == towards ? towards : next;
+    I from = rank_of(x), to = rank_of(towards), next = (U)from + (from < to ? 1 : -1);
+    U bits = (from | next) < 0 ? SIGN_BIT - next : next;
+    bits = from == to ? AS(U, towards) : bits;
+    return AS(T, (x != x) | (towards != towards) ? AS(U, x + towards) : bits);
 }
 
 BUILTIN T nan(U code) {
