@@ -14,9 +14,7 @@ BUILTIN T3 cross(T3 a, T3 b) { return a.yzx * b.zxy - a.zxy * b.yzx; }
 BUILTIN T4 cross(T4 a, T4 b) { return (T4)(cross(a.xyz, b.xyz), 0); }
 
 // Whether a sum of squares has neither overflowed nor lost anything to underflow.
-HELPER bool is_safe_square(T square) {
-    return RELAXED || (square >= LEAST_NORMAL / EPSILON) & (square < INF);
-}
+HELPER bool is_safe_square(T square) { return (square >= LEAST_NORMAL / EPSILON) & (square < INF); }
 
 // The power of two that brings an unsafe sum of squares into range. It shrinks no more than it
 // must, to keep small components.
@@ -40,7 +38,7 @@ BUILTIN T distance(T a, T b) { return fabs(a - b); }
     }                                                                                              \
     BUILTIN T distance(V a, V b) {                                                                 \
         V p = a - b;                                                                               \
-        if (FLUSHES && RARELY(!RELAXED && dot(p, p) < LEAST_NORMAL / EPSILON)) {                   \
+        if (FLUSHES && RARELY(dot(p, p) < LEAST_NORMAL / EPSILON)) {                               \
             const T up = POWER_OF_TWO(SQUARE_SHIFT);                                               \
             p = fabs(a) < 1 ? a * up - b * up : p * up;                                            \
             return sqrt(dot(p, p)) * POWER_OF_TWO(-SQUARE_SHIFT);                                  \

@@ -6,13 +6,16 @@
 #define T half
 
 #include "output.h"
+#include "strict.h"
 
-#define THROUGH_FLOAT_1(f)                                                                         \
-    BUILTIN half f(half a) { return f((float)a); }                                                 \
+#define AS_FLOAT_1(f, wide)                                                                        \
+    BUILTIN half f(half a) { return wide((float)a); }                                              \
     VECTORIZE_1(half, f, half)
-#define THROUGH_FLOAT_2(f)                                                                         \
-    BUILTIN half f(half a, half b) { return f((float)a, (float)b); }                               \
+#define AS_FLOAT_2(f, wide)                                                                        \
+    BUILTIN half f(half a, half b) { return wide((float)a, (float)b); }                            \
     VECTORIZE_2(half, f, half, half)
+#define THROUGH_FLOAT_1(f) AS_FLOAT_1(f, f)
+#define THROUGH_FLOAT_2(f) AS_FLOAT_2(f, f)
 #define THROUGH_FLOAT_3(f)                                                                         \
     BUILTIN half f(half a, half b, half c) { return f((float)a, (float)b, (float)c); }             \
     VECTORIZE_3(half, f, half, half, half)
@@ -30,7 +33,6 @@ THROUGH_FLOAT_1(atan)
 THROUGH_FLOAT_1(atanh)
 THROUGH_FLOAT_1(atanpi)
 THROUGH_FLOAT_1(cbrt)
-THROUGH_FLOAT_1(cos)
 THROUGH_FLOAT_1(cosh)
 THROUGH_FLOAT_1(cospi)
 THROUGH_FLOAT_1(erf)
@@ -47,10 +49,8 @@ THROUGH_FLOAT_1(log2)
 THROUGH_FLOAT_1(logb)
 THROUGH_FLOAT_1(round)
 THROUGH_FLOAT_1(rsqrt)
-THROUGH_FLOAT_1(sin)
 THROUGH_FLOAT_1(sinh)
 THROUGH_FLOAT_1(sinpi)
-THROUGH_FLOAT_1(tan)
 THROUGH_FLOAT_1(tanh)
 THROUGH_FLOAT_1(tanpi)
 THROUGH_FLOAT_1(tgamma)
@@ -61,9 +61,12 @@ THROUGH_FLOAT_2(fmod)
 THROUGH_FLOAT_2(hypot)
 THROUGH_FLOAT_2(maxmag)
 THROUGH_FLOAT_2(minmag)
-THROUGH_FLOAT_2(pow)
-THROUGH_FLOAT_2(powr)
 THROUGH_FLOAT_2(remainder)
+AS_FLOAT_1(cos, __strict_cos)
+AS_FLOAT_1(sin, __strict_sin)
+AS_FLOAT_1(tan, __strict_tan)
+AS_FLOAT_2(pow, __strict_pow)
+AS_FLOAT_2(powr, __strict_powr)
 WITH_INTEGER(pown)
 WITH_INTEGER(rootn)
 
@@ -107,7 +110,7 @@ BUILTIN half fract(half x, private half *whole) {
 }
 
 BUILTIN half sincos(half x, private half *cos_x) {
-    float wide, sin_x = sincos((float)x, &wide);
+    float wide, sin_x = __strict_sincos((float)x, &wide);
     *cos_x = wide;
     return sin_x;
 }

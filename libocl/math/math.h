@@ -4,6 +4,7 @@
 #define CRULLER_MATH_H
 
 #include "output.h"
+#include "strict.h"
 #include "subnormal.h"
 
 #define BY_TYPE(for_float, for_double) CAT(BY_TYPE_, T)(for_float, for_double)

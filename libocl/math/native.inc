@@ -53,24 +53,24 @@ BUILTIN float native_tan(float x) { return native_divide(native_sin(x), native_c
 // ones are.
 BUILTIN float half_divide(float a, float b) { return a / b; }
 BUILTIN float half_recip(float x) { return 1 / x; }
-BUILTIN float half_powr(float x, float y) { return powr(x, y); }
+BUILTIN float half_powr(float x, float y) { return __strict_powr(x, y); }
 BUILTIN float half_rsqrt(float x) { return native_rsqrt(x); }
 BUILTIN float half_sqrt(float x) { return sqrt(x); }
 
 #define HALF_EXPONENTIAL(f)                                                                        \
     BUILTIN float half_##f(float x) { return HAS_MATH_UNIT ? native_##f(x) : f(x); }
-#define HALF_AS_FULL(f)                                                                            \
-    BUILTIN float half_##f(float x) { return f(x); }
+#define HALF_AS(f, full)                                                                           \
+    BUILTIN float half_##f(float x) { return full(x); }
 
 HALF_EXPONENTIAL(exp)
 HALF_EXPONENTIAL(exp2)
 HALF_EXPONENTIAL(exp10)
-HALF_AS_FULL(log)
-HALF_AS_FULL(log2)
-HALF_AS_FULL(log10)
-HALF_AS_FULL(sin)
-HALF_AS_FULL(cos)
-HALF_AS_FULL(tan)
+HALF_AS(log, log)
+HALF_AS(log2, log2)
+HALF_AS(log10, log10)
+HALF_AS(sin, __strict_sin)
+HALF_AS(cos, __strict_cos)
+HALF_AS(tan, __strict_tan)
 
 #define VECTORIZE_FAMILY(prefix)                                                                   \
     VECTORIZE_2(float, prefix##divide, float, float)                                               \

@@ -3,14 +3,11 @@
 
 HELPER T exp_of(Pair x) { return scaled_exp(x, (T)1, 0); }
 
-BUILTIN T powr(T x, T y) {
-    if (RELAXED)
-        return native_powr((float)x, (float)y);
-    return exp_of(multiply(precise_log(x), y));
-}
+BUILTIN T __strict_powr(T x, T y) { return exp_of(multiply(precise_log(x), y)); }
+BUILTIN T powr(T x, T y) { return RELAXED ? native_powr((float)x, (float)y) : __strict_powr(x, y); }
 
-BUILTIN T pow(T x, T y) {
-    T result = powr(fabs(x), y);
+// pow(x, y), given `result` as powr(|x|, y).
+HELPER T signed_power(T x, T y, T result) {
     if (RARELY((AS(I, x) < 0) | (result != result))) {
         bool whole = trunc(y) == y, odd = whole & (trunc(y * 0.5f) != y * 0.5f);
         result = (y == 0) | (x == 1) | ((x == -1) & whole) ? 1 : result;
@@ -20,6 +17,9 @@ BUILTIN T pow(T x, T y) {
     // Kernels often square this way, and then all the above folds away.
     return y == 2 ? x * x : result;
 }
+
+BUILTIN T __strict_pow(T x, T y) { return signed_power(x, y, __strict_powr(fabs(x), y)); }
+BUILTIN T pow(T x, T y) { return signed_power(x, y, powr(fabs(x), y)); }
 
 BUILTIN T pown(T x, int n) {
     // A float cannot hold every int, but it can hold both of these parts.

@@ -2,8 +2,6 @@
 
 // Refines the hardware's estimate y with the series of (1 - e)^(-1/2), where e = 1 - x y^2.
 HELPER T rsqrt_of_normal(T x) {
-    if (RELAXED)
-        return native_rsqrt((float)x);
     if (!IS_FLOAT)
         return 1 / sqrt(x);
     T y = __cruller_native_rsqrt(x);
@@ -13,7 +11,7 @@ HELPER T rsqrt_of_normal(T x) {
 
 BUILTIN T rsqrt(T x) {
     T y = rsqrt_of_normal(x);
-    if (IS_FLOAT && !RELAXED && RARELY(!is_positive_normal(x))) {
+    if (IS_FLOAT && RARELY(!is_positive_normal(x))) {
         x *= 0x1p24f;
         y = (x > 0) & (x < INF) ? rsqrt_of_normal(x) * 0x1p12f : __cruller_native_rsqrt(x);
     }

@@ -95,35 +95,35 @@ HELPER T quick_cos(T x) {
 }
 #endif
 
-BUILTIN T sin(T x) {
-#if IS_FLOAT
-    if (RELAXED)
-        return quick_sin(x);
-#endif
-    return flip_sign(sine(reduce(fabs(x))), AS(U, x));
-}
+BUILTIN T __strict_sin(T x) { return flip_sign(sine(reduce(fabs(x))), AS(U, x)); }
+BUILTIN T __strict_cos(T x) { return cosine(reduce(fabs(x))); }
 
-BUILTIN T cos(T x) {
-#if IS_FLOAT
-    if (RELAXED)
-        return quick_cos(x);
-#endif
-    return cosine(reduce(fabs(x)));
-}
-
-BUILTIN T sincos(T x, private T *cos_x) {
-    if (RELAXED) {
-        *cos_x = cos(x);
-        return sin(x);
-    }
+BUILTIN T __strict_sincos(T x, private T *cos_x) {
     Angle angle = reduce(fabs(x));
     *cos_x = cosine(angle);
     return flip_sign(sine(angle), AS(U, x));
 }
 
-BUILTIN T tan(T x) {
-    T cos_a, sin_a = sincos(fabs(x), &cos_a);
+BUILTIN T __strict_tan(T x) {
+    T cos_a, sin_a = __strict_sincos(fabs(x), &cos_a);
     return flip_sign(divide_moderate(sin_a, cos_a), AS(U, x));
+}
+
+#if IS_FLOAT
+#define UNLESS_RELAXED(strict, quick) (RELAXED ? quick : strict)
+#else
+#define UNLESS_RELAXED(strict, quick) strict
+#endif
+
+BUILTIN T sin(T x) { return UNLESS_RELAXED(__strict_sin(x), quick_sin(x)); }
+BUILTIN T cos(T x) { return UNLESS_RELAXED(__strict_cos(x), quick_cos(x)); }
+
+BUILTIN T tan(T x) {
+    return UNLESS_RELAXED(__strict_tan(x), divide_moderate(quick_sin(x), quick_cos(x)));
+}
+
+BUILTIN T sincos(T x, private T *cos_x) {
+    return UNLESS_RELAXED(__strict_sincos(x, cos_x), (*cos_x = quick_cos(x), quick_sin(x)));
 }
 
 // Adding zero makes every zero positive. The quotient then has the signs that tanpi() must.
