@@ -58,3 +58,17 @@ fn integer_division_never_traps() {
     }
     assert_eq!(out.read()[5], 3 + 2 + 2 + 1);
 }
+
+#[test]
+fn a_private_array_of_64_mib() {
+    let cl = Session::new();
+    let source = "kernel void test(global uint *out, uint step) {
+        uint id = get_global_id(0), numbers[1 << 24];
+        for (uint i = 0; i < 1 << 24; i += step) numbers[i] = i + id;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[id] = numbers[id % 4 * step];
+    }";
+    let out = cl.zeros::<u32>(256);
+    cl.build(source, "").kernel("test").run(&[&out, &5_000_000u32], &[256], None);
+    assert_eq!(out.read(), Vec::from_iter((0..256).map(|id| id % 4 * 5_000_000 + id)));
+}

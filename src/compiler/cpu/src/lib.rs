@@ -26,6 +26,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod vectorise;
+mod waits;
 mod width;
 
 use cruller_binary::cpu_code::{CpuCode, Known, Tiling};
@@ -37,19 +38,13 @@ use crate::plan::Plan;
 use crate::survey::Survey;
 use crate::vectorise::Vectorised;
 
-/// The most private memory of a work-item. That of a chunk has to fit a 32-bit offset.
-const MAX_PRIVATE_BYTES: u32 = 16 << 20;
+/// The most private memory of a chunk, which has to fit a 32-bit offset.
+const MAX_PRIVATE_BYTES: u32 = 1 << 30;
 /// The work-items that make up for clearing and applying one byte of a tally.
 const TALLY_ITEMS_PER_BYTE: u32 = 8;
 
 /// Compiles the general code of a kernel.
 pub fn compile(func: Function, target: CpuTarget) -> Result<Kernel, CompileError> {
-    if func.private_bytes > MAX_PRIVATE_BYTES {
-        return Err(CompileError::Unsupported(format!(
-            "a work-item needs {} bytes of private memory, and the limit is {MAX_PRIVATE_BYTES}",
-            func.private_bytes
-        )));
-    }
     let ir = encode(&func);
     build(func, target, None, ir)
 }
@@ -67,7 +62,15 @@ fn build(
     ir: Vec<u8>,
 ) -> Result<Kernel, CompileError> {
     let survey = Survey::of(&func);
-    let (plan, code) = choose(&func, Plan::new(&func, &survey, target, known))?;
+    let plan = Plan::new(&func, &survey, target, known);
+    let limit = MAX_PRIVATE_BYTES / plan.sub_group.unwrap_or(1);
+    if func.private_bytes > limit {
+        return Err(CompileError::Unsupported(format!(
+            "a work-item needs {} bytes of private memory, and the limit is {limit}",
+            func.private_bytes
+        )));
+    }
+    let (plan, code) = choose(&func, plan)?;
     if debug::flag("cpu-plan") {
         debug::report(format_args!("; {}, {}", func.signature.name, summary(&plan, &code)));
     }
@@ -76,7 +79,7 @@ fn build(
     Ok(Kernel {
         params: code.params,
         private_bytes: func.private_bytes,
-        sub_group_size: code.lanes,
+        sub_group_size: plan::sub_group_size(&func, target),
         code: Code::Cpu(CpuCode {
             object: llvm::compile(&code.text, target, effort)?,
             lanes: code.lanes,

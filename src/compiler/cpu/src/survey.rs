@@ -1,8 +1,10 @@
 //! What a kernel uses.
 
-use cruller_ir::{Exit, Function, Op, Region, Space, Type};
+use cruller_binary::Param;
+use cruller_ir::{Exit, Function, Inst, Op, Region, Space, Type, Values};
 
 use crate::vectorise::counted_arg;
+use crate::waits::Waits;
 
 /// The instructions that make a kernel heavy even without a loop.
 const HEAVY_INSTRUCTIONS: usize = 400;
@@ -10,8 +12,14 @@ const HEAVY_INSTRUCTIONS: usize = 400;
 /// The facts that decide how a kernel's work-items are arranged.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Survey {
-    /// The work-items of a group work together, through barriers or local memory.
+    /// The work-items of a group work together, through barriers, local memory, sub-groups or waits.
     pub cooperates: bool,
+    /// It may depend on which work-items make a sub-group.
+    pub sees_sub_groups: bool,
+    /// See [`Waits::within_chunk`].
+    pub waits_within_chunk: bool,
+    /// It makes pointers from data, so they may point into memory that no argument names.
+    pub has_foreign_pointers: bool,
     /// It asks for local or group ids.
     pub sees_groups: bool,
     /// See [`CpuCode::heavy`](cruller_binary::cpu_code::CpuCode::heavy).
@@ -24,8 +32,11 @@ impl Survey {
     pub fn of(func: &Function) -> Self {
         let (mut survey, mut instructions) = (Self::default(), 0);
         let is_local = |ptr| func.values.ty(ptr) == Type::Ptr(Space::Local);
+        survey.sees_sub_groups = func.signature.required_sub_group_size.is_some();
         func.body.for_each_inst(&mut |inst| {
             instructions += 1;
+            survey.has_foreign_pointers |= makes_foreign_pointer(inst, &func.values);
+            survey.sees_sub_groups |= inst.op.sees_sub_groups();
             match inst.op {
                 Op::Barrier(_) => survey.cooperates = true,
                 Op::Load(access) | Op::Store(access, _) => {
@@ -41,11 +52,25 @@ impl Survey {
                 _ => {}
             }
         });
+        let waits = Waits::find(func, survey.sees_sub_groups);
+        survey.waits_within_chunk = waits.within_chunk;
+        survey.cooperates |= survey.sees_sub_groups || !waits.loops.is_empty();
         survey.is_heavy |= instructions >= HEAVY_INSTRUCTIONS || has_loop(&func.body);
         survey.counted_arg =
             counted_arg(func).filter(|_| !survey.cooperates && !survey.sees_groups);
         survey
     }
+}
+
+fn makes_foreign_pointer(inst: &Inst, values: &Values) -> bool {
+    inst.results.first().is_some_and(|&result| values.ty(result).is_address())
+        && match inst.op {
+            Op::Param(param) => matches!(param, Param::Value { .. }),
+            Op::PtrAdd(base, _) => values.as_const(base).is_some(),
+            Op::Convert(_, from) => !values.ty(from).is_address(),
+            Op::Select(..) => false,
+            _ => true,
+        }
 }
 
 pub fn has_barrier(region: &Region) -> bool {

@@ -25,8 +25,11 @@ pub fn best(func: &Function, plan: &Plan) -> Vectorised {
         1 => vectorise(func, plan, &Shapes::analyse(func, &alone), 1),
         _ => vectorise(func, plan, &shapes, lanes),
     };
+    if let Some(lanes) = plan.sub_group {
+        return at(lanes);
+    }
     let most = if plan.target == CpuTarget::Avx512 { MAX_LANES as u32 } else { 32 };
-    let mut widths = (0..=most.ilog2()).map(|log| 1 << log);
+    let mut widths = (0..=most.min(plan.max_lanes).ilog2()).map(|log| 1 << log);
     if let Some(forced) = widths.find(|lanes| debug::flag(&format!("cpu-lanes-{lanes}"))) {
         return at(forced);
     }
@@ -59,6 +62,7 @@ fn gains_nothing(profile: &Profile) -> bool {
 
 /// The most lanes, up to `wanted`, of which a row of the tile leaves few idle.
 fn fit(wanted: u32, plan: &Plan) -> u32 {
+    let wanted = wanted.min(plan.max_lanes);
     let Some(length) = plan.row_length() else { return wanted };
     let padded = |lanes| length.next_multiple_of(lanes);
     let mut lanes = if length == 1 { 1 } else { wanted };

@@ -16,6 +16,13 @@ pub struct Var {
     address: Val,
 }
 
+impl Var {
+    /// A variable that stays in the memory at `address`.
+    pub fn at(ty: Ty, address: Val) -> Self {
+        Self { ty, address }
+    }
+}
+
 /// How likely a condition is to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Odds {

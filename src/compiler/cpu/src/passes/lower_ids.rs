@@ -10,13 +10,13 @@ use crate::plan::Plan;
 pub fn run(func: &mut Function, plan: &Plan) -> Result<bool, CompileError> {
     Ok(rewrite(func, |b, inst| match inst.op {
         Op::LocalId(axis) if plan.is_fused => group_and_place(b, plan, axis).1.into(),
-        Op::LocalId(axis) if plan.is_flat => place(b, plan, axis).into(),
+        Op::LocalId(axis) if plan.is_flat() => place(b, plan, axis).into(),
         Op::GroupId(axis) if plan.is_fused => {
             let first = b.emit(Type::I32, Op::GroupId(axis));
             let (later, _) = group_and_place(b, plan, axis);
             b.add(first, later).into()
         }
-        Op::GlobalId(axis) if plan.is_flat => {
+        Op::GlobalId(axis) if plan.is_flat() => {
             let narrow = [b.emit(Type::I32, Op::GroupId(axis)), place(b, plan, axis)];
             let [group, place] = narrow.map(|id| b.resize_unsigned(Type::I64, id));
             let size = b.param(Type::I64, Param::LocalSize(axis));
@@ -31,28 +31,33 @@ pub fn run(func: &mut Function, plan: &Plan) -> Result<bool, CompileError> {
 
 /// The work-item's place in its tile.
 fn place(b: &mut Builder, plan: &Plan, axis: Axis) -> Value {
-    let Some(width) = plan.size[0].filter(|_| plan.is_flat && axis != Axis::Z) else {
+    if axis.index() >= plan.row_axes() {
         return b.emit(Type::I32, Op::LocalId(axis));
-    };
-    let flat = b.emit(Type::I32, Op::LocalId(Axis::X));
-    let (y, x) = divide(b, flat, width);
-    if axis == Axis::X { x } else { y }
+    }
+    let mut rest = b.emit(Type::I32, Op::LocalId(Axis::X));
+    for inner in Axis::ALL.into_iter().take(plan.row_axes() - 1) {
+        let (outer, place) = divide(b, rest, inner, plan.size[inner.index()]);
+        if inner == axis {
+            return place;
+        }
+        rest = outer;
+    }
+    rest
 }
 
 /// Which group of a fused tile the work-item is in, and its place in that group.
 fn group_and_place(b: &mut Builder, plan: &Plan, axis: Axis) -> (Value, Value) {
     let place = place(b, plan, axis);
-    if let Some(size) = plan.known.param(Param::LocalSize(axis)) {
-        return divide(b, place, size as u32);
-    }
-    let size = b.param(Type::I32, Param::LocalSize(axis));
-    (b.binary(DivU, place, size), b.binary(RemU, place, size))
+    divide(b, place, axis, plan.known.param(Param::LocalSize(axis)).map(|size| size as u32))
 }
 
-/// The quotient and remainder. A divisor of 1 has to vanish, or the id would not be seen as linear.
-fn divide(b: &mut Builder, number: Value, divisor: u32) -> (Value, Value) {
-    if divisor == 1 {
-        return (number, b.int(Type::I32, 0));
-    }
-    (b.binary_imm(DivU, number, divisor.into()), b.binary_imm(RemU, number, divisor.into()))
+/// The quotient and remainder by `known`, or else by the local size along `axis`. A divisor of 1
+/// has to vanish, or the id would not be seen as linear.
+fn divide(b: &mut Builder, number: Value, axis: Axis, known: Option<u32>) -> (Value, Value) {
+    let divisor = match known {
+        Some(1) => return (number, b.int(Type::I32, 0)),
+        Some(size) => b.int(Type::I32, size.into()),
+        None => b.param(Type::I32, Param::LocalSize(axis)),
+    };
+    (b.binary(DivU, number, divisor), b.binary(RemU, number, divisor))
 }

@@ -5,6 +5,7 @@ mod lower_ids;
 mod lower_images;
 mod lower_known;
 mod lower_private;
+mod lower_waits;
 mod opt_combine;
 mod opt_narrow;
 mod opt_pack;
@@ -14,9 +15,11 @@ mod texel;
 use cruller_ir::passes::{opt_cse, opt_dce, opt_licm};
 use cruller_ir::{CompileError, Function, Pass, optimise, pass, run_pipeline};
 
+pub use self::lower_waits::YIELD;
 use crate::plan::Plan;
 
 const LOWER: &[Pass<Plan>] = &[
+    pass!(lower_waits, target),
     pass!(lower_ids, target),
     pass!(lower_axes, target),
     pass!(lower_images, target),

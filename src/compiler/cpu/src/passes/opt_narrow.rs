@@ -3,7 +3,8 @@
 //! Where every memory object is below 2 GiB, the distance between two addresses in one of them
 //! follows from its low 32 bits. Those can be computed without the widenings that hide whether an
 //! index is linear, and a vector of them is half the size. Local addresses have 32 bits anyway, and
-//! only get their constant split off.
+//! only get their constant split off. A pointer that was made from data keeps its 64 bits: with
+//! shared virtual memory, it may point into an object of any size.
 //!
 //! The pass gives every integer and pointer a 32-bit twin; `opt_dce` removes the unused ones.
 
@@ -22,7 +23,7 @@ use cruller_ir::{
 pub fn run(func: &mut Function, plan: &Plan) -> Result<bool, CompileError> {
     if plan.known.small_memory {
         let mut walk =
-            Walk { roots: Roots::analyse(func), lows: HashMap::new(), twins: HashMap::new() };
+            Walk { plan, roots: Roots::analyse(func), lows: HashMap::new(), twins: HashMap::new() };
         walk.region(&mut func.values, &mut func.body);
     }
     Ok(plan.known.small_memory)
@@ -73,14 +74,15 @@ impl Low {
     }
 }
 
-struct Walk {
+struct Walk<'a> {
+    plan: &'a Plan,
     roots: Roots,
     lows: HashMap<Value, Low>,
     /// The places, among each label's values, of those that have a twin.
     twins: HashMap<Label, Vec<usize>>,
 }
 
-impl Walk {
+impl Walk<'_> {
     fn low(&self, b: &mut Builder, value: Value) -> Low {
         match (self.lows.get(&value), b.ty(value), b.values.as_const(value)) {
             (Some(&low), ..) => low,
@@ -137,6 +139,13 @@ impl Walk {
 
     fn address(&self, b: &mut Builder, ptr: Value) -> Value {
         let (ty, Some(&low)) = (b.ty(ptr), self.lows.get(&ptr)) else { return ptr };
+        let origin = match self.roots.of(ptr) {
+            Root::Param(param) => Some(param),
+            Root::Opaque(_) => None,
+        };
+        if ty.is_address() && !self.plan.is_in_small_memory(origin) {
+            return ptr;
+        }
         let is_near = u64::from(low.constant.unsigned_abs()) <= MAX_DISPLACEMENT;
         let displacement = if is_near { low.constant } else { 0 };
         let offset = Low { constant: low.constant - displacement, ..low }.value(b);

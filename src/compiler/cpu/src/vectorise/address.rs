@@ -75,7 +75,8 @@ impl Emitter<'_> {
     fn narrow_parts(&self, ptr: Value) -> Option<(Value, Value)> {
         let &Op::PtrAdd(base, wide) = self.defs.op(ptr)? else { return None };
         let &Op::Convert(Conversion::SignExtend, offset) = self.defs.op(wide)? else { return None };
-        let fits = self.plan.known.small_memory && self.ty(offset) == Type::I32;
+        let fits =
+            self.plan.is_in_small_memory(self.defs.object(base)) && self.ty(offset) == Type::I32;
         let usable =
             self.shapes.is_uniform(base) && self.is_at_hand(base) && self.is_at_hand(offset);
         (fits && usable).then_some((base, offset))

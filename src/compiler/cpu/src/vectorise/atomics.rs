@@ -1,6 +1,6 @@
-//! Atomic operations. One thread runs a whole group, so those on local memory are plain accesses.
+//! Atomics and fences. One thread runs a whole group, so those on local memory are plain accesses.
 
-use cruller_ir::{AtomicOp, BinaryOp, Value};
+use cruller_ir::{AtomicOp, BinaryOp, Fences, Value};
 
 use super::Emitter;
 use super::address::Address;
@@ -47,6 +47,13 @@ fn llvm_name(op: AtomicOp) -> &'static str {
 }
 
 impl Emitter<'_> {
+    /// Only global memory needs ordering, for other groups and the host.
+    pub(super) fn fence(&mut self, fences: Fences) {
+        if fences.global {
+            self.ir.fence(if fences.device { "seq_cst" } else { "acq_rel" });
+        }
+    }
+
     pub(super) fn atomic(&mut self, op: AtomicOp, ptr: Value, value: Value, is_read: bool) -> Val {
         let (address, values) = (self.address(ptr), self.vector(value));
         if let Some(pointer) = self.uniform_pointer(&address)

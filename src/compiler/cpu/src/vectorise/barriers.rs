@@ -6,15 +6,19 @@
 //!
 //! Usually the whole group is seen to reach each barrier together. Then no masks are kept, and a
 //! value that is the same for the whole group is kept only once.
+//!
+//! A [yield](YIELD) stops a whole chunk, with lanes that wait in the constructs around it. What
+//! those constructs know of their lanes is [parked](Parked) in the scratch memory too.
 
 use std::collections::HashMap;
 
 use cruller_ir::analysis::{Lanes, Shapes};
-use cruller_ir::{Exit, Function, Inst, Op, Region, Stmt, Type, Value};
+use cruller_ir::{Exit, Function, If, Inst, Label, Op, Region, Stmt, Type, Value};
 
 use super::exact_stride;
 use super::labels::Labels;
 use crate::defs::Defs;
+use crate::passes::YIELD;
 use crate::survey::has_barrier;
 
 /// The most instructions that are run again to save a store and a load of a vector.
@@ -28,11 +32,41 @@ pub struct Step<'a> {
     pub index: usize,
 }
 
+impl Step<'_> {
+    /// The state of the construct that it enters.
+    fn state(&self) -> Vec<Parked> {
+        let (label, values) = match (self.region.stmts.get(self.index), &self.region.exit) {
+            (Some(Stmt::If(branch)), _) => return vec![Parked::Else(branch)],
+            (Some(Stmt::Block(block)), _) => (block.label, &block.results),
+            (None, Exit::Loop(repeat)) => (repeat.label, &repeat.params),
+            (Some(Stmt::Inst(_)) | None, _) => return Vec::new(),
+        };
+        values.iter().map(|&value| Parked::Passed(value)).chain([Parked::Jumped(label)]).collect()
+    }
+}
+
+/// A variable of a construct that has a yield inside.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Parked {
+    /// The lanes that did not take this `if`.
+    Else(*const If),
+    /// The lanes that have jumped to this label.
+    Jumped(Label),
+    /// What they passed for this value.
+    Passed(Value),
+}
+
 /// A barrier.
 pub struct Site<'a> {
     pub inst: &'a Inst,
     /// The way to it from the function's body.
     pub path: Vec<Step<'a>>,
+}
+
+impl Site<'_> {
+    pub fn yields(&self) -> bool {
+        self.inst.op == YIELD
+    }
 }
 
 /// A function's barriers, and the layout of a chunk's scratch memory.
@@ -45,6 +79,7 @@ pub struct Barriers<'a> {
     pub shared: HashMap<Value, usize>,
     /// Where each value that is stored for each chunk is.
     pub slots: HashMap<Value, i64>,
+    pub parked: HashMap<Parked, i64>,
     pub private_offset: i64,
     pub chunk_bytes: u64,
 }
@@ -89,7 +124,8 @@ impl<'a> Barriers<'a> {
             ty => ty.bytes() * lanes,
         };
         stored.sort_by_key(|&value| (bytes(value), value));
-        let in_group = (!walk.sites.is_empty()).then(|| Shapes::analyse(func, &Lanes::ANY));
+        let may_converge = !walk.sites.is_empty() && !walk.sites.iter().any(Site::yields);
+        let in_group = may_converge.then(|| Shapes::analyse(func, &Lanes::GROUP));
         let in_group = in_group
             .filter(|shapes| converges(&func.body, true, shapes, &Labels::analyse(func, shapes)));
         let is_shared =
@@ -104,11 +140,25 @@ impl<'a> Barriers<'a> {
             offset.cast_signed()
         };
         let slots = stored.into_iter().map(|value| (value, place(bytes(value).into()))).collect();
+        let mut parked = HashMap::new();
+        let steps = walk.sites.iter().filter(|site| site.yields()).flat_map(|site| &site.path);
+        for state in steps.flat_map(Step::state) {
+            let size = if let Parked::Passed(it) = state { bytes(it) } else { Self::MASK_BYTES };
+            parked.entry(state).or_insert_with(|| place(size.into()));
+        }
         let private = u64::from(func.private_bytes).next_multiple_of(4) * u64::from(lanes);
         let padding = if private > 0 { Self::PADDING.into() } else { 0 };
         let private_offset = place(padding + private) + padding.cast_signed();
         let chunk_bytes = end.next_multiple_of(CACHE_LINE);
-        Self { sites: walk.sites, is_convergent, shared, slots, private_offset, chunk_bytes }
+        Self {
+            sites: walk.sites,
+            is_convergent,
+            shared,
+            slots,
+            parked,
+            private_offset,
+            chunk_bytes,
+        }
     }
 }
 

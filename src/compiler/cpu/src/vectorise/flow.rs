@@ -4,11 +4,12 @@
 //! all jumped or returned, the code goes to the innermost such place, and from there outwards
 //! until it finds some.
 
-use cruller_ir::{Block, Exit, If, Label, Loop, Op, Region, Stmt, Value};
+use cruller_ir::{Block, Exit, If, Inst, Label, Loop, Op, Region, Stmt, Value};
 
 use super::Emitter;
-use super::barriers::Step;
-use crate::llvm::{BlockId, Odds, Var};
+use super::barriers::{Parked, Step};
+use crate::llvm::{BlockId, Odds, Ty, Val, Var};
+use crate::passes::YIELD;
 
 /// How many times a loop is guessed to repeat.
 const LOOP_WEIGHT: f64 = 16.0;
@@ -35,13 +36,20 @@ impl<'a> Emitter<'a> {
     pub(super) fn region(&mut self, region: &'a Region, first: usize) {
         for stmt in &region.stmts[first..] {
             match stmt {
-                Stmt::Inst(inst) if matches!(inst.op, Op::Barrier(_)) => {
+                Stmt::Inst(inst @ Inst { op: Op::Barrier(fences), .. }) => {
+                    if fences.device {
+                        self.fence(*fences);
+                    }
                     self.wait_at_barrier(inst);
-                    return self.leave();
+                    return if inst.op == YIELD {
+                        self.ir.jump(self.chunk.end)
+                    } else {
+                        self.leave()
+                    };
                 }
                 Stmt::Inst(inst) => self.inst(inst),
                 Stmt::Block(Block { label, results, body }) => {
-                    if !self.block(*label, results, |this| this.region(body, 0)) {
+                    if !self.block(*label, results, false, |this| this.region(body, 0)) {
                         return;
                     }
                 }
@@ -56,22 +64,35 @@ impl<'a> Emitter<'a> {
     }
 
     /// Emits what follows the barrier at the end of `path`. Of a loop around the barrier, that is
-    /// the rest of the iteration and then the whole loop.
-    pub(super) fn resume(&mut self, path: &[Step<'a>]) {
+    /// the rest of the iteration and then the whole loop. After a yield, lanes may be `parked` in
+    /// each construct on the way.
+    pub(super) fn resume(&mut self, path: &[Step<'a>], parked: bool) {
         let Some((&Step { region, index }, deeper)) = path.split_first() else { return };
+        let inside = |this: &mut Self| this.resume(deeper, parked);
         match (region.stmts.get(index), &region.exit) {
             (Some(Stmt::Inst(_)), _) => self.region(region, index + 1),
             (Some(Stmt::Block(block)), _) => {
-                if self.block(block.label, &block.results, |this| this.resume(deeper)) {
+                if self.block(block.label, &block.results, parked, inside) {
                     self.region(region, index + 1);
                 }
             }
             (None, Exit::Loop(repeat)) => {
-                if self.block(repeat.label, &repeat.params, |this| this.resume(deeper)) {
+                if self.block(repeat.label, &repeat.params, parked, inside) {
                     self.repeat(repeat, &repeat.params);
                 }
             }
-            (Some(Stmt::If(_)) | None, _) => self.resume(deeper),
+            (Some(Stmt::If(branch)), _) if parked && !self.shapes.is_uniform(branch.cond) => {
+                let others = self.parked(Parked::Else(branch), self.mask.ty);
+                let others = self.ir.get(others.expect("a yield is inside"));
+                let otherwise = self.ir.block();
+                self.split(otherwise, others, inside);
+                self.region(region, index + 1);
+            }
+            (Some(Stmt::If(branch)), _) => {
+                self.park_else(branch, self.mask.ty.constant(0));
+                inside(self);
+            }
+            (None, _) => inside(self),
         }
     }
 
@@ -108,27 +129,56 @@ impl<'a> Emitter<'a> {
         let (cond, settled) = (self.condition_bits(branch.cond), self.settles_at(branch.cond));
         self.mask = self.ir.binary("and", outer, cond);
         let others = self.ir.binary("xor", outer, self.mask);
+        self.park_else(branch, others);
         self.skip_if_idle(otherwise);
         if settled != Some(true) {
             self.mark_busy();
         }
-        self.frames.push(Frame::Else(otherwise));
-        self.region(&branch.then, 0);
-        self.frames.pop();
-        self.ir.switch_to(otherwise);
-        self.mask = others;
-        self.skip_if_idle(self.next_place());
+        self.split(otherwise, others, |this| this.region(&branch.then, 0));
         if settled != Some(false) {
             self.mark_busy();
         }
     }
 
-    /// A target for jumps to `label`, which define `values`.
-    fn target(&mut self, label: Label, values: &[Value]) -> Target {
-        let var = |&value: &Value| (value, self.ir.var(self.packed_ty(value).undef()));
-        let vars = values.iter().map(var).collect();
-        let mask = self.ir.var(self.mask.ty.constant(0));
-        Target { label, block: self.ir.block(), mask, vars, is_reached: false }
+    /// Emits `then`, and goes on at `otherwise` with the lanes `others`.
+    fn split(&mut self, otherwise: BlockId, others: Val, then: impl FnOnce(&mut Self)) {
+        self.frames.push(Frame::Else(otherwise));
+        then(self);
+        self.frames.pop();
+        self.ir.switch_to(otherwise);
+        self.mask = others;
+        self.skip_if_idle(self.next_place());
+    }
+
+    /// The chunk's own variable for `state`, if that has to outlive a yield.
+    fn parked(&mut self, state: Parked, ty: Ty) -> Option<Var> {
+        let offset = *self.barriers.parked.get(&state)?;
+        Some(Var::at(ty, self.ir.offset(self.chunk.scratch, offset)))
+    }
+
+    fn park_else(&mut self, branch: &If, others: Val) {
+        if let Some(var) = self.parked(Parked::Else(branch), others.ty) {
+            self.ir.set(var, others);
+        }
+    }
+
+    /// A target for jumps to `label`, which define `values`. If `parked`, some may have been made.
+    fn target(&mut self, label: Label, values: &[Value], parked: bool) -> Target {
+        let var = |this: &mut Self, state, first: Val| match this.parked(state, first.ty) {
+            Some(var) if parked => var,
+            Some(var) => {
+                this.ir.set(var, first);
+                var
+            }
+            None => this.ir.var(first),
+        };
+        let passed = |&value: &Value| {
+            (value, var(self, Parked::Passed(value), self.packed_ty(value).undef()))
+        };
+        let vars = values.iter().map(passed).collect();
+        let mask = var(self, Parked::Jumped(label), self.mask.ty.constant(0));
+        let is_reached = parked && self.labels.of(label).waits;
+        Target { label, block: self.ir.block(), mask, vars, is_reached }
     }
 
     /// Emits `body` with `target` open, and tells whether it jumps there.
@@ -147,9 +197,15 @@ impl<'a> Emitter<'a> {
     }
 
     /// Emits a block, and tells whether control can get past it.
-    fn block(&mut self, label: Label, results: &[Value], body: impl FnOnce(&mut Self)) -> bool {
+    fn block(
+        &mut self,
+        label: Label,
+        results: &[Value],
+        parked: bool,
+        body: impl FnOnce(&mut Self),
+    ) -> bool {
         let (outer, facts) = (self.mask, self.labels.of(label));
-        let target = self.target(label, results);
+        let target = self.target(label, results, parked);
         let is_reached = self.within(&target, body);
         self.ir.switch_to(target.block);
         if !is_reached {
@@ -165,7 +221,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn repeat(&mut self, repeat: &'a Loop, inits: &[Value]) {
-        let target = self.target(repeat.label, &repeat.params);
+        let target = self.target(repeat.label, &repeat.params, false);
         for (&(param, var), &init) in target.vars.iter().zip(inits) {
             let init = self.pack(init, param);
             self.ir.set(var, init);

@@ -26,9 +26,9 @@ const WINDOW_COST: f64 = 6.0;
 const LOOK_BACK: u32 = 64;
 
 impl Emitter<'_> {
-    /// Whether the target has masked accesses to elements of type `ty`.
-    fn has_masked(&self, ty: Ty) -> bool {
-        self.plan.target == CpuTarget::Avx512 || self.has_gather(ty)
+    /// Whether the target has masked accesses to such rows. LLVM's are never volatile.
+    fn has_masked(&self, row: Row) -> bool {
+        !row.volatile && (self.plan.target == CpuTarget::Avx512 || self.has_gather(row.ty))
     }
 
     pub(super) fn load(&mut self, access: MemoryAccess, results: &[Value]) -> Vec<Val> {
@@ -51,8 +51,8 @@ impl Emitter<'_> {
         let first = self.first_row(&address, row, index);
         let needs_all = !address.is_own() && index.stride != 0;
         let can_mask =
-            index.guard.is_none() && row.is_contiguous(index.stride) && self.has_masked(ty);
-        if can_mask && needs_all && self.plan.target == CpuTarget::Avx512 && !row.volatile {
+            index.guard.is_none() && row.is_contiguous(index.stride) && self.has_masked(row);
+        if can_mask && needs_all && self.plan.target == CpuTarget::Avx512 {
             return self.load_masked(first, row);
         }
         let is_full = if needs_all { self.test_full() } else { None };
@@ -102,7 +102,7 @@ impl Emitter<'_> {
             }
         };
         let is_full = self.test_full();
-        if !row.is_contiguous(index.stride) || !(address.is_own() || self.has_masked(ty)) {
+        if !row.is_contiguous(index.stride) || !(address.is_own() || self.has_masked(row)) {
             let cond = self.both(index.guard, is_full);
             self.usually_do(cond, whole, by_lane);
         } else if is_full.is_some() && self.plan.target == CpuTarget::Avx512 {

@@ -19,6 +19,7 @@ mod labels;
 mod lanes;
 mod memory;
 mod rows;
+mod sub_groups;
 mod tally;
 mod tile;
 mod window;
@@ -241,9 +242,9 @@ impl<'a> Emitter<'a> {
             Op::CompareExchange { ptr, expected, new } => {
                 vec![self.compare_exchange(ptr, expected, new)]
             }
-            // One thread runs a whole group, so only other groups need ordering.
-            Op::Fence(fences) if fences.global => return self.ir.fence("acq_rel"),
-            Op::Fence(_) | Op::Barrier(_) => return,
+            Op::Fence(fences) => return self.fence(fences),
+            Op::Shuffle(value, lane) => vec![self.shuffle(value, lane)],
+            Op::Ballot(cond) => vec![self.ballot(cond)],
             Op::ImageRead(_) | Op::ImageSample(..) | Op::ImageWrite(..) => self.image(inst),
             ref op => {
                 let held = self.pure(op, inst.results[0]);

@@ -25,7 +25,8 @@ pub fn counted_arg(func: &Function) -> Option<u32> {
         {
             counted.insert(defs.object(ptr));
         }
-        Op::Load(access) | Op::Store(access, _) => {
+        // A volatile access may be a signal to the host or from it.
+        Op::Load(access) | Op::Store(access, _) if !access.volatile => {
             if func.values.ty(access.ptr) != Type::Ptr(Space::Private) {
                 accessed.insert(defs.object(access.ptr));
             }

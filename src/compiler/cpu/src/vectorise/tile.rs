@@ -8,6 +8,8 @@
 //! Where that is proved, a phase stops a row at its first *idle* chunk: one that changed nothing,
 //! and took only branches that all later chunks take too. A tree reduction then visits only the
 //! work-items that it has not retired.
+//!
+//! A yield starts a phase too. No barrier's phase runs while a chunk waits at one.
 
 use std::collections::{BTreeSet, HashMap};
 use std::mem::offset_of;
@@ -91,7 +93,7 @@ impl<'a> Emitter<'a> {
             this.start_phase();
             this.region(&this.func.body, 0);
         });
-        self.choose_phase(&phases);
+        self.choose_phase(&phases, 0);
         self.ir.jump(search);
 
         for (index, site) in sites.iter().enumerate() {
@@ -106,9 +108,9 @@ impl<'a> Emitter<'a> {
                     this.skip_if_idle(this.chunk.end);
                 }
                 this.start_phase();
-                this.resume(&site.path);
+                this.resume(&site.path, site.yields());
             });
-            self.choose_phase(&phases);
+            self.choose_phase(&phases, index + 1);
             self.ir.jump(search);
         }
 
@@ -116,7 +118,7 @@ impl<'a> Emitter<'a> {
         self.ir.switch_to(search);
         if keeps_masks {
             self.tile.reached = (0..sites.len()).collect();
-            self.choose_phase(&phases);
+            self.choose_phase(&phases, 0);
         }
         if let Some(tally) = self.plan.tally {
             self.finish_tally(tally);
@@ -132,9 +134,12 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Goes to the phase of the first barrier in `reached` that has lanes waiting, if any has.
-    fn choose_phase(&mut self, phases: &[BlockId]) {
-        for index in std::mem::take(&mut self.tile.reached) {
+    /// Goes to the phase of the first barrier in `reached` that has lanes waiting, if any has. All
+    /// yields come before those, in turn from the site `next` on.
+    fn choose_phase(&mut self, phases: &[BlockId], next: usize) {
+        let sites = &self.barriers.sites;
+        let yields = (next..sites.len()).chain(0..next).filter(|&index| sites[index].yields());
+        for index in yields.chain(std::mem::take(&mut self.tile.reached)) {
             let pending = self.ir.offset(self.tile.pending, index as i64);
             let pending = self.ir.load(FLAG, pending, false);
             let is_idle = self.ir.compare_imm("icmp eq", pending, 0);
@@ -174,7 +179,9 @@ impl<'a> Emitter<'a> {
                     let (scratch, end) = (this.ir.get(next), this.ir.block());
                     let after = this.ir.offset(scratch, step);
                     this.ir.set(next, after);
-                    let stops_early = this.barriers.is_convergent && this.lanes > 1;
+                    // What is uniform in a sub-group may differ in the next.
+                    let is_alike = this.lanes > 1 && this.plan.sub_group.is_none();
+                    let stops_early = this.barriers.is_convergent && is_alike;
                     let busy = stops_early.then(|| this.ir.var(Ty::BOOL.constant(0)));
                     this.chunk =
                         Chunk { position: [x, y, z], scratch, prologue: end, preheader, busy, end };
@@ -197,19 +204,19 @@ impl<'a> Emitter<'a> {
     }
 
     fn tile_size(&mut self) -> [Val; 3] {
-        let [width, height, depth] = Axis::ALL.map(|axis| match self.plan.size[axis.index()] {
+        let mut size = Axis::ALL.map(|axis| match self.plan.size[axis.index()] {
             Some(size) => Ty::I32.constant(size.into()),
             None => self
                 .field(Ty::I32, offset_of!(Frame, size) + 4 * self.plan.launch_axis(axis).index()),
         });
-        if !self.plan.is_flat {
-            return [width, height, depth];
+        for axis in 1..self.plan.row_axes() {
+            let (row, rows) = (size[0], std::mem::replace(&mut size[axis], Ty::I32.constant(1)));
+            size[0] = match (row.as_const(), rows.as_const()) {
+                (Some(row), Some(rows)) => Ty::I32.constant(row * rows),
+                _ => self.on_entry(|this| this.ir.binary("mul", row, rows)),
+            };
         }
-        let area = match (width.as_const(), height.as_const()) {
-            (Some(width), Some(height)) => Ty::I32.constant(width * height),
-            _ => self.on_entry(|this| this.ir.binary("mul", width, height)),
-        };
-        [area, Ty::I32.constant(1), depth]
+        size
     }
 
     /// Emits a loop that runs `body` with each multiple of `step` below `end`, which is not 0. If
@@ -286,6 +293,7 @@ impl<'a> Emitter<'a> {
         Some(match *op {
             Op::Param(param) => self.param(param, ty),
             Op::LocalId(axis) => self.chunk.position[axis.index()],
+            Op::SubGroupLane => Ty::I32.constant(0),
             Op::GroupId(axis) => self.field(Ty::I32, group(axis)),
             Op::GlobalId(axis) => {
                 let origin = self.on_entry(|this| {

@@ -159,7 +159,7 @@ impl Emitter<'_> {
     }
 
     /// The words of `table`, taken end to end, at `places`.
-    fn permute(&mut self, table: &[Val], places: Val) -> Val {
+    pub(super) fn permute(&mut self, table: &[Val], places: Val) -> Val {
         let ty = places.ty;
         match (table, ty.count()) {
             (&[only], 8) => self.ir.overloaded("x86.avx2.permd", &[], ty, &[only, places]),
