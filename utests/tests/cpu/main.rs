@@ -6,6 +6,8 @@ mod accesses;
 mod fenced;
 mod host;
 mod layouts;
+mod shared;
+mod waits;
 
 /// Numbers that look random.
 fn noise(length: usize) -> Vec<u32> {

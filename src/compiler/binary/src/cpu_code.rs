@@ -67,11 +67,12 @@ pub enum Tiling {
 pub struct Known {
     /// Values of the launch. With the global size along X among them, tiles span that axis.
     pub params: Vec<(Param, u64)>,
-    /// Whether every buffer and image is smaller than [`SMALL_MEMORY_BYTES`].
+    /// Whether all that the arguments point into, and the program's data, is known to be smaller
+    /// than [`SMALL_MEMORY_BYTES`].
     pub small_memory: bool,
     /// Whether every global id is below [`SMALL_IDS`].
     pub small_ids: bool,
-    /// Whether no two buffer or image arguments overlap.
+    /// Whether no two arguments can reach the same memory.
     pub distinct_memory: bool,
     /// A power of two, 4 or more, that is not less than the size of the [`CpuCode::counted_arg`].
     /// Each tile then counts into a copy of it.

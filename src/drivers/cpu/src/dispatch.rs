@@ -26,9 +26,8 @@ pub fn items(launch: &Launch) -> u64 {
     launch.range.global.iter().fold(1, |items, &size| items.saturating_mul(size as u64))
 }
 
-/// Runs `launch` with the code of `variant`.
-pub fn run(program: &Program, variant: &Variant, launch: &Launch) -> Result<()> {
-    let threads = program.host.threads;
+/// Runs `launch` with the code of `variant`, on up to `threads` threads.
+pub fn run(program: &Program, variant: &Variant, launch: &Launch, threads: usize) -> Result<()> {
     let tiles = Tiles::new(&launch.range, &variant.code, threads)
         .ok_or_else(|| DriverError::Failed("the launch has too many work-groups".to_owned()))?;
     let params = params(program, variant, launch)?;

@@ -49,8 +49,7 @@ impl Host {
         let limit = setting("CRULLER_CPU_LEVEL", &levels)?.unwrap_or(CpuTarget::Avx512);
         Ok(Self {
             target: best_target().min(limit),
-            // The standard library takes both the affinity mask and the cgroup's quota into account.
-            threads: thread::available_parallelism().map_or(1, usize::from),
+            threads: cores(),
             specialise: setting("CRULLER_CPU_SPECIALISE", &policies)?.unwrap_or(Specialise::Auto),
             vendor: match vendor_string().as_str() {
                 "GenuineIntel" => Vendor::Intel,
@@ -113,6 +112,11 @@ impl Host {
             timer_resolution_ns: 1,
         }
     }
+}
+
+/// The cores that both the affinity mask and the cgroup's quota allow.
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// The choice that the environment variable `name` makes, if it is set.

@@ -25,12 +25,17 @@ const HEAVY_ITEMS: u64 = 1 << 10;
 /// The time in a kernel's general code after which any launch is.
 const GENERAL_TIME: Duration = Duration::from_millis(50);
 
+/// The most work-items, and the most scratch memory, of a group whose size the driver chooses.
+const GROUP_ITEMS: u64 = 256;
+const GROUP_SCRATCH_BYTES: u64 = 64 << 20;
+
 /// The largest buffer that tiles count into copies of.
 const MAX_COUNTED_BYTES: usize = 1 << 20;
 
 /// What the kernels of a program share.
 pub struct Program {
     pub host: Host,
+    /// Its variables, `constant` and `global`.
     pub constant_data: Option<HostMemory>,
     executable: Arc<Executable>,
     compiler: Arc<Compiler>,
@@ -38,18 +43,21 @@ pub struct Program {
 
 impl Program {
     pub fn new(host: Host, executable: &Arc<Executable>, compiler: &Arc<Compiler>) -> Result<Self> {
-        let has_data = !executable.constant_data.is_empty();
+        let has_data = executable.data_bytes() > 0;
         let constant_data = has_data.then(|| place_constants(executable)).transpose()?;
         Ok(Self { host, constant_data, executable: executable.clone(), compiler: compiler.clone() })
     }
 }
 
 fn place_constants(executable: &Executable) -> Result<HostMemory> {
-    let memory = HostMemory::new(executable.constant_data.len())?;
+    let memory = HostMemory::new(executable.data_bytes())?;
     let start = memory.address().as_ptr();
     let bytes = executable.constant_data_at(start.expose_provenance() as u64);
-    // SAFETY: the memory is new, and has room for the bytes.
-    unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    // SAFETY: the memory is new, and has room for the bytes and the zeros.
+    unsafe {
+        start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        start.add(bytes.len()).write_bytes(0, executable.zeroed_bytes as usize);
+    }
     Ok(memory)
 }
 
@@ -117,16 +125,16 @@ impl CpuKernel {
         })
     }
 
-    /// Runs `launch` to its end.
-    pub fn run(&self, launch: &Launch) -> Result<()> {
+    /// Runs `launch` to its end, on up to `threads` threads.
+    pub fn run(&self, launch: &Launch, threads: usize) -> Result<()> {
         if let Some(variant) = self.specialised(launch) {
-            return dispatch::run(&self.program, variant, launch);
+            return dispatch::run(&self.program, variant, launch, threads);
         }
         if self.program.host.specialise == Specialise::Always && self.has_failed_variant() {
             return Err(DriverError::Failed("the kernel could not be specialised".to_owned()));
         }
         let start = Instant::now();
-        dispatch::run(&self.program, &self.general, launch)?;
+        dispatch::run(&self.program, &self.general, launch, threads)?;
         self.general_nanos.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
         Ok(())
     }
@@ -197,12 +205,15 @@ impl CpuKernel {
             ParamValue::Number(number) => Some((param, number)),
             ParamValue::Address(_) => None,
         };
+        let is_bounded = !launch.has_system_pointers();
+        let data_bytes = self.program.executable.data_bytes();
+        let mut sizes = launch.memory().map(|memory| memory.size).chain([data_bytes]);
         static FAST_GATHER: OnceLock<bool> = OnceLock::new();
         Known {
             params: wanted.into_iter().filter_map(with_value).collect(),
-            small_memory: launch.memory().all(|memory| memory.size < SMALL_MEMORY_BYTES),
+            small_memory: is_bounded && sizes.all(|size| size < SMALL_MEMORY_BYTES),
             small_ids: (0..3).all(|axis| offset[axis].saturating_add(global[axis]) <= SMALL_IDS),
-            distinct_memory: has_distinct_memory(launch),
+            distinct_memory: is_bounded && has_distinct_memory(launch),
             counted_bytes: self.counted_bytes(launch),
             fast_gather: *FAST_GATHER.get_or_init(|| self.program.host.has_fast_gather()),
         }
@@ -242,8 +253,11 @@ impl Kernel for CpuKernel {
 
     fn local_size(&self, global: [usize; 3]) -> [usize; 3] {
         let multiple = self.group_limits().preferred_multiple;
-        match self.general.code.tiling {
-            Tiling::Group => divide_range(global, 256, multiple),
+        let code = &self.general.code;
+        let chunks = GROUP_SCRATCH_BYTES.checked_div(code.chunk_bytes).unwrap_or(u64::MAX);
+        let items = chunks.clamp(1, GROUP_ITEMS) * u64::from(code.lanes);
+        match code.tiling {
+            Tiling::Group => divide_range(global, items.min(GROUP_ITEMS) as usize, multiple),
             // Tiles are made of groups, so small ones leave the most freedom.
             _ => divide_range([global[0], 1, 1], multiple, multiple),
         }

@@ -12,13 +12,14 @@ mod pool;
 mod runtime;
 mod tiles;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cruller_binary::Executable;
 use cruller_core::Compiler;
 use cruller_core::driver::{
     Caps, Device, Diagnosis, DriverError, HostMemory, Kernel, Launch, Memory, Probe, Progress,
-    Queue, Result,
+    Queue, Result, SvmCaps,
 };
 
 use crate::host::Host;
@@ -49,6 +50,18 @@ impl Device for CpuDevice {
         &self.caps
     }
 
+    fn svm(&self) -> SvmCaps {
+        SvmCaps { coarse_buffers: true, fine_buffers: true, system: true, atomics: true }
+    }
+
+    /// A sub-device limits how many threads run a launch, but not which cores they run on.
+    fn partition(&self, units: Range<u32>) -> Option<Box<dyn Device>> {
+        let mut host = self.host;
+        host.threads = units.len();
+        let caps = Caps { compute_units: host.threads as u32, ..self.caps.clone() };
+        Some(Box::new(Self { host, caps }))
+    }
+
     fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>> {
         Ok(host)
     }
@@ -64,7 +77,7 @@ impl Device for CpuDevice {
     }
 
     fn create_queue(&self, _profiling: bool) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(CpuQueue))
+        Ok(Box::new(CpuQueue { threads: self.host.threads }))
     }
 
     fn run_on_host(&self, parts: usize, part: &(dyn Fn(usize) + Sync)) {
@@ -72,12 +85,14 @@ impl Device for CpuDevice {
     }
 }
 
-struct CpuQueue;
+struct CpuQueue {
+    threads: usize,
+}
 
 impl Queue for CpuQueue {
     fn launch(&mut self, launch: &Launch) -> Result<Progress> {
         let foreign = || DriverError::Failed("the kernel belongs to another device".to_owned());
-        launch.kernel_as::<CpuKernel>().ok_or_else(foreign)?.run(launch)?;
+        launch.kernel_as::<CpuKernel>().ok_or_else(foreign)?.run(launch, self.threads)?;
         Ok(Progress::Done)
     }
 }

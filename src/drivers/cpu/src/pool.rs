@@ -14,6 +14,8 @@ use std::{hint, mem, ptr, thread};
 
 use cruller_core::process;
 
+use crate::host;
+
 /// How long a thread polls before it sleeps: about the cost of waking it again.
 const SPIN: Duration = Duration::from_micros(50);
 
@@ -22,7 +24,7 @@ pub fn run(threads: usize, parts: Range<usize>, part: &(dyn Fn(usize) + Sync)) {
     if threads == 1 || parts.len() <= 1 {
         return parts.for_each(part);
     }
-    let pool = Pool::get(threads - 1);
+    let pool = Pool::get(threads);
     let seats = threads.min(parts.len());
     let bound = |seat: usize| parts.start + parts.len() * seat / seats;
     let runs = (0..seats).map(|seat| Run { next: bound(seat).into(), end: bound(seat + 1) });
@@ -63,6 +65,11 @@ impl Run {
 }
 
 impl Job {
+    fn wants_help(&self) -> bool {
+        self.helpers.load(Ordering::Relaxed) + 1 < self.runs.len()
+            && self.runs.iter().any(Run::has_parts)
+    }
+
     /// Does parts until none is left, starting with the run of `seat`.
     fn work(&self, seat: usize) {
         let (before, after) = self.runs.split_at(seat % self.runs.len());
@@ -103,7 +110,8 @@ struct State {
 
 impl Pool {
     /// This process's pool, started now if it has none. A forked child abandons its parent's.
-    fn get(helpers: usize) -> &'static Self {
+    /// Sub-devices share it, so it serves every core even if the first job has fewer `threads`.
+    fn get(threads: usize) -> &'static Self {
         static CURRENT: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
         let generation = process::generation();
         loop {
@@ -117,7 +125,7 @@ impl Pool {
             let pool: &Self = Box::leak(Box::new(Self { generation, ..Self::default() }));
             let new = ptr::from_ref(pool).cast_mut();
             if CURRENT.compare_exchange(current, new, Ordering::AcqRel, Ordering::Relaxed).is_ok() {
-                (1..=helpers).for_each(|seat| pool.start_helper(seat));
+                (1..threads.max(host::cores())).for_each(|seat| pool.start_helper(seat));
             }
         }
     }
@@ -154,7 +162,7 @@ impl Pool {
     fn help(&self, seat: usize) {
         let mut state = lock(&self.state);
         loop {
-            if let Some(job) = state.jobs.iter().find(|job| job.runs.iter().any(Run::has_parts)) {
+            if let Some(job) = state.jobs.iter().find(|job| job.wants_help()) {
                 let job = Arc::clone(job);
                 job.helpers.fetch_add(1, Ordering::Relaxed);
                 drop(state);
