@@ -368,12 +368,12 @@ impl Generator {
 }
 
 /// The kernel of a seed.
-pub fn program(seed: u64, may_be_modern: bool) -> Program {
+pub fn program(seed: u64) -> Program {
     let mut random = Rng::with_seed(seed);
     let program = Program {
         objects: Vec::new(),
         pointers: Vec::new(),
-        is_modern: random.u8(..3) == 0 && may_be_modern,
+        is_modern: random.u8(..3) == 0,
         arguments: [random.u32(..), random.u32(..), random.u32(..8)],
         group_size: pick(
             &mut random,
