@@ -143,7 +143,9 @@ foreach name, variant : {
   'wide': {'CRULLER_CPU_LEVEL': 'avx2', 'CRULLER_DEBUG': 'cpu-wide,verify'},
 }
   env = test_env + {'CRULLER_DEVICES': 'cpu', 'CRULLER_CPU_SPECIALISE': 'always'} + variant
-  programs = name == 'specialised' ? ['--test', 'cpu', '--test', 'language'] : ['--test', 'cpu']
+  programs = ['--test', 'cpu']
+  programs += name == 'general' ? [] : ['--test', 'groups']
+  programs += name == 'specialised' ? ['--test', 'language'] : []
   options = {'env': env, 'suite': 'cpu-variants'} + test_defaults
   test(
     'utests-' + name,

@@ -16,6 +16,7 @@ use std::mem::discriminant;
 use std::ops::Range;
 
 use cruller_utests::{Arg, Session};
+use opencl_sys::CL_DEVICE_VERSION;
 
 use ast::Program;
 
@@ -67,7 +68,7 @@ fn report(cl: &Session, program: Program, mut difference: Difference) -> String 
     format!("{text}\n{}", print::source(&smallest))
 }
 
-/// Whether the device has what a modern kernel needs. Cruller's all have, but not every peer's.
+/// Whether the device has what a modern kernel needs. A peer that has not is spared those.
 fn is_modern(cl: &Session) -> bool {
     let needs = "#if !(__opencl_c_generic_address_space && __opencl_c_work_group_collective_functions \
                  && cl_khr_fp16 && cl_khr_subgroup_ballot && cl_khr_subgroup_shuffle \
@@ -85,10 +86,11 @@ fn seeds() -> Range<u64> {
 #[test]
 fn random_kernels_agree_with_the_evaluator() {
     let cl = Session::new();
-    let may_be_modern = is_modern(&cl);
+    let can_be_modern = is_modern(&cl);
+    assert!(can_be_modern || !cl.device_text(CL_DEVICE_VERSION).contains("Cruller"));
     let wrong = Vec::from_iter(seeds().filter_map(|seed| {
+        let program = Some(generate::program(seed)).filter(|it| can_be_modern || !it.is_modern)?;
         println!("seed {seed}");
-        let program = generate::program(seed, may_be_modern);
         let difference = check(&cl, &program)?;
         println!("seed {seed} differs");
         Some((seed, program, difference))
@@ -106,10 +108,7 @@ fn shrinking_keeps_the_fault_and_little_else() {
         print::source(program).contains("barrier")
             && evaluate::run(program).is_some_and(|after| after != before)
     };
-    let program = (0..)
-        .map(|seed| generate::program(seed, false))
-        .find(faulty)
-        .expect("some kernel has a barrier");
+    let program = (0..).map(generate::program).find(faulty).expect("some kernel has a barrier");
     let smallest = shrink::shrink(program, faulty);
     assert!(faulty(&smallest));
     assert!(smallest.body.len() <= 2, "{}", print::source(&smallest));
