@@ -1,7 +1,9 @@
 //! Launches that a GPU driver has to cut up, pack together or set up anew.
 
+use std::ptr::{null, null_mut};
+
 use cruller_utests::raw::check;
-use cruller_utests::{Local, Session, Shape, sys};
+use cruller_utests::{Arg, Local, Session, Shape, sys};
 
 #[test]
 fn groups_of_any_shape_run_each_work_item_once() {
@@ -147,4 +149,61 @@ fn addresses_stay_right_from_batch_to_batch() {
         kernel.run(&[&a, &b, &step], &[64], Some(&[64]));
     }
     assert_eq!((a.read(), b.read()), (vec![4 * (3 + 6); 32], vec![4 * (1 + 4); 32]));
+}
+
+/// A surface reaches nothing before its start, and starts on a dword.
+#[test]
+fn a_pointer_into_shared_memory_reaches_all_of_it() {
+    const BYTES: usize = 64;
+    let cl = Session::new();
+    if cl.device_value::<u64>(sys::CL_DEVICE_SVM_CAPABILITIES) == 0 {
+        return;
+    }
+    let source = "
+        kernel void add(global uchar *p, int start, global ulong *address) {
+            p[(int)get_global_id(0) - start] += get_global_id(0);
+            *address = (ulong)p;
+        }";
+    let (kernel, address) = (cl.build(source, "").kernel("add"), cl.zeros::<u64>(1));
+    let (queue, mut bytes) = (cl.queue(), [0u8; BYTES]);
+    // SAFETY: both ends of each copy have that many bytes, and the kernel stays within them.
+    unsafe {
+        let shared = sys::clSVMAlloc(cl.context(), sys::CL_MEM_READ_WRITE, BYTES, 0);
+        let copy = |to, from| {
+            check(sys::clEnqueueSVMMemcpy(queue, 1, to, from, BYTES, 0, null(), null_mut()));
+        };
+        copy(shared, bytes.as_ptr().cast());
+        for start in [0, 32, 7, 0] {
+            let pointer = shared.byte_add(start);
+            check(sys::clSetKernelArgSVMPointer(kernel.raw(), 0, pointer));
+            check((start as u32).set(&kernel, 1));
+            check(address.set(&kernel, 2));
+            check(kernel.enqueue(None, &[BYTES], None));
+            assert_eq!(address.read(), [pointer.addr() as u64]);
+        }
+        copy(bytes.as_mut_ptr().cast(), shared);
+        sys::clSVMFree(cl.context(), shared);
+    }
+    assert_eq!(bytes, std::array::from_fn(|i| 4 * i as u8));
+}
+
+/// They are more than the registers that a thread starts with can hold.
+#[test]
+fn a_kernel_asks_everything_of_the_most_images() {
+    const IMAGES: usize = 127;
+    let cl = Session::new();
+    let args: String = (0..IMAGES).map(|i| format!(", image2d_t i{i}")).collect();
+    let terms: String = (0..IMAGES).map(|i| format!("ADD(i{i});")).collect();
+    let source = format!(
+        "#define ADD(i) x = x * 3 + get_image_width(i) * get_image_height(i) \\
+            + (get_image_channel_order(i) ^ get_image_channel_data_type(i))
+        kernel void k(global uint *out{args}) {{ uint x = get_global_id(0); {terms} *out = x; }}"
+    );
+    let (order, ty) = (sys::CL_R, sys::CL_UNSIGNED_INT8);
+    let image = |width| cl.image(Shape::D2(width, 2), (order, ty), &vec![0u8; 2 * width]);
+    let (out, images) = (cl.zeros::<u32>(1), Vec::from_iter((1..=IMAGES).map(image)));
+    let args = [&out as &dyn Arg].into_iter().chain(images.iter().map(|it| it as &dyn Arg));
+    cl.build(source, "").kernel("k").run(&Vec::from_iter(args), &[1], None);
+    let add = |x: u32, width: u32| x.wrapping_mul(3).wrapping_add(2 * width + (order ^ ty));
+    assert_eq!(out.read(), [(1..=IMAGES as u32).fold(0, add)]);
 }

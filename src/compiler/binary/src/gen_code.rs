@@ -1,5 +1,6 @@
 //! What the Gen back end hands to the GPU driver.
 
+use cruller_hw::eu::Grf;
 use cruller_hw::message::Message;
 use cruller_hw::{Generation, Platform};
 use serde::{Deserialize, Serialize};
@@ -27,11 +28,17 @@ pub fn has_shared_addresses(platform: &Platform) -> bool {
     platform.address_bits >= 48
 }
 
+/// How much of a kernel's parameters a thread starts with. Registers that hold them cannot be
+/// spilled, and Ivy Bridge fills at most 63.
+pub const PUSHED_BYTES: u32 = 40 * Grf::BYTES as u32;
+
 /// EU code, and the state that it expects.
 ///
-/// A thread starts with the r0 header in register 0. The block of [`Kernel::params`] follows,
-/// padded to whole registers. Then comes one register for each `true` in `local_ids`, holding that
-/// axis's local id of each lane as 16-bit numbers. Work-items fill the lanes of a group's threads
+/// A thread starts with the r0 header in register 0. The block of [`Kernel::params`] follows, up
+/// to [`PUSHED_BYTES`] and padded to whole registers. Then comes one register for each `true` in
+/// `local_ids`, holding that axis's local id of each lane as 16-bit numbers.
+///
+/// Work-items fill the lanes of a group's threads
 /// in order, with X counting fastest. The registers are the same on every part: where the CURBE has
 /// no cross-thread data, each thread's share of it starts with a copy of the parameters.
 ///
@@ -98,4 +105,6 @@ pub enum Surface {
     },
     /// The 1D array image argument with this index, for the sampler, as a 2D array of height 1.
     SampledRows(u32),
+    /// The whole block of parameters, as a raw buffer.
+    Params,
 }

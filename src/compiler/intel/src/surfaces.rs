@@ -11,8 +11,9 @@ use crate::lower::wide_atomic;
 /// The samplers that a message's descriptor can name.
 const MAX_SAMPLERS: usize = 16;
 
-/// The entries that arguments may take. Two are kept for the address space and private memory.
-const MAX_ARGUMENT_SURFACES: usize = message::Surface::MAX_BOUND as usize - 2;
+/// The entries that arguments may take. Three are kept for the address space, private memory and
+/// the parameters.
+const MAX_ARGUMENT_SURFACES: usize = message::Surface::MAX_BOUND as usize - 3;
 
 /// Whether one surface covers every address, so that no message needs more than 32 bits of one.
 pub fn has_address_space(platform: &Platform) -> bool {
@@ -60,7 +61,9 @@ impl Tables {
     /// The entry of an image's surface.
     pub fn image(&mut self, surface: Surface) -> Result<message::Surface, CompileError> {
         let index = index_in(&mut self.surfaces, surface);
-        let is_argument = |it: &&_| !matches!(it, Surface::AddressSpace | Surface::Private { .. });
+        let is_argument = |it: &&_| {
+            !matches!(it, Surface::AddressSpace | Surface::Private { .. } | Surface::Params)
+        };
         fits(self.surfaces.iter().filter(is_argument).count(), MAX_ARGUMENT_SURFACES, "images")?;
         Ok(message::Surface::Bound(index as u8))
     }

@@ -2,14 +2,14 @@
 //! the thread. From Gen8 the threads share one copy of the parameters. Haswell could too, but
 //! Beignet never has it do so.
 
-use cruller_binary::gen_code::GenCode;
+use cruller_binary::gen_code::{GenCode, PUSHED_BYTES};
 use cruller_hw::eu::Grf;
 use cruller_hw::{Device as Model, Generation};
 
 /// What the address and length of a CURBE are multiples of.
 const ALIGN: usize = 64;
-/// The most that leaves room in a batch's state heap for a full binding table.
-const MAX_REGISTERS: usize = 1408;
+/// The most that leaves room in a batch's state heap for a full binding table and the parameters.
+const MAX_REGISTERS: usize = 1184;
 
 /// How a kernel's CURBE is laid out.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ pub struct Curbe {
 impl Curbe {
     pub fn new(generation: Generation, param_bytes: usize, code: &GenCode) -> Self {
         Self {
-            param_registers: param_bytes.div_ceil(Grf::BYTES),
+            param_registers: param_bytes.min(PUSHED_BYTES as usize).div_ceil(Grf::BYTES),
             shares_params: generation >= Generation::Gen8,
             axes: code.local_ids,
             lanes: code.simd as usize,
@@ -55,6 +55,7 @@ impl Curbe {
 
     /// The data for groups of size `local`, in the order of `MEDIA_CURBE_LOAD`.
     pub fn fill(&self, params: &[u8], local: [usize; 3]) -> Vec<u8> {
+        let params = &params[..params.len().min(PUSHED_BYTES as usize)];
         let (items, lanes) = (local.iter().product::<usize>(), self.lanes);
         let (threads, per_thread) = (items.div_ceil(lanes), self.per_thread_registers());
         let registers = self.cross_thread_registers() + threads * per_thread;

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use cruller_binary::Executable;
-use cruller_core::driver::{self, Caps, Hardware, HostMemory, ImageLayout, Kernel, Memory, Result};
+use cruller_binary::gen_code::has_shared_addresses;
+use cruller_core::driver::{
+    self, Caps, Hardware, HostMemory, ImageLayout, Kernel, Memory, Result, SvmCaps,
+};
 use cruller_core::{Compiler, process};
 use cruller_hw::Device as Model;
-use cruller_winsys::{DeviceInfo, Node};
+use cruller_winsys::{DeviceInfo, Node, Placement};
 use parking_lot::Mutex;
 
 use crate::connection::Connection;
@@ -87,6 +90,19 @@ impl driver::Device for Gpu {
 
     fn import(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>> {
         Ok(Arc::new(self.connection()?.import(host)?))
+    }
+
+    /// i915 makes every access of these GPUs incoherent (WaForceEnableNonCoherent), so nothing is
+    /// fine-grained.
+    fn svm(&self) -> SvmCaps {
+        let is_pinned = self.part.placement == Placement::Pinned;
+        let is_wide = self.info.address_space_bytes >= 1 << 47;
+        let coarse_buffers = has_shared_addresses(self.part.platform()) && is_pinned && is_wide;
+        SvmCaps { coarse_buffers, ..SvmCaps::default() }
+    }
+
+    fn import_shared(&self, host: Arc<HostMemory>) -> Result<Arc<dyn Memory>> {
+        Ok(Arc::new(self.connection()?.import_shared(host)?))
     }
 
     fn load(

@@ -17,11 +17,17 @@ use crate::surface::{self, Usage};
 use crate::thread_memory::{Scratch, ThreadMemory};
 use crate::tiled::TiledImage;
 
-/// An entry of the binding table, and the buffer that its address lies in.
-pub type BoundSurface = (SurfaceState, Option<Arc<Object>>);
+/// An entry of the binding table.
+pub enum BoundSurface {
+    /// Its state, and the buffer that its address lies in.
+    Ready(SurfaceState, Option<Arc<Object>>),
+    /// The parameters, which get their address in a batch.
+    Params,
+}
 
 pub struct Dispatch<'a> {
     pub kernel: &'a Kernel,
+    pub params: Vec<u8>,
     pub curbe: Vec<u8>,
     /// The addresses among the parameters: the offset of each, and the buffer that it lies in.
     pub addresses: Vec<(usize, &'a Arc<Object>)>,
@@ -47,6 +53,11 @@ impl<'a> Dispatch<'a> {
         thread_memory: &mut ThreadMemory,
     ) -> Result<Self> {
         let kernel = launch.kernel_as::<Kernel>().ok_or_else(|| refused("is another device's"))?;
+        let surfaces = &program::gen_code(kernel.metadata())?.surfaces;
+        let kernel = match surfaces.iter().all(|&entry| can_bind(launch, entry)) {
+            true => kernel,
+            false => kernel.with_whole_addresses()?,
+        };
         let (code, part) = (program::gen_code(kernel.metadata())?, &connection.part);
         let memory: Vec<_> =
             launch.memory().map(|memory| Ok(place_of(memory)?.object)).collect::<Result<_>>()?;
@@ -100,6 +111,7 @@ impl<'a> Dispatch<'a> {
         Ok(Self {
             kernel,
             curbe: kernel.curbe.fill(&params, launch.range.local),
+            params,
             addresses,
             surfaces: code.surfaces.iter().map(bind).collect::<Result<_>>()?,
             uses_sampler: code.surfaces.iter().any(is_sampled),
@@ -130,10 +142,27 @@ impl<'a> Dispatch<'a> {
     /// An upper bound on the state that one walk puts into a batch.
     pub fn state_bytes(&self) -> usize {
         /// The interface descriptor, two timestamps, and the padding of each table.
-        const SMALL_BLOCKS: usize = 8;
+        const SMALL_BLOCKS: usize = 9;
         self.curbe.len()
+            + self.params.len()
             + self.surfaces.len() * size_of::<u32>()
             + (self.surfaces.len() + self.samplers.len() + SMALL_BLOCKS) * STATE_ALIGN
+    }
+}
+
+/// Whether a surface would reach all that the kernel may. It has to start on a dword, and shared
+/// virtual memory may be read backwards from a pointer.
+fn can_bind(launch: &Launch, entry: Surface) -> bool {
+    let Surface::Buffer(arg) = entry else { return true };
+    let address_of = |memory| place_of(memory).map(Place::address);
+    match launch.args.get(arg as usize) {
+        Some(ArgValue::Buffer(Some(memory))) => {
+            address_of(memory).is_ok_and(|start| start.is_multiple_of(4))
+        }
+        Some(ArgValue::Shared { address, memory }) => {
+            memory.as_ref().map_or(Ok(0), address_of) == Ok(*address)
+        }
+        _ => true,
     }
 }
 
@@ -144,30 +173,38 @@ fn bind(
     private: Option<&Arc<Object>>,
     entry: Surface,
 ) -> Result<BoundSurface> {
+    use BoundSurface::Ready;
     let image = |arg, usage| {
         let image = launch.image(arg).ok_or_else(|| refused("lacks an image"))?;
         let place = place_of(&image.data)?;
         let state = surface::image(part, &image.layout, place.address(), usage)?;
         let tiling = image.data.downcast().map_or(state.tiling, |it: &TiledImage| it.tiling);
-        Ok((SurfaceState { tiling, ..state }, Some(place.object.clone())))
+        Ok(Ready(SurfaceState { tiling, ..state }, Some(place.object.clone())))
     };
     let raw = |place: Place<'_>, size| {
-        Ok((surface::raw_buffer(part, place.address(), size), Some(place.object.clone())))
+        Ok(Ready(surface::raw_buffer(part, place.address(), size), Some(place.object.clone())))
     };
     match entry {
         Surface::SampledImage(arg) => image(arg, Usage::Sampled),
         Surface::SampledRows(arg) => image(arg, Usage::SampledRows),
         Surface::StorageImage(arg) => image(arg, Usage::Storage),
         Surface::Buffer(arg) => match launch.args.get(arg as usize) {
-            Some(ArgValue::Buffer(Some(memory))) => raw(place_of(memory)?, memory.size),
-            Some(ArgValue::Buffer(None)) => Ok((surface::null(part), None)),
+            Some(
+                ArgValue::Buffer(Some(memory)) | ArgValue::Shared { memory: Some(memory), .. },
+            ) => raw(place_of(memory)?, memory.size),
+            Some(ArgValue::Buffer(None) | ArgValue::Shared { .. }) => {
+                Ok(Ready(surface::null(part), None))
+            }
             _ => Err(refused("lacks a buffer")),
         },
         Surface::ConstantData => {
             let (place, size) = kernel.data();
             raw(place, size)
         }
-        Surface::AddressSpace => Ok((surface::raw_buffer(part, 0, surface::MAX_RAW_BYTES), None)),
+        Surface::AddressSpace => {
+            Ok(Ready(surface::raw_buffer(part, 0, surface::MAX_RAW_BYTES), None))
+        }
+        Surface::Params => Ok(BoundSurface::Params),
         Surface::Private { .. } => {
             let buffer = private.ok_or_else(|| refused("lacks private memory"))?;
             raw(buffer.at(0), buffer.size)

@@ -5,6 +5,7 @@
 use std::mem;
 use std::sync::Arc;
 
+use cruller_binary::gen_code::PUSHED_BYTES;
 use cruller_hw::cmd::{
     CcStatePointers, GpgpuWalker, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaStateFlush,
     MediaVfeState, Pipeline, PipelineSelect, PostSync, StateBaseAddress,
@@ -21,7 +22,7 @@ use crate::dispatch::{BoundSurface, Dispatch};
 use crate::part::Part;
 use crate::thread_memory::Scratch;
 use crate::walk::Walk;
-use crate::{flush, l3};
+use crate::{flush, l3, surface};
 
 /// The largest size or bound of a heap.
 const UNBOUNDED: u32 = 0xFFFF_F000;
@@ -165,17 +166,34 @@ impl Encoder {
     fn add_curbe(&mut self, dispatch: &Dispatch<'_>) -> u32 {
         let start = self.batch.add_bytes(dispatch.curbe.iter().copied());
         for copy in dispatch.kernel.curbe.copies(dispatch.threads as usize) {
-            for &(offset, object) in &dispatch.addresses {
-                self.batch.point(start as usize + copy + offset, object);
-            }
+            self.point_params(dispatch, start as usize + copy, PUSHED_BYTES as usize);
         }
         start
     }
 
+    /// Notes the addresses among the first `length` bytes of the parameters at `start`.
+    fn point_params(&mut self, dispatch: &Dispatch<'_>, start: usize, length: usize) {
+        for &(offset, object) in dispatch.addresses.iter().filter(|address| address.0 < length) {
+            self.batch.point(start + offset, object);
+        }
+    }
+
+    fn add_surface(&mut self, dispatch: &Dispatch<'_>, surface: &BoundSurface) -> u32 {
+        let (state, object) = match surface {
+            BoundSurface::Ready(state, object) => (*state, object.clone()),
+            BoundSurface::Params => {
+                let (heap, length) = (self.batch.state_heap(), dispatch.params.len());
+                let start = self.batch.add_bytes(dispatch.params.iter().copied()) as usize;
+                self.point_params(dispatch, start, length);
+                (surface::raw_buffer(&self.part, heap.at(start).address(), length), Some(heap))
+            }
+        };
+        self.batch.add_pointing(&state, object.as_ref().map(|object| ("base_address", object)))
+    }
+
     fn interface_descriptor(&mut self, dispatch: &Dispatch<'_>) -> InterfaceDescriptor {
-        let add_surface = |(state, object): &BoundSurface| {
-            let pointer = object.as_ref().map(|object| ("base_address", object));
-            BindingTableEntry { surface_state_pointer: self.batch.add_pointing(state, pointer) }
+        let add_surface = |surface| BindingTableEntry {
+            surface_state_pointer: self.add_surface(dispatch, surface),
         };
         let entries: Vec<_> = dispatch.surfaces.iter().map(add_surface).collect();
         InterfaceDescriptor {

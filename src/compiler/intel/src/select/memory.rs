@@ -3,9 +3,10 @@
 //! An access is cut into [`Piece`]s, one for each message. Components narrower than a dword travel
 //! packed, and are read where they arrive.
 
+use cruller_binary::gen_code::Surface;
 use cruller_hw::eu::Imm;
 use cruller_hw::eu::Type::{UD, UQ};
-use cruller_hw::message::{ChannelMask, Direction, Message, OwordBlockSize};
+use cruller_hw::message::{self, ChannelMask, Direction, Message, OwordBlockSize};
 use cruller_ir::{MemoryAccess, Space, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -168,6 +169,21 @@ impl Selector<'_> {
         let send = Send::new(message(lanes), lanes, payload, results);
         self.send_access(Send { header, has_effect: access.volatile, ..send }, message);
         parts
+    }
+
+    /// A register's worth of `surface`, from `offset` on.
+    pub(super) fn read_register(&mut self, surface: Surface, offset: u32) -> Var {
+        let space = message::Space::A32(self.tables.memory(surface));
+        let location = Location { space, address: None };
+        let piece = Piece { shape: Shape::Block(OwordBlockSize::Two), offset, bytes: GRF_BYTES };
+        let message = piece.message(Direction::Read, location, ONE_REGISTER);
+        let (header, var) = (self.block_header(location, offset), self.raw(1));
+        let payload = [smallvec![header], smallvec![]];
+        self.send(Send {
+            header: true,
+            ..Send::new(message, ONE_REGISTER, payload, smallvec![var])
+        });
+        var
     }
 
     /// Emits `send`. Gen8's messages with 64-bit addresses serve only eight lanes.

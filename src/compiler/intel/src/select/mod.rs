@@ -164,7 +164,7 @@ impl<'a> Selector<'a> {
     fn pure(&mut self, op: &Op, result: Value) -> Result<Reg, CompileError> {
         let ty = self.ty(result);
         Ok(match *op {
-            Op::Param(param) => self.payload.param(param, ty),
+            Op::Param(param) => self.param(param, ty),
             Op::GroupId(axis) => self.payload.group_id(axis),
             Op::LocalId(axis) => self.mov(eu::Type::D, self.payload.local_id(axis)),
             Op::SubGroupLane => {

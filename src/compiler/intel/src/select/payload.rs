@@ -4,16 +4,16 @@
 
 use std::cmp::Reverse;
 
+use cruller_binary::gen_code::{PUSHED_BYTES, Surface};
 use cruller_binary::{Axis, Param, ParamTable};
 use cruller_hw::eu::{self, Grf};
 use cruller_ir::{CompileError, Function, Op, Type};
 
-use super::int_type;
+use super::{Selector, int_type};
 use crate::mir::{Class, GRF_BYTES, Reg, Var, Vars};
 
-/// The most registers of cross-thread data. They cannot be spilled, so enough others must be left
-/// for the largest instruction.
-const MAX_PARAM_REGISTERS: u32 = 64;
+/// The most parameters that a batch has room for. OpenCL lets the arguments take an eighth of it.
+const MAX_PARAM_BYTES: u32 = 8 << 10;
 
 /// The dwords of r0 that hold the group's id, by axis.
 const GROUP_ID_DWORDS: [u32; 3] = [1, 6, 7];
@@ -40,10 +40,9 @@ impl Payload {
         let mut params = ParamTable::default();
         for (param, size) in wanted {
             params.slot(param, size);
-            if params.size() > MAX_PARAM_REGISTERS * GRF_BYTES {
+            if params.size() > MAX_PARAM_BYTES {
                 return Err(CompileError::Unsupported(format!(
-                    "the kernel reads more than {} bytes of arguments",
-                    MAX_PARAM_REGISTERS * GRF_BYTES
+                    "the kernel reads more than {MAX_PARAM_BYTES} bytes of arguments"
                 )));
             }
         }
@@ -54,15 +53,10 @@ impl Payload {
             vars.add(Class::Payload(Grf(taken - 1)), GRF_BYTES)
         };
         let header = next();
-        let param_registers = (0..params.size().div_ceil(GRF_BYTES)).map(|_| next()).collect();
+        let pushed = params.size().min(PUSHED_BYTES);
+        let param_registers = (0..pushed.div_ceil(GRF_BYTES)).map(|_| next()).collect();
         let local_ids = reads_id.map(|reads| reads.then(&mut next));
         Ok(Self { header, params, param_registers, local_ids })
-    }
-
-    pub fn param(&mut self, param: Param, ty: Type) -> Reg {
-        let offset = self.params.slot(param, ty.bytes());
-        let var = self.param_registers[(offset / GRF_BYTES) as usize];
-        Reg { var, offset: offset % GRF_BYTES, stride: 0, ty: int_type(ty, false) }
     }
 
     /// A dword of r0.
@@ -77,5 +71,16 @@ impl Payload {
     pub fn local_id(&self, axis: Axis) -> Reg {
         let var = self.local_ids[axis.index()].expect("every axis that is read has a register");
         Reg { var, offset: 0, stride: 2, ty: eu::Type::UW }
+    }
+}
+
+impl Selector<'_> {
+    /// A parameter, which is read from memory if the thread does not start with it.
+    pub(super) fn param(&mut self, param: Param, ty: Type) -> Reg {
+        let offset = self.payload.params.slot(param, ty.bytes());
+        let (index, within) = (offset / GRF_BYTES, offset % GRF_BYTES);
+        let pushed = self.payload.param_registers.get(index as usize).copied();
+        let var = pushed.unwrap_or_else(|| self.read_register(Surface::Params, offset - within));
+        Reg { var, offset: within, stride: 0, ty: int_type(ty, false) }
     }
 }
