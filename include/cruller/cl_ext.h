@@ -34,6 +34,16 @@ cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue command_queue,
                                             const size_t *global_work_size,
                                             size_t *suggested_local_work_size);
 
+// `cl_khr_subgroups`: `clGetKernelSubGroupInfo` for OpenCL 2.0 programs.
+cl_int clGetKernelSubGroupInfoKHR(cl_kernel kernel,
+                                  cl_device_id device,
+                                  cl_uint param_name,
+                                  size_t input_value_size,
+                                  const void *input_value,
+                                  size_t param_value_size,
+                                  void *param_value,
+                                  size_t *param_value_size_ret);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

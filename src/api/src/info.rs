@@ -1,8 +1,10 @@
 //! Answering `clGet*Info`.
 
-use std::ffi::c_void;
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char, c_void};
 
 use opencl_sys::{self as sys, cl_bool, cl_name_version, cl_version};
+use parking_lot::Mutex;
 
 use crate::error::{ClError, Result, require};
 use crate::pointers::store;
@@ -68,6 +70,16 @@ impl Info {
     /// Answers with a string.
     pub fn text(self, text: impl AsRef<[u8]>) -> Result<()> {
         self.list(&[text.as_ref(), b"\0"].concat())
+    }
+
+    /// Answers with an array of pointers to strings, which last as long as the process.
+    pub fn names(self, names: &[&'static str]) -> Result<()> {
+        static KEPT: Mutex<BTreeMap<&str, CString>> = Mutex::new(BTreeMap::new());
+        let mut kept = KEPT.lock();
+        let keep = |&name: &&'static str| {
+            kept.entry(name).or_insert_with(|| CString::new(name).unwrap_or_default()).as_ptr()
+        };
+        self.list::<*const c_char>(&names.iter().map(keep).collect::<Vec<_>>())
     }
 
     /// Answers with an array of `cl_name_version`.

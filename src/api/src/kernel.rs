@@ -77,7 +77,7 @@ impl Kernel {
                 None => Ok(Argument::Null),
             },
             ArgKind::Image(declared) => {
-                self.image_argument(handle()?.ok_or(ClError::InvalidArgValue)?, declared)
+                self.image_argument(handle()?.ok_or(ClError::InvalidMemObject)?, declared)
             }
             ArgKind::Sampler => {
                 let sampler = Handle::<Sampler>::get(handle()?.ok_or(ClError::InvalidSampler)?)?;

@@ -1,8 +1,8 @@
 //! The queries of `clGetDeviceInfo` that tell what a kernel may use. The optional parts follow from
 //! the compiler's list of features, and so always agree with a kernel's macros.
 
-use cruller_core::PRINTF_BYTES;
 use cruller_core::driver::Caps;
+use cruller_core::{PRINTF_BYTES, SpirV};
 use opencl_sys::{
     self as sys, cl_bitfield, cl_bool, cl_device_atomic_capabilities, cl_device_fp_config,
     cl_device_info, cl_uint, cl_version,
@@ -43,6 +43,9 @@ pub fn language_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()
         ),
         sys::CL_DEVICE_IL_VERSION => info.text(il::versions_as_text()),
         sys::CL_DEVICE_ILS_WITH_VERSION => info.versions(il::versions()),
+        sys::CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => info.names(SpirV::INSTRUCTION_SETS),
+        sys::CL_DEVICE_SPIRV_EXTENSIONS => info.names(&SpirV::extensions(language)),
+        sys::CL_DEVICE_SPIRV_CAPABILITIES => info.list::<cl_uint>(&SpirV::capabilities(language)),
         sys::CL_DEVICE_SPIR_VERSIONS => info.text("1.2"),
         sys::CL_DEVICE_OPENCL_C_FEATURES => info
             .versions(language.features.iter().map(|name| (&**name, sys::make_version(3, 0, 0)))),

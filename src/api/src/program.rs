@@ -8,6 +8,7 @@ use opencl_sys::{
     self as sys, cl_build_status, cl_context, cl_device_id, cl_int, cl_program,
     cl_program_binary_type, cl_program_build_info, cl_program_info, cl_uint,
 };
+use parking_lot::Mutex;
 
 use crate::context::Context;
 use crate::device::{CoreDevice, device, device_among};
@@ -20,18 +21,25 @@ use crate::pointers::{items, required_list, store, text};
 pub struct Program {
     pub core: cruller_core::Program,
     pub context: Handle<Context>,
+    /// Held during a build that the application did not ask for, and so cannot know to wait for.
+    implicit_build: Mutex<()>,
 }
 
 counted_object!(Program, InvalidProgram, clRetainProgram, clReleaseProgram);
 
 impl Program {
     pub fn new(context: Handle<Context>, devices: Vec<CoreDevice>, input: Input) -> Self {
-        Self { core: cruller_core::Program::new(devices, input), context }
+        Self {
+            core: cruller_core::Program::new(devices, input),
+            context,
+            implicit_build: Mutex::default(),
+        }
     }
 
     /// Checks that a device has an executable. Other drivers let an application leave out the build
     /// of an executable binary, and some applications do, so it is done here.
     pub fn require_executable(&self) -> Result<()> {
+        let _building = self.implicit_build.lock();
         for (device, build) in self.core.devices().iter().zip(self.core.builds()) {
             let kind = build.binary.as_ref().map(|binary| binary.kind);
             if build.status == BuildStatus::None && kind == Some(ProgramKind::Executable) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cruller_binary::UnitSource;
+use cruller_binary::{Language, UnitSource};
 use parking_lot::Mutex;
 
 /// A SPIR-V module whose outline is sound.
@@ -16,6 +16,19 @@ pub struct SpirV {
 impl SpirV {
     /// The devices take SPIR-V from 1.0 to 1 point this.
     pub const LATEST_MINOR_VERSION: u32 = cruller_spirv::LATEST_MINOR_VERSION;
+
+    /// The extended instruction sets that a module may import.
+    pub const INSTRUCTION_SETS: &[&str] = cruller_spirv::INSTRUCTION_SETS;
+
+    /// The extensions that a module may use on a device with `language`.
+    pub fn extensions(language: &Language) -> Vec<&'static str> {
+        cruller_spirv::extensions(&|name| language.has(name))
+    }
+
+    /// The capabilities that a module may declare there.
+    pub fn capabilities(language: &Language) -> Vec<u32> {
+        cruller_spirv::capabilities(&|name| language.has(name))
+    }
 
     /// Checks the outline of a module. Only a build finds what else is wrong with it.
     pub fn new(bytes: &[u8]) -> Result<Self, cruller_spirv::Error> {
