@@ -107,12 +107,17 @@ impl Program {
 
     /// Its state on each of its devices.
     pub fn builds(&self) -> Vec<Arc<Build>> {
-        self.builds.lock().clone()
+        self.devices.iter().filter_map(|device| self.build_on(device)).collect()
     }
 
-    /// Its state on `device`, if that is one of its own.
+    /// Its state on `device`, if that is one of its own. A sub-device that has had no build shares
+    /// that of the nearest device that it is a part of.
     pub fn build_on(&self, device: &Device) -> Option<Arc<Build>> {
-        Some(self.builds.lock()[self.index_of(device)?].clone())
+        let builds = self.builds.lock();
+        let on = |device: &Device| Some(&builds[self.index_of(device)?]);
+        let own = on(device)?;
+        let built = device.lineage().filter_map(on).find(|it| it.status != BuildStatus::None);
+        Some(built.unwrap_or(own).clone())
     }
 
     fn index_of(&self, device: &Device) -> Option<usize> {
