@@ -45,6 +45,11 @@ int main(void) {
     cl_event event = NULL;
     CHECK(clGetKernelSuggestedLocalWorkSizeKHR(queue, kernel, 1, NULL, &global, &local) ==
           CL_SUCCESS);
+    size_t sub_groups = 0;
+    CHECK(clGetKernelSubGroupInfoKHR(kernel, device, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR,
+                                     sizeof local, &local, sizeof sub_groups, &sub_groups,
+                                     NULL) == CL_SUCCESS);
+    CHECK(sub_groups >= 1 && sub_groups <= local);
     CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, NULL, 0, NULL, &event) ==
           CL_SUCCESS);
     CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof sizes, sizes, 0, NULL, NULL) ==

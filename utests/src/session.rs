@@ -47,6 +47,7 @@ pub fn device() -> sys::cl_device_id {
 pub struct Session {
     context: Arc<Owned>,
     queue: Arc<Owned>,
+    device: usize,
 }
 
 impl Default for Session {
@@ -58,30 +59,44 @@ impl Default for Session {
 impl Session {
     /// Makes a context with an in-order queue.
     pub fn new() -> Self {
-        // SAFETY: the list holds one device.
+        Self::on_devices(&[device()])
+    }
+
+    /// Makes a context of `devices`, with an in-order queue on the first.
+    pub fn on_devices(devices: &[sys::cl_device_id]) -> Self {
+        let (count, list) = (devices.len() as u32, devices.as_ptr());
+        // SAFETY: the list has the length stated.
         let context = unsafe {
             let context =
-                create(|e| sys::clCreateContext(null(), 1, &device(), None, null_mut(), e));
+                create(|e| sys::clCreateContext(null(), count, list, None, null_mut(), e));
             Arc::new(Owned::new(context, sys::clReleaseContext))
         };
-        Self::on(context, 0)
+        Self::on(context, devices[0], 0)
     }
 
     /// Another queue in the same context.
     pub fn with_queue(&self, properties: sys::cl_command_queue_properties) -> Self {
-        Self::on(self.context.clone(), properties)
+        Self::on(self.context.clone(), self.device(), properties)
     }
 
-    fn on(context: Arc<Owned>, properties: sys::cl_command_queue_properties) -> Self {
+    fn on(
+        context: Arc<Owned>,
+        device: sys::cl_device_id,
+        properties: sys::cl_command_queue_properties,
+    ) -> Self {
         let list = [sys::CL_QUEUE_PROPERTIES.into(), properties, 0];
         // SAFETY: the context is live and the list is terminated.
         let queue = unsafe {
             let queue = create(|e| {
-                sys::clCreateCommandQueueWithProperties(context.raw(), device(), list.as_ptr(), e)
+                sys::clCreateCommandQueueWithProperties(context.raw(), device, list.as_ptr(), e)
             });
             Arc::new(Owned::new(queue, sys::clReleaseCommandQueue))
         };
-        Self { context, queue }
+        Self { context, queue, device: device.expose_provenance() }
+    }
+
+    fn device(&self) -> sys::cl_device_id {
+        std::ptr::with_exposed_provenance_mut(self.device)
     }
 
     /// The context's handle.
@@ -119,14 +134,14 @@ impl Session {
     #[track_caller]
     pub fn device_value<T: Pod>(&self, name: sys::cl_device_info) -> T {
         // SAFETY: `value` passes a buffer of the size that it states.
-        raw::value(|n, p, size| unsafe { sys::clGetDeviceInfo(device(), name, n, p, size) })
+        raw::value(|n, p, size| unsafe { sys::clGetDeviceInfo(self.device(), name, n, p, size) })
     }
 
     /// A string about the device.
     #[track_caller]
     pub fn device_text(&self, name: sys::cl_device_info) -> String {
         // SAFETY: `text` passes a buffer of the size that it states.
-        raw::text(|n, p, size| unsafe { sys::clGetDeviceInfo(device(), name, n, p, size) })
+        raw::text(|n, p, size| unsafe { sys::clGetDeviceInfo(self.device(), name, n, p, size) })
     }
 
     /// Whether the device is a GPU, simulated or real.

@@ -15,7 +15,7 @@ const EVERY_KIND: &str =
 fn bad_arguments() {
     let cl = Session::new();
     let kernel = cl.build(EVERY_KIND, "").kernel("k");
-    let buffer = cl.zeros::<i32>(1);
+    let (buffer, foreign) = (cl.zeros::<i32>(1), Session::new().zeros::<i32>(1));
     let row = cl.image(Shape::D1(1), (sys::CL_RGBA, sys::CL_FLOAT), &[0f32; 4]);
     let cases: [(u32, &dyn Arg, i32); 11] = [
         (5, &0, sys::CL_INVALID_ARG_INDEX),
@@ -23,7 +23,7 @@ fn bad_arguments() {
         (0, &12345usize, sys::CL_INVALID_MEM_OBJECT),
         (0, &row, sys::CL_INVALID_MEM_OBJECT),
         (1, &buffer, sys::CL_INVALID_ARG_VALUE),
-        (1, &Local(0), sys::CL_INVALID_ARG_SIZE),
+        (0, &foreign, sys::CL_INVALID_CONTEXT),
         (2, &0i16, sys::CL_INVALID_ARG_SIZE),
         (2, &Local(4), sys::CL_INVALID_ARG_VALUE),
         (3, &row, sys::CL_INVALID_MEM_OBJECT),
@@ -101,6 +101,7 @@ fn local_arguments_are_apart_and_limited() {
     let (kernel, out) = (cl.build(source, "").kernel("k"), cl.zeros::<i32>(3));
     kernel.run(&[&out, &Local(3), &Local(192), &0usize], &[3], Some(&[3]));
     assert_eq!(out.read(), [321; 3]);
+    check(Local(0).set(&kernel, 2));
     for size in [cl.device_value::<u64>(sys::CL_DEVICE_LOCAL_MEM_SIZE) as usize, usize::MAX] {
         assert_eq!(
             kernel.set_args(&[&out, &Local(size)]).enqueue(None, &[3], None),

@@ -5,12 +5,15 @@
 
 mod buffers;
 mod events;
+mod host;
 mod images;
 mod kernels;
 mod macros;
 mod objects;
 mod process;
 mod programs;
+mod ranges;
+mod svm;
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};

@@ -1,6 +1,6 @@
 //! Handles, lifetimes, and the queries of platforms, devices, contexts and queues.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 
 use cruller_utests::raw::{self, check, create, try_create};
@@ -77,13 +77,26 @@ fn strings_are_what_applications_check_for() {
         [text(sys::CL_PLATFORM_NAME), text(sys::CL_PLATFORM_VENDOR)],
         ["Cruller", "Cruller project"]
     );
-    assert!(text(sys::CL_PLATFORM_VERSION).starts_with("OpenCL 3.0 "));
-    assert!(cl.device_text(sys::CL_DEVICE_VERSION).starts_with("OpenCL 3.0 "));
+    assert!(text(sys::CL_PLATFORM_VERSION).starts_with("OpenCL 3.1 "));
+    assert!(cl.device_text(sys::CL_DEVICE_VERSION).starts_with("OpenCL 3.1 "));
     assert!(cl.device_text(sys::CL_DEVICE_OPENCL_C_VERSION).starts_with("OpenCL C 1.2 "));
     assert!(cl.device_text(sys::CL_DEVICE_NAME).len() < 64);
     if cl.is_gpu() {
         assert_eq!(cl.device_text(sys::CL_DEVICE_VENDOR), "Intel(R) Corporation");
     }
+}
+
+#[test]
+fn spir_v_is_described_by_strings_that_last() {
+    let names = |name| {
+        let list = raw::list::<usize>(|n, p, size| unsafe {
+            sys::clGetDeviceInfo(device(), name, n, p, size)
+        });
+        list.into_iter().map(|it| unsafe { CStr::from_ptr(it as _) }).collect::<Vec<_>>()
+    };
+    let sets = names(sys::CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS);
+    assert!(names(sys::CL_DEVICE_SPIRV_EXTENSIONS).contains(&c"SPV_KHR_integer_dot_product"));
+    assert!(sets.contains(&c"OpenCL.std"));
 }
 
 #[test]
@@ -128,9 +141,8 @@ fn bad_devices_contexts_and_queues() {
 #[test]
 fn features_that_are_not_listed_are_refused() {
     let cl = Session::new();
-    assert_eq!(cl.device_value::<u64>(sys::CL_DEVICE_SVM_CAPABILITIES), 0);
+    assert_eq!(cl.device_value::<u32>(sys::CL_DEVICE_PIPE_SUPPORT), sys::CL_FALSE);
     unsafe {
-        assert!(sys::clSVMAlloc(cl.context(), 0, 4, 0).is_null());
         let pipe = try_create(|e| sys::clCreatePipe(cl.context(), 0, 4, 4, null(), e));
         assert_eq!(pipe, Err(sys::CL_INVALID_OPERATION));
         let shared = try_create(|e| sys::clCreateFromGLBuffer(cl.context(), 0, 1, e));
