@@ -10,6 +10,8 @@ use rug::float::Round;
 
 use crate::value::{FLOAT, Kind, PRECISION, Type, Value};
 
+pub const ENABLE_HALF: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+
 const VECTOR_WIDTHS: [usize; 5] = [2, 3, 4, 8, 16];
 /// Every width divides this.
 const SAMPLE_STEP: usize = 48;
@@ -303,8 +305,9 @@ pub fn check_with(options: &str, cases: &[Case]) {
 
     let mut failures = Vec::new();
     for batch in runs(cases).chunks(RUNS_PER_KERNEL) {
-        let mut source =
-            "kernel void run(global ulong *data) {\nuint i = get_global_id(0);\n".to_owned();
+        let mut source = format!(
+            "{ENABLE_HALF}kernel void run(global ulong *data) {{\nuint i = get_global_id(0);\n"
+        );
         let (mut data, mut pending) = (Vec::new(), Vec::new());
         for &(case, form) in batch {
             let step = if form == Form::Uniform { count / SAMPLE_STEP } else { 1 };

@@ -4,7 +4,7 @@ use rug::Float;
 use rug::float::Constant;
 
 use crate::case::{Case, Expect, check, names};
-use crate::value::{DOUBLE, FLOAT, INT, PRECISION, Type, Value, all_types};
+use crate::value::{FLOATS, INT, PRECISION, Type, Value, all_types};
 
 fn floats<const N: usize>(values: &[Value]) -> [f64; N] {
     std::array::from_fn(|index| values[index].float())
@@ -40,7 +40,7 @@ fn common(t: Type) -> Vec<Case> {
     let mix = move |v: &[Value]| match floats(v) {
         [x, y, 0.0..=1.0] if is_everyday(v) => {
             let exact = (v[1].exact() - x) * v[2].exact() + x;
-            Expect::Within(exact, 2.0 * epsilon * (x.abs() + y.abs()))
+            Expect::Within(exact, 2.0 * epsilon * (x.abs() + y.abs()) + t.wrap(1).float() / 2.0)
         }
         _ => Expect::Any,
     };
@@ -75,7 +75,7 @@ fn common(t: Type) -> Vec<Case> {
 
 #[test]
 fn common_functions() {
-    check(&[FLOAT, DOUBLE].into_iter().flat_map(common).collect::<Vec<_>>());
+    check(&FLOATS.into_iter().flat_map(common).collect::<Vec<_>>());
 }
 
 fn tests(t: Type) -> Vec<Case> {
@@ -106,7 +106,7 @@ fn tests(t: Type) -> Vec<Case> {
 
 #[test]
 fn relational_tests() {
-    check(&[FLOAT, DOUBLE].into_iter().flat_map(tests).collect::<Vec<_>>());
+    check(&FLOATS.into_iter().flat_map(tests).collect::<Vec<_>>());
 }
 
 fn selections(t: Type) -> [Case; 5] {

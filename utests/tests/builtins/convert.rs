@@ -1,14 +1,25 @@
 //! Conversions, with every rounding and saturation, and those to and from half.
 
+use fastrand::Rng;
 use half::f16;
 use rug::float::Round;
 
 use crate::case::{Case, Expect, check};
-use crate::value::{DOUBLE, FLOAT, HALF, Kind, Type, USHORT, Value, all_types, integers};
+use crate::value::{DOUBLE, FLOAT, FLOATS, HALF, Kind, Type, USHORT, Value, all_types, integers};
 
 fn roundings(unnamed: Round) -> [(&'static str, Round); 5] {
     use Round::{Down, Nearest, Up, Zero};
     [("", unnamed), ("_rte", Nearest), ("_rtz", Zero), ("_rtp", Up), ("_rtn", Down)]
+}
+
+/// A half converts through float, so most of its pairs try one mode, which their types choose.
+fn tried_modes(from: Type, to: Type, unnamed: Round) -> Vec<(&'static str, Round)> {
+    let modes = roundings(unnamed);
+    if from != HALF && (to != HALF || from.kind == Kind::Float) {
+        return modes.into();
+    }
+    let other = if from == HALF { to } else { from };
+    vec![modes[(other.bits.ilog2() as usize + 2 * other.kind as usize) % modes.len()]]
 }
 
 fn to_integer(x: Value, to: Type, round: Round, saturate: bool) -> Expect {
@@ -48,22 +59,32 @@ fn between_integers() {
 #[test]
 fn floats_to_integers() {
     let mut cases = Vec::new();
-    for (from, to) in integers().flat_map(|to| [(FLOAT, to), (DOUBLE, to)]) {
-        for mode in roundings(Round::Zero) {
+    for (from, to) in integers().flat_map(|to| FLOATS.map(|from| (from, to))) {
+        for mode in tried_modes(from, to, Round::Zero) {
             cases.extend([false, true].map(|saturate| integer_case(from, to, mode, saturate)));
         }
     }
     check(&cases);
 }
 
+/// At or next to a tie between two halves, where rounding twice goes wrong.
+fn between_halves(rng: &mut Rng, v: &mut [Value]) {
+    let (ty, bits) = (v[0].ty, rng.u16(..0xfbff));
+    let [low, high] = [bits, bits + 1].map(f16::from_bits);
+    let tie = (low.to_f64() + high.to_f64()) / 2.0;
+    let tie = if ty.kind == Kind::Float { ty.nearest(tie) } else { ty.wrap(tie as i128) };
+    v[0] = tie.step(rng.i128(-1..=1));
+}
+
 #[test]
 fn to_floats() {
     let mut cases = Vec::new();
-    for (from, to) in all_types().flat_map(|from| [(from, FLOAT), (from, DOUBLE)]) {
-        for (suffix, round) in roundings(Round::Nearest) {
-            cases.push(Case::call(to, &format!("convert_{to}#{suffix}"), &[from], move |v| {
+    for (from, to) in all_types().flat_map(|from| FLOATS.map(|to| (from, to))) {
+        for (suffix, round) in tried_modes(from, to, Round::Nearest) {
+            let case = Case::call(to, &format!("convert_{to}#{suffix}"), &[from], move |v| {
                 Expect::exactly(to.round(&v[0].exact(), round))
-            }));
+            });
+            cases.push(if to == HALF { case.steered(between_halves) } else { case });
         }
     }
     check(&cases);
@@ -83,12 +104,7 @@ fn halves() {
             let case = Case::new(FLOAT, expression, &[from], move |v| {
                 Expect::exactly(HALF.round(&v[0].exact(), round))
             });
-            cases.push(case.steered(|rng, v| {
-                let bits = rng.u16(..0xfbff);
-                let [low, high] = [bits, bits + 1].map(f16::from_bits);
-                let tie = (low.to_f64() + high.to_f64()) / 2.0;
-                v[0] = v[0].ty.nearest(tie).step(rng.i128(-1..=1));
-            }));
+            cases.push(case.steered(between_halves));
         }
     }
     check(&cases);

@@ -3,7 +3,7 @@
 use rug::Float;
 
 use crate::case::{Case, Expect, check, names};
-use crate::value::{DOUBLE, FLOAT, PRECISION, Type, Value};
+use crate::value::{FLOAT, FLOATS, HALF, PRECISION, Type, Value};
 
 fn length(components: impl Iterator<Item = Float>) -> Float {
     components.fold(Float::new(PRECISION), |sum, x| sum + x.square()).sqrt()
@@ -32,10 +32,9 @@ fn normalized(v: &[Value]) -> Float {
 fn near_product(v: &[Value], want: Float, epsilons: usize) -> Expect {
     let largest = v.iter().map(|x| x.float().abs()).max_by(f64::total_cmp).unwrap();
     let epsilon = 2f64.powi(1 - v[0].ty.precision());
-    match largest {
-        1e-15..1e15 => Expect::Within(want, largest * largest * epsilon * epsilons as f64),
-        _ => Expect::Any,
-    }
+    let in_range = if v[0].ty == HALF { 1e-2..1e2 } else { 1e-15..1e15 };
+    let limit = largest * largest * epsilon * epsilons as f64;
+    if in_range.contains(&largest) { Expect::Within(want, limit) } else { Expect::Any }
 }
 
 fn fast(v: &[Value], want: Float) -> Expect {
@@ -47,19 +46,22 @@ fn cases(t: Type, n: usize) -> Vec<Case> {
     let (vector, x) = if n == 1 { (t.to_string(), "") } else { (format!("{t}{n}"), ".x") };
     let [p, q] = [0, n].map(|first| format!("({vector})({})", names(first, n)));
     let (one, two, size) = (&vec![t; n], &vec![t; 2 * n], n as f64);
+    // The part of each limit that does not depend on the size.
+    let [of_length, of_distance, of_unit] =
+        if t == HALF { [0.25, 0.0, 1.0] } else { [2.75, 2.5, 2.0] };
     let mut cases = vec![
         Case::new(t, format!("dot({p}, {q})"), two, move |v| {
             let products = exact(v).zip(exact(&v[n..])).map(|(p, q)| p * q);
             near_product(v, products.reduce(|a, b| a + b).unwrap(), 2 * n - 1)
         }),
         Case::new(t, format!("length({p})"), one, move |v| {
-            Expect::Ulps(length(exact(v)), 2.75 + size / 2.0)
+            Expect::Ulps(length(exact(v)), of_length + size / 2.0)
         }),
         Case::new(t, format!("distance({p}, {q})"), two, move |v| {
-            Expect::Ulps(distance(v), 2.5 + 2.0 * size)
+            Expect::Ulps(distance(v), of_distance + 2.0 * size)
         }),
         Case::new(t, format!("normalize({p}){x}"), one, move |v| {
-            Expect::Ulps(normalized(v), 2.0 + size)
+            Expect::Ulps(normalized(v), of_unit + size)
         }),
     ];
     if n >= 3 {
@@ -82,6 +84,6 @@ fn cases(t: Type, n: usize) -> Vec<Case> {
 
 #[test]
 fn every_type_and_size() {
-    let of_size = |n| [FLOAT, DOUBLE].into_iter().flat_map(move |t| cases(t, n));
+    let of_size = |n| FLOATS.into_iter().flat_map(move |t| cases(t, n));
     check(&(1..=4).flat_map(of_size).collect::<Vec<_>>());
 }

@@ -92,3 +92,79 @@ fn trailing_zeros() {
     let ctz = |t| case(t, "ctz", &[t], |x, t| x[0].trailing_zeros().min(t.bits).into());
     check_with("-cl-std=CL3.0", &integers().map(ctz).collect::<Vec<_>>());
 }
+
+/// A field that fits the type, from any two numbers.
+const FIELD: &str =
+    "(uint)OFFSET % (BITS + 1), (uint)COUNT % (BITS + 1 - (uint)OFFSET % (BITS + 1))";
+
+fn field(t: Type, offset: Value, count: Value) -> (u64, u64) {
+    let choices = u64::from(t.bits) + 1;
+    (offset.bits % choices, count.bits % (choices - offset.bits % choices))
+}
+
+/// A vector's components share their field, so these use one component of each width.
+fn bit_fields(t: Type, width: &str) -> [Case; 3] {
+    let call = |name: &str, operands: &[&str], [offset, count]: [&str; 2]| {
+        let operands: String = operands.iter().map(|x| format!("({t}{width}){x}, ")).collect();
+        let field = FIELD.replace("OFFSET", offset).replace("COUNT", count);
+        let field = field.replace("BITS", &t.bits.to_string());
+        format!("bitfield_{name}({operands}{field}){}", if width.is_empty() { "" } else { ".y" })
+    };
+    let extract = |name, result: Type| {
+        Case::new(result, call(name, &["a"], ["b", "c"]), &[t, INT, INT], move |v| {
+            let (offset, count) = field(t, v[1], v[2]);
+            let bits = v[0].int() >> offset & ((1 << count) - 1);
+            let is_negative = result.kind == Kind::Signed && bits << 1 >> count != 0;
+            Expect::Bits(bits - (i128::from(is_negative) << count))
+        })
+    };
+    let insert = call("insert", &["a", "b"], ["c", "d"]);
+    let insert = Case::new(t, insert, &[t, t, INT, INT], move |v| {
+        let (offset, count) = field(t, v[2], v[3]);
+        let mask = ((1 << count) - 1) << offset;
+        Expect::Bits(v[0].int() & !mask | v[1].int() << offset & mask)
+    });
+    [extract("extract_signed", t.signed()), extract("extract_unsigned", t.unsigned()), insert]
+        .map(Case::scalar_only)
+}
+
+#[test]
+fn extended_bit_operations() {
+    let mut cases = Vec::new();
+    for (t, width) in integers().zip(["", "2", "3", "", "4", "", "8", "16"]) {
+        cases.extend(bit_fields(t, width));
+        cases.push(case(t, "bit_reverse", &[t], |x, t| x[0].reverse_bits() >> (128 - t.bits)));
+    }
+    check(&cases);
+}
+
+#[test]
+fn dot_products() {
+    let [signed, unsigned] = [INT, INT.unsigned()];
+    let mut cases = Vec::new();
+    for (first, second) in
+        [(signed, signed), (signed, unsigned), (unsigned, signed), (unsigned, unsigned)]
+    {
+        let result = if first == second { first } else { signed };
+        let bytes = [first, second].map(|t| Type { bits: 8, ..t });
+        let dot = move |v: &[Value]| -> i128 {
+            let byte =
+                |side: usize, index: i32| bytes[side].wrap(v[side].int() >> (8 * index)).int();
+            (0..4).map(|index| byte(0, index) * byte(1, index)).sum()
+        };
+        let signs: String =
+            bytes.map(|t| if t.kind == Kind::Signed { 's' } else { 'u' }).iter().collect();
+        for (suffix, operands) in [
+            (String::new(), format!("as_{}4(a), as_{}4(b)", bytes[0], bytes[1])),
+            (format!("_4x8packed_{signs}_{result}"), "a, b".to_owned()),
+        ] {
+            let (plain, summed) =
+                (format!("dot{suffix}({operands})"), format!("dot_acc_sat{suffix}({operands}, c)"));
+            cases.push(Case::new(result, plain, &[unsigned; 2], move |v| Expect::Bits(dot(v))));
+            cases.push(Case::new(result, summed, &[unsigned, unsigned, result], move |v| {
+                Expect::Bits(saturate(dot(v) + v[2].int(), result))
+            }));
+        }
+    }
+    check_with("-cl-std=CL3.0", &Vec::from_iter(cases.into_iter().map(Case::scalar_only)));
+}

@@ -9,7 +9,7 @@ use rug::float::Special;
 use rug::ops::Pow;
 
 use crate::case::{Case, Expect, check, check_with};
-use crate::value::{DOUBLE, FLOAT, INT, PRECISION, Type, Value};
+use crate::value::{DOUBLE, FLOAT, FLOATS, HALF, INT, PRECISION, Type, Value};
 
 type Unary = fn(Float) -> Float;
 type Binary = fn(Float, &Float) -> Float;
@@ -69,11 +69,26 @@ fn not_a_number() -> Float {
     Float::with_val(PRECISION, Special::Nan)
 }
 
+/// The limit for `t` of a function whose limit for `float` is `ulps`.
+fn limit(t: Type, name: &str, ulps: f64) -> f64 {
+    match (t, name) {
+        (DOUBLE, "/" | "sqrt") => 0.0,
+        (HALF, "/" | "rsqrt") => 1.0,
+        (HALF, "sqrt") => 1.5,
+        (HALF, "tan") => 2.5,
+        (HALF, "erf" | "erfc" | "pow" | "pown" | "powr" | "rootn" | "tgamma") => 4.0,
+        (HALF, _) => ulps.min(2.0),
+        _ => ulps,
+    }
+}
+
 fn unary(t: Type, name: &str, ulps: f64, f: Unary) -> Case {
+    let ulps = limit(t, name, ulps);
     Case::call(t, name, &[t], move |v| Expect::Ulps(f(v[0].exact()), ulps))
 }
 
 fn binary(t: Type, name: &str, second: Type, ulps: f64, f: Binary) -> Case {
+    let ulps = limit(t, name, ulps);
     Case::call(t, name, &[t, second], move |v| Expect::Ulps(f(v[0].exact(), &v[1].exact()), ulps))
 }
 
@@ -82,6 +97,19 @@ fn finite_power(rng: &mut Rng, v: &mut [Value]) {
     let reach = f64::from(v[0].ty.precision() - v[0].ty.min_exponent());
     let y = (rng.f64() * 2.0 - 1.0) * reach / v[0].float().abs().log2();
     v[1] = if v[1].ty == INT { INT.wrap(y as i128) } else { v[1].ty.nearest(y) };
+}
+
+/// Makes the terms of `fma` cancel, or a tiny addend break a tie, which two roundings would miss.
+fn hard_sum(rng: &mut Rng, v: &mut [Value]) {
+    let t = v[0].ty;
+    if rng.bool() {
+        v[2] = t.nearest(-v[0].float() * v[1].float());
+    } else {
+        let least = 1u64 << (t.precision() - 1);
+        v[0] = t.nearest((rng.u64(least..least + least / 4) | 1) as f64);
+        v[1] = t.nearest(3.0);
+        v[2] = t.nearest(t.wrap(1).float() * if rng.bool() { 1.0 } else { -1.0 });
+    }
 }
 
 fn powr(x: Float, y: &Float) -> Float {
@@ -136,11 +164,11 @@ fn log_gamma(v: &[Value]) -> Expect {
 fn plain_cases(t: Type) -> Vec<Case> {
     let mut cases: Vec<_> = UNARY.iter().map(|&(name, ulps, f)| unary(t, name, ulps, f)).collect();
     cases.extend(BINARY.iter().map(|&(name, ulps, f)| binary(t, name, t, ulps, f)));
-    let loose = move |ulps| if t == FLOAT { ulps } else { 0.0 };
+    let least_halved = 2f64.powi(t.min_exponent() + 1).max(1e-30);
     cases.extend([
-        unary(t, "sqrt", loose(3.0), Float::sqrt),
+        unary(t, "sqrt", 3.0, Float::sqrt),
         Case::new(t, "a / b", &[t; 2], move |v| {
-            Expect::Ulps(v[0].exact() / v[1].exact(), loose(2.5))
+            Expect::Ulps(v[0].exact() / v[1].exact(), limit(t, "/", 2.5))
         }),
         binary(t, "pow", t, 16.0, |x, y| x.pow(y)).steered(finite_power),
         binary(t, "pown", INT, 16.0, |x, n| x.pow(n)).steered(finite_power),
@@ -155,7 +183,7 @@ fn plain_cases(t: Type) -> Vec<Case> {
         Case::call(t, "copysign", &[t; 2], |v| {
             Expect::exactly(v[0].float().copysign(v[1].float()))
         }),
-        Case::call(t, "nextafter", &[t; 2], next_after),
+        Case::call(t, "nextafter", &[t; 2], next_after).only_moves(),
         Case::call(t, "lgamma", &[t], log_gamma),
         Case::call(t, "nan", &[t.unsigned()], |_| Expect::exactly(f64::NAN)),
         Case::call(INT, "ilogb", &[t], |v| {
@@ -167,16 +195,18 @@ fn plain_cases(t: Type) -> Vec<Case> {
         })
         .scalar_only(),
         // Halving is exact for all but the smallest numbers, so one rounding or two give the same.
-        Case::new(t, format!("mad(a, ({t}#)0.5f, b)"), &[t; 2], |v| match v[0].float().abs() {
-            ..1e-30 => Expect::Any,
-            _ => Expect::Ulps(v[0].exact() / 2 + v[1].exact(), 0.0),
+        Case::new(t, format!("mad(a, ({t}#)0.5f, b)"), &[t; 2], move |v| {
+            match v[0].float().abs() {
+                size if size < least_halved => Expect::Any,
+                _ => Expect::Ulps(v[0].exact() / 2 + v[1].exact(), 0.0),
+            }
         }),
         Case::call(t, "fma", &[t; 3], move |v| {
-            let [a, b, c] = [0, 1, 2].map(|index| v[index].float());
-            let single = (a as f32).mul_add(b as f32, c as f32).into();
-            Expect::exactly(if t == FLOAT { single } else { a.mul_add(b, c) })
+            // Enough bits for any sum to be exact.
+            let wide = Float::with_val(4300, v[0].float());
+            Expect::Ulps(wide.mul_add(&v[1].exact(), &v[2].exact()), 0.0)
         })
-        .steered(|_, v| v[2] = v[2].ty.nearest(-v[0].float() * v[1].float())),
+        .steered(hard_sum),
     ]);
     cases
 }
@@ -219,12 +249,18 @@ fn gamma_sign(v: &[Value]) -> Expect {
 fn output_cases(t: Type) -> Vec<Case> {
     let exponent = |v: &[Value]| v[0].exact().get_exp().unwrap_or(0);
     let near = |ulps, f: Unary| move |v: &[Value]| Expect::Ulps(f(v[0].exact()), ulps);
+    let sine_ulps = limit(t, "sincos", 4.0);
     let signed_fraction = |v: &[Value]| {
         let x = v[0].float();
         Expect::exactly(if x.is_infinite() { 0.0 } else { x.fract() }.copysign(x))
     };
     [
-        with_output((t, 1, t), "sincos(a, &out)", near(4.0, Float::sin), near(4.0, Float::cos)),
+        with_output(
+            (t, 1, t),
+            "sincos(a, &out)",
+            near(sine_ulps, Float::sin),
+            near(sine_ulps, Float::cos),
+        ),
         with_output((t, 1, t), "fract(a, &out)", fraction, near(0.0, Float::floor)),
         with_output((t, 1, t), "modf(a, &out)", signed_fraction, near(0.0, Float::trunc)),
         with_output((t, 1, INT), "lgamma_r(a, &out)", log_gamma, gamma_sign),
@@ -247,6 +283,11 @@ fn output_cases(t: Type) -> Vec<Case> {
 }
 
 #[test]
+fn half() {
+    check(&plain_cases(HALF));
+}
+
+#[test]
 fn float() {
     check(&plain_cases(FLOAT));
 }
@@ -258,7 +299,7 @@ fn double() {
 
 #[test]
 fn results_through_pointers() {
-    check(&[FLOAT, DOUBLE].into_iter().flat_map(output_cases).collect::<Vec<_>>());
+    check(&FLOATS.into_iter().flat_map(output_cases).collect::<Vec<_>>());
 }
 
 const POSITIVE: RangeInclusive<f64> = 1e-30..=1e30;
@@ -332,6 +373,26 @@ fn native_functions() {
 #[test]
 fn relaxed_functions() {
     check_with("-cl-fast-relaxed-math", &approximate("", RELAXED_SHARE));
+}
+
+/// The specification's table of relaxed limits names only some functions, and only for `float`.
+#[test]
+fn unsafe_maths_leaves_other_functions_alone() {
+    let cases = [
+        unary(FLOAT, "rsqrt", 2.0, |x| x.sqrt().recip()),
+        unary(FLOAT, "erf", 16.0, Float::erf),
+        unary(FLOAT, "erfc", 16.0, Float::erfc),
+        unary(FLOAT, "tgamma", 16.0, Float::gamma),
+        unary(FLOAT, "half_cos", 8192.0, Float::cos),
+        unary(HALF, "cos", 4.0, Float::cos),
+        unary(HALF, "exp", 3.0, Float::exp),
+        binary(HALF, "pow", HALF, 16.0, |x, y| x.pow(y)).steered(finite_power),
+        Case::new(FLOAT, "length((float2)(a, b))", &[FLOAT; 2], |v| {
+            Expect::Ulps((v[0].exact().square() + v[1].exact().square()).sqrt(), 3.75)
+        })
+        .scalar_only(),
+    ];
+    check_with("-cl-unsafe-math-optimizations", &cases);
 }
 
 #[test]

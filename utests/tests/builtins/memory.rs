@@ -3,6 +3,7 @@
 use cruller_utests::Session;
 use half::f16;
 
+use crate::case::ENABLE_HALF;
 use crate::value::all_types;
 
 const ITEMS: usize = 32;
@@ -34,7 +35,7 @@ fn vectors_need_no_alignment() {
                 }}\n"
             )
         };
-        let program = cl.build(widths.map(kernel).concat(), "");
+        let program = cl.build(ENABLE_HALF.to_owned() + &widths.map(kernel).concat(), "");
         for n in widths {
             let mut bytes = random_bytes((ITEMS * n + 2) * size);
             let (input, output) = (cl.buffer(&bytes), cl.zeros::<u8>(bytes.len()));
@@ -90,19 +91,24 @@ fn groups_copy_together() {
             wait_group_events(1, &event);
             if (get_local_id(0) == 1 && get_local_id(1) == 2)
                 for (int i = 0; i < COUNT; i++)
-                    second[i] = first[COUNT - 1 - i];
+                    ((local WHOLE *)second)[i] = ((local WHOLE *)first)[COUNT - 1 - i];
             barrier(CLK_LOCAL_MEM_FENCE);
             event = async_work_group_copy(dense + start, second, COUNT, 0);
             event = async_work_group_strided_copy(sparse + 2 * start, second, COUNT, 2, event);
             wait_group_events(1, &event);
         }";
     let cl = Session::new();
-    for (name, size) in [("uchar", 1), ("short2", 4), ("float4", 16), ("long8", 64)] {
+    for (name, size) in [("uchar", 1), ("short2", 4), ("half3", 8), ("float4", 16), ("long8", 64)] {
+        // Three components are copied as four.
+        let whole = name.replace('3', "4");
         let length = GROUPS * COUNT * size;
         let bytes = random_bytes(3 * length);
         let (input, dense, sparse) =
             (cl.buffer(&bytes), cl.zeros::<u8>(length), cl.zeros::<u8>(2 * length));
-        let program = cl.build(source, &format!("-D T={name} -D COUNT={COUNT}"));
+        let program = cl.build(
+            ENABLE_HALF.to_owned() + source,
+            &format!("-D T={name} -D WHOLE={whole} -D COUNT={COUNT}"),
+        );
         program.kernel("reverse").run(&[&input, &dense, &sparse], &[GROUPS * 4, 3], Some(&[4, 3]));
 
         let gathered: Vec<_> = bytes.chunks(size).step_by(3).collect();
@@ -128,4 +134,40 @@ fn second_results_reach_shared_memory() {
     cl.build(source, "").kernel("split").run(&[&values, &exponents, &wholes], &[1], None);
     assert_eq!(values.read(), [0.75, -0.75, 0.25, 7.0]);
     assert_eq!((exponents.read(), wholes.read()), (vec![4, -1], vec![2.0]));
+}
+
+/// Each work-item's pointer leads to another address space than its neighbours'.
+#[test]
+fn generic_pointers_reach_every_space() {
+    const WORDS: usize = 8;
+    let source = "
+        kernel void fill(global float *in_global, global float *out) {
+            local float in_local[ITEMS * WORDS];
+            float in_private[WORDS];
+            size_t i = get_global_id(0);
+            float *shared = i % 3 ? (float *)in_local + i * WORDS : (float *)in_global + i * WORDS;
+            float *p = i % 3 == 2 ? (float *)in_private : shared;
+            vstore2((float2)(i, 1), 0, p);
+            p[2] = modf(vload2(0, p).x + 0.25f, p + 3);
+            vstore_half2_rtz((float2)(i + 0.5f, 2049), 0, (half *)(p + 4));
+            p[5] = vload_half(0, (half *)(p + 4));
+            p[4] = vload_half2(0, (half *)(p + 4)).y;
+            atomic_int *word = (atomic_int *)(shared + 6);
+            int *expected = (int *)(p + 7);
+            atomic_store(word, 5);
+            *expected = 0;
+            atomic_compare_exchange_strong(word, expected, 9);
+            atomic_fetch_add(word, *expected);
+            p[6] = atomic_load(word);
+            p[7] = get_fence(shared);
+            vstore8(vload8(0, p), i, out);
+        }";
+    let cl = Session::new();
+    let [scratch, out] = [(); 2].map(|()| cl.zeros::<[f32; WORDS]>(ITEMS));
+    let program = cl.build(source, &format!("-cl-std=CL3.0 -D ITEMS={ITEMS} -D WORDS={WORDS}"));
+    program.kernel("fill").run(&[&scratch, &out], &[ITEMS], Some(&[ITEMS]));
+    for (index, got) in out.read().into_iter().enumerate() {
+        let (i, fence) = (index as f32, if index % 3 == 0 { 2.0 } else { 1.0 });
+        assert_eq!(got, [i, 1.0, 0.25, i, 2048.0, i + 0.5, 10.0, fence]);
+    }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use fastrand::Rng;
+use half::f16;
 use rug::Float;
 use rug::float::Round;
 
@@ -23,11 +24,12 @@ pub struct Type {
 }
 
 pub const INT: Type = Type { kind: Kind::Signed, bits: 32 };
+pub const LONG: Type = Type { kind: Kind::Signed, bits: 64 };
 pub const USHORT: Type = Type { kind: Kind::Unsigned, bits: 16 };
-/// Only for rounding: kernels have no such type.
 pub const HALF: Type = Type { kind: Kind::Float, bits: 16 };
 pub const FLOAT: Type = Type { kind: Kind::Float, bits: 32 };
 pub const DOUBLE: Type = Type { kind: Kind::Float, bits: 64 };
+pub const FLOATS: [Type; 3] = [HALF, FLOAT, DOUBLE];
 
 pub fn integers() -> impl Iterator<Item = Type> {
     let both = |bits| [Kind::Signed, Kind::Unsigned].map(|kind| Type { kind, bits });
@@ -35,7 +37,7 @@ pub fn integers() -> impl Iterator<Item = Type> {
 }
 
 pub fn all_types() -> impl Iterator<Item = Type> {
-    integers().chain([FLOAT, DOUBLE])
+    integers().chain(FLOATS)
 }
 
 impl fmt::Display for Type {
@@ -45,7 +47,7 @@ impl fmt::Display for Type {
         match self.kind {
             Kind::Signed => f.write_str(integer),
             Kind::Unsigned => write!(f, "u{integer}"),
-            Kind::Float => f.write_str(["float", "double"][index - 2]),
+            Kind::Float => f.write_str(["half", "float", "double"][index - 1]),
         }
     }
 }
@@ -104,7 +106,7 @@ impl Type {
         }
     }
 
-    fn greatest(self) -> f64 {
+    pub fn greatest(self) -> f64 {
         (2.0 - 2f64.powi(1 - self.precision())) * 2f64.powi(1 - self.min_exponent())
     }
 
@@ -115,7 +117,11 @@ impl Type {
 
     /// The nearest value of a floating-point type.
     pub fn nearest(self, x: f64) -> Value {
-        self.wrap(if self == FLOAT { (x as f32).to_bits().into() } else { x.to_bits().into() })
+        self.wrap(match self {
+            HALF => f16::from_f64(x).to_bits().into(),
+            FLOAT => (x as f32).to_bits().into(),
+            _ => x.to_bits().into(),
+        })
     }
 
     /// The values at which functions change behaviour.
@@ -129,6 +135,7 @@ impl Type {
         let odd_limit = 2f64.powi(self.precision()) - 1.0;
         // The number that is nearest to a multiple of pi/2.
         let hardest_angle = match self {
+            HALF => 177.5,
             FLOAT => 16_367_173.0 * 2f64.powi(72),
             _ => 6_381_956_970_095_103.0 * 2f64.powi(797),
         };
@@ -146,7 +153,7 @@ impl Type {
     pub fn random(self, rng: &mut Rng) -> Value {
         let any = self.wrap(rng.u64(..).into());
         let sign = if rng.bool() { 1 } else { -1 };
-        let near_power = (1 << rng.u32(..=64)) + rng.i128(-2..=2);
+        let near_power = (1 << rng.u32(..=if self == HALF { 16 } else { 64 })) + rng.i128(-2..=2);
         if self.kind != Kind::Float {
             return match rng.u8(..4) {
                 0 => any,
@@ -157,6 +164,8 @@ impl Type {
         }
         let magnitude = match rng.u8(..10) {
             0 | 1 => return any,
+            // These would mostly be out of range.
+            5 | 7 if self == HALF => return any,
             // Where results, or the steps towards them, are subnormal.
             9 => (f64::from(self.min_exponent()) + rng.f64() * 40.0 - 8.0).exp2(),
             2 => rng.f64() * 2.0,
@@ -189,6 +198,7 @@ impl Value {
 
     pub fn float(self) -> f64 {
         match self.ty {
+            HALF => f16::from_bits(self.bits as u16).into(),
             FLOAT => f32::from_bits(self.bits as u32).into(),
             _ => f64::from_bits(self.bits),
         }
