@@ -10,15 +10,9 @@
 // The object's bits.
 #define WORD(space) ((volatile space U *)p)
 
-// An operation orders the memory that its object is in. A fence of local memory costs nothing.
-#define LOCAL_MEMORY CLK_LOCAL_MEM_FENCE
-#define ALL_MEMORY (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-
-HELPER uint memory_of(volatile global ATOMIC *p) { return ALL_MEMORY; }
-HELPER uint memory_of(volatile local ATOMIC *p) { return LOCAL_MEMORY; }
-HELPER uint memory_of(volatile generic ATOMIC *p) {
-    return to_global((generic void *)p) ? ALL_MEMORY : LOCAL_MEMORY;
-}
+HELPER bool is_global(volatile global ATOMIC *p) { return true; }
+HELPER bool is_global(volatile local ATOMIC *p) { return false; }
+HELPER bool is_global(volatile generic ATOMIC *p) { return to_global((generic void *)p); }
 
 HELPER bool releases(memory_order order) {
     return (order != memory_order_relaxed) & (order != memory_order_acquire);
@@ -28,12 +22,16 @@ HELPER bool acquires(memory_order order) {
     return (order != memory_order_relaxed) & (order != memory_order_release);
 }
 
-LATE_HELPER void fence_if(bool is_needed, uint memory, memory_scope scope) {
+// An operation orders the memory that its object is in, and a fence of local memory costs nothing.
+// A generic pointer's space is known only after the flags are read, so it must not choose them.
+LATE_HELPER void fence_if(bool is_needed, bool is_global, memory_scope scope) {
     if (is_needed)
-        __cruller_fence(scoped(memory, scope));
+        __cruller_fence(CLK_LOCAL_MEM_FENCE);
+    if (is_needed & is_global)
+        __cruller_fence(scoped(CLK_GLOBAL_MEM_FENCE, scope));
 }
 
-#define FENCE_IF(condition) fence_if(condition, memory_of(p), scope)
+#define FENCE_IF(condition) fence_if(condition, is_global(p), scope)
 
 // The forms of `name` that leave out the scope, and the order too. The lists are in parentheses.
 #define LIST(...) __VA_ARGS__
