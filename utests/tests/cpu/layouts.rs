@@ -95,3 +95,26 @@ fn a_barrier_that_some_work_items_skip_does_not_hang() {
     let expected: Vec<_> = (0..64).map(|id| 36u32.saturating_sub(id)).collect();
     assert_eq!(out.read(), expected);
 }
+
+#[test]
+fn a_barrier_in_the_iterations_that_all_work_items_run() {
+    let cl = Session::new();
+    let source = "kernel void test(global uint *out, uint common) {
+        local uint values[2][50];
+        uint id = get_local_id(0), sum = id;
+        for (uint i = 0; i < common + id % 7; i++) {
+            if (i < common) {
+                values[i % 2][id] = sum;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                sum = values[i % 2][(id + 1) % 50];
+            }
+            sum += i;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[id] = sum;
+    }";
+    let out = cl.zeros::<u32>(50);
+    cl.build(source, "").kernel("test").run(&[&out, &3u32], &[50], Some(&[50]));
+    let expected = (0..50).map(|id| (id + 3) % 50 + (0..3 + id % 7).sum::<u32>());
+    assert_eq!(out.read(), Vec::from_iter(expected));
+}

@@ -13,7 +13,7 @@ use std::ops::BitOr;
 use cruller_ir::analysis::{Lanes, Shape, Shapes};
 use cruller_ir::{
     AtomicOp, BinaryOp, Condition, Exit, Function, Label, Loop, Op, Region, Space, Stmt, Value,
-    Values,
+    Values, debug,
 };
 
 use crate::defs::Defs;
@@ -33,7 +33,7 @@ pub struct Waits {
 
 impl Waits {
     pub fn find(func: &Function, has_sub_groups: bool) -> Self {
-        let (values, mut polls) = (&func.values, false);
+        let (values, mut polls) = (&func.values, debug::flag("cpu-yield"));
         func.body.for_each_inst(&mut |inst| polls |= polled(&inst.op, values).is_some());
         if !polls {
             return Self::default();
@@ -82,9 +82,10 @@ impl Search<'_> {
         let Exit::Loop(repeat) = &region.exit else { return };
         self.region(&repeat.body, is_alone);
         let Source { global, local, progress } = Trace::end_of(repeat, self.values);
-        if (global || local) && (self.has_sub_groups || !progress) && !has_barrier(&repeat.body) {
+        let waits = (global || local) && (self.has_sub_groups || !progress);
+        if (waits || debug::flag("cpu-yield")) && !has_barrier(&repeat.body) {
             self.found.loops.insert(repeat.label);
-            self.found.within_chunk |= local || !is_alone;
+            self.found.within_chunk |= waits && (local || !is_alone);
         }
     }
 
