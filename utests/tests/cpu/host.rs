@@ -45,6 +45,34 @@ fn private_arrays_do_not_use_the_callers_stack() {
 }
 
 #[test]
+fn spills_need_not_fit_the_callers_stack() {
+    const VALUES: usize = 48;
+    let steps = || (0..500).map(|step| [step, 7 * step + 3, 11 * step + 5].map(|n| n % VALUES));
+    let starts = String::from_iter((0..VALUES).map(|n| format!("ulong v{n} = id + {n};")));
+    let body = String::from_iter(steps().map(|[a, b, c]| format!("v{a} += v{b} ^ v{c} >> 7;")));
+    let source = format!(
+        "__attribute__((intel_reqd_sub_group_size(32))) kernel void test(global ulong *out) {{
+            ulong id = get_global_id(0);
+            {starts} {body}
+            out[id] = v47;
+        }}"
+    );
+    let cl = Session::new();
+    let (kernel, out) = (cl.build(source, "").kernel("test"), cl.zeros::<u64>(32));
+    let small = thread::Builder::new().stack_size(96 << 10);
+    let run = move || {
+        kernel.run(&[&out], &[32], None);
+        out.read()
+    };
+    let expected = |id: u64| {
+        let mut v: [u64; VALUES] = std::array::from_fn(|n| id + n as u64);
+        steps().for_each(|[a, b, c]| v[a] = v[a].wrapping_add(v[b] ^ v[c] >> 7));
+        v[47]
+    };
+    assert_eq!(small.spawn(run).unwrap().join().unwrap(), Vec::from_iter((0..32).map(expected)));
+}
+
+#[test]
 fn integer_division_never_traps() {
     let cl = Session::new();
     let source = "kernel void test(global long *out, global const long *in, long a, long b) {

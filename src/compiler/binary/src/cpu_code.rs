@@ -39,6 +39,8 @@ pub struct CpuCode {
     /// The bytes that it needs for each chunk of a tile as well. A row of the tile is split into
     /// chunks, of which the last may be short. The rows may run along X or Y.
     pub chunk_bytes: u64,
+    /// The most bytes of stack that it takes, without the functions that it calls.
+    pub stack_bytes: u64,
     /// Whether a work-item may do much work: the kernel has a loop or uses an image.
     pub heavy: bool,
     /// The buffer argument that the kernel does nothing but count into, if it has one.

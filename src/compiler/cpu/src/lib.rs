@@ -11,8 +11,9 @@
 //! | `cpu-plan` | Prints each kernel's lanes, tiling and kinds of memory access |
 //! | `cpu-llvm` | Prints the LLVM IR |
 //! | `cpu-asm` | Prints the assembly code |
-//! | `cpu-lanes-N` | Uses N lanes, a power of two, if the target allows |
+//! | `cpu-lanes-N` | Uses N lanes, a power of two, if the target and the kernel allow |
 //! | `cpu-gather` | Uses gather instructions even where they are slow |
+//! | `cpu-yield` | Yields in every loop that has no barrier, as if it waited |
 //! | `cpu-wide` | Vectorises as for AVX-512, but uses only the target's instructions |
 
 #![forbid(unsafe_code)]
@@ -86,6 +87,7 @@ fn build(
             tiling,
             scratch_bytes: code.scratch_bytes,
             chunk_bytes: code.chunk_bytes,
+            stack_bytes: code.stack_bytes,
             heavy: survey.is_heavy,
             counted_arg: survey.counted_arg,
             least_items: plan.tally.map_or(0, |tally| TALLY_ITEMS_PER_BYTE * tally.bytes),

@@ -18,6 +18,8 @@ use crate::tiles::Tiles;
 
 /// A launch that takes less than this is not worth a helper.
 const SHORT: Duration = Duration::from_micros(20);
+/// The stack that is left for the functions that a kernel calls, and for signal handlers.
+const CALLEE_STACK_BYTES: usize = 32 << 10;
 /// The most working memory that a thread keeps between launches.
 const KEPT_BYTES: usize = 64 << 20;
 
@@ -36,6 +38,8 @@ pub fn run(program: &Program, variant: &Variant, launch: &Launch, threads: usize
     let scratch_start = LOCAL_PADDING + local_bytes + LOCAL_PADDING;
     let scratch_bytes = variant.code.scratch_bytes as usize
         + variant.code.chunk_bytes as usize * tiles.chunks(variant.code.lanes);
+    // A long kernel's spilled vectors may not fit the thread's own stack.
+    let stack_bytes = variant.code.stack_bytes as usize + CALLEE_STACK_BYTES;
 
     let failure = OnceLock::new();
     let run_part = |part| {
@@ -50,12 +54,14 @@ pub fn run(program: &Program, variant: &Variant, launch: &Launch, threads: usize
                 size: [0; 3],
             };
             let _mode = DefaultFloatMode::enter();
-            for tile in tiles.of_part(part) {
-                (frame.group, frame.size) = (tile.group, tile.size);
-                // SAFETY: the frame is what this code was compiled for, and `launch` keeps its
-                // memory alive. OpenCL leaves it to the application that a kernel stays in bounds.
-                unsafe { variant.loaded.entry()(&frame) };
-            }
+            stacker::maybe_grow(stack_bytes, stack_bytes, || {
+                for tile in tiles.of_part(part) {
+                    (frame.group, frame.size) = (tile.group, tile.size);
+                    // SAFETY: the frame is what this code was compiled for, and `launch` keeps its
+                    // memory alive. OpenCL leaves it to the application that a kernel stays in bounds.
+                    unsafe { variant.loaded.entry()(&frame) };
+                }
+            });
         });
         if let Err(error) = outcome {
             failure.get_or_init(|| error);

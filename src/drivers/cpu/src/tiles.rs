@@ -140,6 +140,7 @@ mod tests {
             tiling,
             scratch_bytes: 0,
             chunk_bytes: 0,
+            stack_bytes: 0,
             heavy,
             counted_arg: None,
             least_items: 0,

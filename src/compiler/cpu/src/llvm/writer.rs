@@ -49,6 +49,8 @@ pub struct Writer {
     blocks: Vec<Block>,
     current: BlockId,
     registers: u32,
+    /// The size of all values and stack memory together.
+    bytes: u64,
     declarations: BTreeSet<String>,
 }
 
@@ -59,8 +61,14 @@ impl Writer {
     /// Starts the function, and gives its argument.
     pub fn new() -> (Self, Val) {
         let (blocks, declarations) = (vec![Block::default()], BTreeSet::new());
-        let writer = Self { blocks, current: Self::ENTRY, registers: 1, declarations };
+        let writer = Self { blocks, current: Self::ENTRY, registers: 1, bytes: 0, declarations };
         (writer, Val::register(Ty::PTR, 0))
+    }
+
+    /// A generous bound on the function's stack frame. LLVM may give each value a slot of its own,
+    /// and makes a few more values where an operation takes several instructions.
+    pub fn stack_bytes(&self) -> u64 {
+        2 * self.bytes
     }
 
     /// The module that holds the function `name`.
@@ -83,6 +91,7 @@ impl Writer {
     fn value(&mut self, ty: Ty, text: Arguments) -> Val {
         let result = Val::register(ty, self.registers);
         self.registers += 1;
+        self.bytes += u64::from(ty.bytes().max(4) * ty.count());
         self.effect(format_args!("{result:#} = {text}"));
         result
     }
@@ -154,6 +163,7 @@ impl Writer {
     /// Stack memory for `count` values of type `ty`.
     pub fn stack(&mut self, ty: Ty, count: usize) -> Val {
         let current = self.switch_to(Self::ENTRY);
+        self.bytes += u64::from(ty.bytes() * ty.count()) * count as u64;
         let align = (ty.bytes() * ty.count()).next_power_of_two().min(64);
         let address = self.value(Ty::PTR, format_args!("alloca {ty}, i32 {count}, align {align}"));
         self.switch_to(current);

@@ -49,6 +49,7 @@ pub struct Vectorised {
     /// See [`CpuCode`](cruller_binary::cpu_code::CpuCode).
     pub scratch_bytes: u64,
     pub chunk_bytes: u64,
+    pub stack_bytes: u64,
     pub profile: Profile,
 }
 
@@ -109,6 +110,7 @@ pub fn vectorise(func: &Function, plan: &Plan, shapes: &Shapes, lanes: u32) -> V
     let bytes = barriers.chunk_bytes;
     let has_barriers = !barriers.sites.is_empty();
     Vectorised {
+        stack_bytes: emitter.ir.stack_bytes(),
         text: emitter.ir.finish(ENTRY_SYMBOL),
         lanes,
         params: emitter.tile.params,
