@@ -8,14 +8,16 @@ use cruller_binary::{
     Target, Unit,
 };
 use cruller_compiler_table::Files;
-use cruller_frontend::{Failure, Frontend, Source};
+use cruller_frontend::{Failure, Frontend, Libocl, Source};
 use cruller_ir::{Function, Module};
 
 use crate::thread;
 
-static LIBOCL: LazyLock<Result<Vec<u8>, String>> = LazyLock::new(|| {
+static LIBOCL: LazyLock<Result<Libocl, String>> = LazyLock::new(|| {
     let path = Files::beside_caller().libocl();
-    fs::read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+    let bytes =
+        fs::read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Libocl::new(bytes.leak()).map_err(|failure| failure.message)
 });
 
 pub fn run(request: &Request) -> Response {

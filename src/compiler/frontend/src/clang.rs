@@ -99,7 +99,14 @@ impl<'a> Clang<'a> {
     /// Compiles the unit, and adds clang's messages to `log`.
     pub fn compile<'c>(&mut self, context: &'c Context, log: &mut String) -> Option<Module<'c>> {
         // SAFETY: the job and the context are live for the call.
-        let raw = self.run("-include", |job| unsafe { cruller_clang_compile(job, context.raw()) });
+        let compile = |job: &Job| unsafe { cruller_clang_compile(job, context.raw()) };
+        let mut raw = self.run("-include", compile);
+        // Intel's drivers have `ctz` before OpenCL C 2.0. Other programs of that age define their
+        // own, so it is declared only for one that lacks it.
+        if raw.is_null() && self.log.contains("undeclared identifier 'ctz'") {
+            self.args.push(c"-D__CRULLER_DECLARE_CTZ".into());
+            raw = self.run("-include", compile);
+        }
         log.push_str(&self.log);
         // SAFETY: clang gave up the module, which it made in `context`.
         (!raw.is_null()).then(|| unsafe { Module::from_raw(context, raw) })

@@ -5,7 +5,7 @@ use cruller_llvm::{Function, Module, Place};
 use rustc_hash::FxHashMap;
 
 use crate::import::{MAKE_SAMPLER, NARROWING_FUNCTIONS, check_variable_sizes};
-use crate::{Failure, Settings, source_name};
+use crate::{Failure, Libocl, Settings, source_name};
 
 /// The most LLVM instructions that a kernel may have once every call is inlined.
 const MAX_INSTRUCTIONS: u64 = 2_000_000;
@@ -23,13 +23,13 @@ const GROUP_SCRATCH: &str = "__cruller_group_scratch";
 
 pub fn run<'c>(
     module: &mut Module<'c>,
-    libocl: &'c [u8],
+    libocl: &Libocl<'c>,
     settings: Settings,
 ) -> Result<(), Failure> {
     hide_all_but_kernels(module);
     module.run_passes("globaldce", None).map_err(Failure::compiler)?;
     check_variable_sizes(module).map_err(|why| Failure::program(format!("the program {why}")))?;
-    crate::libocl::link(module, libocl)?;
+    libocl.link(module)?;
     define_group_scratch(module, settings.group_scratch_bytes)?;
     hide_all_but_kernels(module);
     // Code for registers of 32 bits, and for local and private addresses of that size.

@@ -30,6 +30,7 @@ use cruller_llvm::{Context, Module};
 use crate::clang::Clang;
 use crate::files::Files;
 pub use crate::files::Includes;
+pub use crate::libocl::Libocl;
 use crate::options::{Options, Stage};
 
 /// Why a job failed.
@@ -71,7 +72,7 @@ pub struct Source<'a> {
 /// The front end, for one job.
 pub struct Frontend<'a> {
     target: &'a Target,
-    libocl: &'a [u8],
+    libocl: &'a Libocl<'a>,
     /// The messages so far.
     pub log: String,
     /// The files on disk that the result depends on.
@@ -102,7 +103,7 @@ struct Settings {
 
 impl<'a> Frontend<'a> {
     /// A front end for `target`, with the bitcode of the built-in functions.
-    pub fn new(target: &'a Target, libocl: &'a [u8]) -> Self {
+    pub fn new(target: &'a Target, libocl: &'a Libocl<'a>) -> Self {
         Self { target, libocl, log: String::new(), includes: Vec::new() }
     }
 

@@ -6,28 +6,40 @@
 use cruller_llvm::sys::LLVMLinkage::LLVMLinkOnceODRLinkage;
 use cruller_llvm::{Function, Module};
 use object::read::archive::{ArchiveFile, ArchiveOffset};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Failure;
 
-/// Defines each function that `module` declares and libocl has.
-pub fn link<'c>(module: &mut Module<'c>, libocl: &'c [u8]) -> Result<(), Failure> {
-    let archive = ArchiveFile::parse(libocl).map_err(damaged)?;
-    let symbols = archive.symbols().map_err(damaged)?.ok_or_else(|| damaged("it has no index"))?;
-    // A name leaves the index once its member is linked for it, so the loop below ends.
-    let mut index: FxHashMap<&[u8], ArchiveOffset> = symbols
-        .map(|symbol| symbol.map(|symbol| (symbol.name(), symbol.offset())))
-        .collect::<Result<_, _>>()
-        .map_err(damaged)?;
-    loop {
-        let mut declared = module.functions().filter(|function| !function.is_defined());
-        let Some(offset) = declared.find_map(|function| index.remove(function.name().as_bytes()))
-        else {
-            return Ok(());
-        };
-        drop(declared);
-        let bitcode = archive.member(offset).and_then(|it| it.data(libocl)).map_err(damaged)?;
-        link_member(module, bitcode)?;
+/// libocl, with an index that serves every job.
+pub struct Libocl<'a> {
+    bytes: &'a [u8],
+    archive: ArchiveFile<'a>,
+    members: FxHashMap<&'a [u8], ArchiveOffset>,
+}
+
+impl<'a> Libocl<'a> {
+    /// Indexes the archive's symbols.
+    pub fn new(bytes: &'a [u8]) -> Result<Self, Failure> {
+        let archive = ArchiveFile::parse(bytes).map_err(damaged)?;
+        let symbols =
+            archive.symbols().map_err(damaged)?.ok_or_else(|| damaged("it has no index"))?;
+        let members = symbols.map(|symbol| symbol.map(|symbol| (symbol.name(), symbol.offset())));
+        Ok(Self { bytes, archive, members: members.collect::<Result<_, _>>().map_err(damaged)? })
+    }
+
+    /// Defines each function that `module` declares and libocl has.
+    pub(crate) fn link(&self, module: &mut Module<'a>) -> Result<(), Failure> {
+        // A member is linked once for each name, so the loop ends.
+        let mut tried = FxHashSet::default();
+        loop {
+            let declared = module.functions().filter(|function| !function.is_defined());
+            let offset = declared
+                .filter_map(|function| self.members.get_key_value(function.name().as_bytes()))
+                .find(|&(name, _)| tried.insert(name));
+            let Some((_, &offset)) = offset else { return Ok(()) };
+            let bitcode = self.archive.member(offset).and_then(|it| it.data(self.bytes));
+            link_member(module, bitcode.map_err(damaged)?)?;
+        }
     }
 }
 

@@ -20,3 +20,10 @@
 // Clang takes OpenCL C 2.0 to imply these.
 #undef __opencl_c_device_enqueue
 #undef __opencl_c_pipes
+
+#ifdef __CRULLER_DECLARE_CTZ
+#define __CTZ(T) T __attribute__((overloadable, const)) ctz(T);
+#define __CTZ_WIDTHS(T) __CTZ(T) __CTZ(T##2) __CTZ(T##3) __CTZ(T##4) __CTZ(T##8) __CTZ(T##16)
+#define __CTZ_SIGNS(T) __CTZ_WIDTHS(T) __CTZ_WIDTHS(u##T)
+__CTZ_SIGNS(char) __CTZ_SIGNS(short) __CTZ_SIGNS(int) __CTZ_SIGNS(long)
+#endif

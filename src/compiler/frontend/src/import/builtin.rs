@@ -19,12 +19,6 @@ const GLOBAL_OR_IMAGE_FENCE: i64 = 2 | 4;
 const DEVICE_FENCE: i64 = 0x100;
 const SUB_GROUP_FENCE: i64 = 0x200;
 
-/// How the names of the functions that clang calls for pipes and `enqueue_kernel` start.
-const ABSENT_FEATURES: &[(&str, &[&str])] = &[
-    ("pipes", &["__read_pipe", "__write_pipe", "__reserve_", "__get_pipe_"]),
-    ("device-side enqueue", &["__enqueue_kernel", "__get_kernel_", "_Z17get_default_queue"]),
-];
-
 impl<'m> Importer<'_, 'm> {
     pub(super) fn call(&mut self, b: &mut Builder, call: llvm::Value<'m>) -> Result<ValueList> {
         let Some(callee) = call.callee() else {
@@ -41,10 +35,6 @@ impl<'m> Importer<'_, 'm> {
             && let [generic] = call.args()[..]
         {
             Some(smallvec![self.narrow_pointer(b, generic, space)?])
-        } else if let Some((feature, _)) =
-            ABSENT_FEATURES.iter().find(|it| it.1.iter().any(|start| name.starts_with(start)))
-        {
-            return unsupported(feature);
         } else {
             self.image_call(b, call, &name)?
         };

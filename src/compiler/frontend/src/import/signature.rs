@@ -31,6 +31,7 @@ pub fn of<'m>(
         };
         let kind = match (kernel.by_value_type(index), space_of(param), param.ty().shape()) {
             (Some(ty), ..) => value(ty)?,
+            _ if qualifiers == "pipe" => return unsupported("pipes"),
             // In SPIR, an image is a pointer and a sampler is an integer.
             _ if let Some(kind) = opaque_kind(&base_type, &access) => kind,
             (_, Some(Space::Global), _) => ArgKind::Global,

@@ -109,6 +109,11 @@ impl<'a> Translator<'a> {
         let name = match (x.ty.space().is_ok(), ty.space().is_ok()) {
             _ if x.ty == *ty => return Ok(x),
             (true, true) => "addrspacecast",
+            // Since version 1.5, a pointer's bits may be a vector.
+            (true, _) | (_, true) if x.ty.lanes() != ty.lanes() => {
+                let address = self.reinterpret(x, &Type::int(64))?;
+                return self.reinterpret(address, ty);
+            }
             (true, false) => "ptrtoint",
             (false, true) => "inttoptr",
             _ if let (Ok(bits), 1) = (x.bits(), ty.lanes()) => {

@@ -168,6 +168,7 @@ impl<'a> Translator<'a> {
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, operands),
             _ => {
                 let mut operation = self.operation(op, operands)?;
+                self.follow_built_in(&mut operation);
                 let value = self.evaluate(&mut operation)?;
                 self.define(operation.id, operation.ty, value)
             }

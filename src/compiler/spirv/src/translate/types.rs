@@ -200,6 +200,14 @@ impl Type {
         }
     }
 
+    /// A pointer to the same type in private memory. Anything else is unchanged.
+    pub fn in_private_space(&self) -> Self {
+        match *self.kind() {
+            Kind::Pointer { to, .. } => Kind::Pointer { space: space::PRIVATE, to }.into(),
+            _ => self.clone(),
+        }
+    }
+
     /// The number of members in a composite; `None` for anything else.
     pub fn member_count(&self) -> Option<u64> {
         match self.kind() {

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use spirv::{BuiltIn, Decoration, LinkageType, StorageClass};
+use spirv::{BuiltIn, Decoration, LinkageType, Op, StorageClass};
 
 use super::call::Arg::Unsigned;
 use super::types::{Kind, Type, space};
@@ -59,8 +59,8 @@ impl Translator<'_> {
         let class = operands.named(StorageClass::from_u32)?;
         if let Some(mut variable) = self.notes.find(id, Decoration::BuiltIn) {
             let function = work_item_function(variable.named(BuiltIn::from_u32)?)?;
-            require(pointer.space()? == space::PRIVATE, "a built-in variable is not an Input")?;
-            self.recipes.insert(id, Recipe::BuiltIn(pointer, function));
+            // It should be an Input, but older Khronos translators chose other storage classes.
+            self.recipes.insert(id, Recipe::BuiltIn(pointer.in_private_space(), function));
             return Ok(());
         }
         require(class != StorageClass::Input, "an Input is not a built-in variable")?;
@@ -105,6 +105,25 @@ impl Translator<'_> {
             self.effect(format_args!("store {contents}, {pointer}, align {align}"));
         }
         Ok(pointer)
+    }
+
+    /// Keeps a pointer that is derived from a built-in variable in private memory, where the
+    /// function's copy is, whatever its type says.
+    pub(super) fn follow_built_in(&self, operation: &mut Operation) {
+        use Op::{
+            AccessChain, Bitcast, InBoundsAccessChain, InBoundsPtrAccessChain, PtrAccessChain,
+        };
+        let (
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain | Bitcast,
+            [base, ..],
+        ) = (operation.op, operation.operands.0)
+        else {
+            return;
+        };
+        let is_private = self.known(*base).is_ok_and(|it| it.ty.space() == Ok(space::PRIVATE));
+        if is_private || self.recipes.contains_key(base) {
+            operation.ty = operation.ty.in_private_space();
+        }
     }
 
     fn allocate(&mut self, ty: &Type, align: u64) -> Value {
