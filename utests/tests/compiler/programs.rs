@@ -96,3 +96,47 @@ fn refusals_say_why() {
         assert_fails(build(source, ""), CompileError::Program, message);
     }
 }
+
+#[test]
+fn groups_may_be_uneven_if_every_unit_allows_it() {
+    let allows = |options: [&str; 2]| {
+        let sources = ["kernel void k() {}", "void f(void) {}"].into_iter().zip(options);
+        let units = sources.flat_map(|(source, own)| clean(compile(source, own)).units).collect();
+        let request = Request::Link { target: target(), units, options: Vec::new() };
+        kernel(COMPILER.run(&request)).signature.allows_uneven_groups
+    };
+    assert!(allows(["-cl-std=CL2.0", "-cl-std=CL3.1"]));
+    assert!(!allows(["-cl-std=CL3.0", ""]));
+    assert!(!allows(["-cl-std=CL3.0 -cl-uniform-work-group-size", "-cl-std=CL3.0"]));
+}
+
+#[test]
+fn a_kernel_may_ask_for_a_size_of_sub_group() {
+    let asking = |size| {
+        build(
+            format!("__attribute__((intel_reqd_sub_group_size({size}))) kernel void k() {{}}"),
+            "",
+        )
+    };
+    let kernel = kernel(asking(16));
+    assert_eq!(kernel.sub_group_size, 16);
+    assert_eq!(kernel.signature.attributes, "intel_reqd_sub_group_size(16)");
+    assert_fails(asking(12), CompileError::Program, "sub-groups of 12");
+}
+
+#[test]
+fn opencl_c_2_0_has_blocks_but_no_pipes_or_enqueue() {
+    let build = |source| build(source, "-cl-std=CL2.0");
+    kernel(build(
+        "kernel void k(global int *p) {
+             int n = p[0], (^add)(int) = ^(int x) { return x + n; }, (^one)(void) = ^{ return 1; };
+             p[1] = add(p[2]) + one();
+         }",
+    ));
+    let reads = "kernel void k(read_only pipe int in, global int *p) { read_pipe(in, p); }";
+    assert_fails(build(reads), CompileError::Program, "pipes");
+    let enqueues = "kernel void k(global int *p) {
+                        enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{ *p = 1; });
+                    }";
+    assert_fails(build(enqueues), CompileError::Program, "get_default_queue");
+}

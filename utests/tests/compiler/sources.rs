@@ -34,6 +34,7 @@ fn macros_are_defined_in_any_spelling() {
         "-DN=9 -UN -DN=sizeof(S) -DS=\\\"ab\\\"",
         "-DN=('d'-C) -DC='a'",
         "-DN=3 -cl-std=cl1.1 -cl-intel-greater-than-4GB-buffer-required -cl-opt-disable -g",
+        "-DN=3 -s a.cl -ze-opt-level=2 -cl-intel-num-thread-per-eu 4 -igc_opts 'A=1,B=2'",
     ] {
         assert_eq!(
             shown(in_two_steps(&request(SHOWS_N, options, Path::new("/"), false))),
@@ -55,6 +56,9 @@ fn a_bad_option_is_named() {
         ("-cl-std=CL9", "CL9"),
         ("-I \"/open", "/open"),
         ("-create-library", "-create-library"),
+        ("-cl-intel-turbo", "-cl-intel-turbo"),
+        ("-cl-intel-num-thread-per-eu -w", "-cl-intel-num-thread-per-eu"),
+        ("-g -s", "-s"),
         ("-load plugin.so", "-load"),
     ] {
         assert_fails(compile("", options), CompileError::Options, named);
@@ -67,6 +71,7 @@ fn text_is_taken_as_it_was_saved() {
     for source in [
         plain.replace('\n', "\r\n").into_bytes(),
         format!("\u{feff}{plain}").into_bytes(),
+        format!("\u{feff}// One file.\n\u{feff}{plain}").into_bytes(),
         format!("{plain}\0").into_bytes(),
         plain.trim_end().into(),
         plain.replace("note", "größe 大小").into_bytes(),
@@ -90,12 +95,18 @@ fn only_the_device_has_macros() {
     let source = "
         #if !defined(cl_khr_fp64) || !__IMAGE_SUPPORT__ || !__ENDIAN_LITTLE__
         #error missing
-        #elif defined(cl_khr_fp16) || defined(cl_intel_subgroups) || defined(__opencl_c_pipes)
+        #elif defined(cl_khr_mipmap_image) || defined(cl_intel_subgroups) || defined(__opencl_c_pipes)
         #error extra
-        #elif __OPENCL_C_VERSION__ != V || defined(__opencl_c_images) != (V == 300)
+        #elif __OPENCL_C_VERSION__ != V || defined(__opencl_c_images) != (V >= 200)
         #error version
         #endif";
-    for options in ["-DV=120", "-DV=110 -cl-std=CL1.1", "-DV=300 -cl-std=CL3.0"] {
+    for options in [
+        "-DV=120",
+        "-DV=110 -cl-std=CL1.1",
+        "-DV=200 -cl-std=CL2.0",
+        "-DV=300 -cl-std=CL3.0",
+        "-DV=CL_VERSION_3_1 -cl-std=CL3.1",
+    ] {
         clean(compile(source, options));
     }
 }
@@ -144,4 +155,12 @@ fn embedded_headers_come_first() {
 #[test]
 fn a_device_is_not_read_as_a_header() {
     assert_fails(compile("#include \"/dev/zero\"", ""), CompileError::Program, "not found");
+}
+
+#[test]
+fn old_programs_may_call_or_define_ctz() {
+    let user = "kernel void k(global uint *p) { *p = ctz(*p); }";
+    for own in ["", "uint ctz(uint x) { return 31 - clz(x & -x); }"] {
+        kernel(in_two_steps(&request(format!("{own}{user}"), "", Path::new("/"), false)));
+    }
 }

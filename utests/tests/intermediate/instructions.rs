@@ -143,3 +143,19 @@ fn constant_expressions_agree_with_instructions() {
         assert_eq!(run(&cl, &program, &contents), [1; 24], "{x} and {y}");
     }
 }
+
+#[test]
+fn a_built_in_variable_may_be_in_the_storage_class_of_old_translators() {
+    let declarations = "%long3 = OpTypeVector %long 3
+                        %whole = OpTypePointer UniformConstant %long3
+                        %part = OpTypePointer UniformConstant %long
+                        %sizes = OpVariable %whole UniformConstant";
+    let code = "%axis = OpLoad %int %out
+                %place = OpAccessChain %part %sizes %axis
+                %size = OpLoad %long %place
+                %narrow = OpUConvert %int %size
+                OpStore %out %narrow";
+    let module = kernel_module("OpDecorate %sizes BuiltIn GlobalSize", declarations, code);
+    let cl = Session::new();
+    assert_eq!(run(&cl, &built(cl.il(&module).unwrap()), &[2]), [1]);
+}

@@ -6,6 +6,7 @@
 #![expect(clippy::undocumented_unsafe_blocks, reason = "each block calls OpenCL with local data")]
 
 mod binaries;
+mod features;
 mod instructions;
 mod malformed;
 mod spir;

@@ -12,12 +12,18 @@ use crate::{built, kernel_module, kernel_text, result, run, specialisable};
 fn the_versions_that_are_listed_run_and_no_other() {
     let cl = Session::new();
     let listed = cl.device_text(sys::CL_DEVICE_IL_VERSION);
-    assert_eq!(listed, "SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4");
+    assert_eq!(
+        listed,
+        (0..=6).map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" ")
+    );
     let text = kernel_text("", "", "OpStore %out %2");
     for version in listed.split(' ').map(|name| name.trim_start_matches("SPIR-V_")) {
         assert_eq!(result(&cl, &built(cl.il(&assemble_spirv(&text, version)).unwrap())), 2);
     }
-    assert_eq!(cl.il(&assemble_spirv(&text, "1.5")).err(), Some(sys::CL_INVALID_VALUE));
+    let mut later = assemble_spirv(&text, "1.6");
+    // The second word holds the version.
+    later[5] = 7;
+    assert_eq!(cl.il(&later).err(), Some(sys::CL_INVALID_VALUE));
 }
 
 #[test]
