@@ -18,8 +18,9 @@ PROGRAMS: dict[str, list[str]] = {
     "computeinfo": [], "basic": [], "api": [], "compiler": [], "events": [], "buffers": [],
     "mem_host_flags": [], "profiling": [], "device_timer": [], "device_partition": [],
     "multiples": [], "svm": [], "non_uniform_work_group": [], "generic_address_space": [],
-    "atomics": [], "c11_atomics": ["-internalIterations", "100"], "subgroups": [],
-    "workgroups": [], "printf": [], "commonfns": [], "geometrics": [], "relationals": [],
+    "atomics": [], "c11_atomics": ["-internalIterations", "100", "-maxDeviceThreads", "256"],
+    "subgroups": [], "workgroups": [],
+    "printf": [], "commonfns": [], "geometrics": [], "relationals": [],
     "contractions": [], "select": ["-w"], "vectors": ["-w"], "integer_ops": ["-w"],
     "half": ["-w", "-[4096]"], "bruteforce": ["-w", "-[512]"], "conversions": ["-w", "-[4096]"],
     "thread_dimensions": ["-w"], "allocations": ["single", "5%"], "spirv_new": [], "spir": [],
@@ -54,7 +55,9 @@ class Cts(Suite):
                 parts = dict(conversions())
             else:
                 names = re.findall(r"^\t(\w+)$", ask([str(path), "--list"]), re.MULTILINE)
-                parts = {name: [name] for name in names}
+                # One program loses its first argument.
+                count = 2 if program == "non_uniform_work_group" else 1
+                parts = {name: [name] * count for name in names}
             home = path.parent if program in NEED_THEIR_FILES else None
             tests += [Test(f"{program}@{name}", [str(path), *words, *PROGRAMS[program]], program,
                            home) for name, words in parts.items()]
