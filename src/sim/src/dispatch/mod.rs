@@ -81,11 +81,6 @@ impl Dispatch<'_> {
         self.front_end.max_threads.min(self.config.device.threads()) as usize
     }
 
-    /// The threads that must exist at once.
-    fn threads_together(&self) -> usize {
-        if self.descriptor.barrier_enable { self.threads_per_group() } else { 1 }
-    }
-
     /// Checks that the walker and its descriptor agree, and that the GPU can hold a group.
     pub fn check(&self, forbid: impl Fn(bool, &'static str)) -> Result<(), Fault> {
         let (device, descriptor, threads) =
@@ -128,7 +123,8 @@ impl Dispatch<'_> {
     /// Runs every group.
     pub fn run(&self) -> Result<Statistics, Fault> {
         let groups = self.groups();
-        let workers = self.config.workers.min(self.thread_limit() / self.threads_together());
+        // Each needs slots for a whole group, whose threads may wait for one another in any way.
+        let workers = self.config.workers.min(self.thread_limit() / self.threads_per_group());
         let workers = groups.min(workers as u64).max(1) as usize;
         let (next_group, totals, fault) = Default::default();
         let progress = Progress { workers, next_group, totals, fault };
