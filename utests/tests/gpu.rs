@@ -105,7 +105,28 @@ fn the_largest_group_runs_with_the_largest_arguments() {
     let (out, words): (_, [u32; WORDS as usize]) = (cl.zeros::<u32>(size), words);
     kernel.run(&[&out, &words], &[size], Some(&[size]));
     let fold = |id| words.iter().fold(id, |x: u32, &word| x.wrapping_mul(3).wrapping_add(word));
-    assert!(size >= 128 && out.read().into_iter().eq((0..size as u32).map(fold)), "{size}");
+    assert!(size == 256 && out.read().into_iter().eq((0..size as u32).map(fold)), "{size}");
+}
+
+/// The simulator shares the GPU's thread slots among the host's threads, however many those are.
+#[test]
+fn a_sub_group_waits_for_another_with_no_barrier() {
+    if sim::task().is_none() {
+        let simulation =
+            Simulation::of_test("bxt", "a_sub_group_waits_for_another_with_no_barrier");
+        let run = simulation.env("CRULLER_SIM_THREADS", "64").run();
+        return assert!(run.passed, "{run}");
+    }
+    const GROUPS: usize = 16;
+    let cl = Session::new();
+    let source = "
+        kernel void k(global atomic_uint *flags) {
+            if (get_local_id(0) == 255) atomic_store(flags + get_group_id(0), 1);
+            while (atomic_load(flags + get_group_id(0)) == 0) {}
+        }";
+    let flags = cl.zeros::<u32>(GROUPS);
+    cl.build(source, "-cl-std=CL3.0").kernel("k").run(&[&flags], &[GROUPS * 256], Some(&[256]));
+    assert_eq!(flags.read(), [1; GROUPS]);
 }
 
 #[test]

@@ -29,8 +29,8 @@ pub fn has_shared_addresses(platform: &Platform) -> bool {
 }
 
 /// How much of a kernel's parameters a thread starts with. Registers that hold them cannot be
-/// spilled, and Ivy Bridge fills at most 63.
-pub const PUSHED_BYTES: u32 = 40 * Grf::BYTES as u32;
+/// spilled, and the smallest CURBE has 31 for each of a group's 32 threads, local ids included.
+pub const PUSHED_BYTES: u32 = 28 * Grf::BYTES as u32;
 
 /// EU code, and the state that it expects.
 ///
