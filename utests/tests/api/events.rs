@@ -95,6 +95,25 @@ fn callbacks_come_in_order_though_nothing_waits_or_flushes() {
 }
 
 #[test]
+fn a_callback_may_release_later_commands_of_its_own_queue() {
+    unsafe extern "C" fn open(_: sys::cl_event, status: i32, gate: *mut c_void) {
+        check(unsafe { sys::clSetUserEventStatus(gate, status) });
+    }
+    let cl = Session::new();
+    let (buffer, gates) = (cl.zeros::<i32>(1), [user_event(&cl), user_event(&cl)]);
+    cl.hold_back(|| {
+        for (value, gate) in (1..).zip(&gates) {
+            let event = fill(&cl, buffer.raw(), -1, &[]);
+            check(unsafe {
+                sys::clSetEventCallback(event.raw(), sys::CL_COMPLETE, Some(open), gate.raw())
+            });
+            fill(&cl, buffer.raw(), value, &[gate.raw()]);
+        }
+    });
+    assert_eq!(buffer.read(), [2]);
+}
+
+#[test]
 fn profiling_times_rise_through_a_queue() {
     let plain = Session::new();
     let cl = plain.with_queue(sys::CL_QUEUE_PROFILING_ENABLE);
@@ -115,9 +134,12 @@ fn profiling_times_rise_through_a_queue() {
             )
         })
     };
-    let events = [launch(), launch()];
+    let marker =
+        || event_of(|e| unsafe { sys::clEnqueueMarkerWithWaitList(cl.queue(), 0, null(), e) });
+    let mut events = None;
+    cl.hold_back(|| events = Some([launch(), marker(), launch()]));
     cl.finish();
-    let [first, second] = events.map(|event| {
+    let [first, marker, second] = events.unwrap().map(|event| {
         let time = |name| {
             raw::value(|n, p, size| unsafe {
                 sys::clGetEventProfilingInfo(event.raw(), name, n, p, size)
@@ -128,7 +150,9 @@ fn profiling_times_rise_through_a_queue() {
             .collect::<Vec<u64>>()
     });
     assert!(first.is_sorted() && second.is_sorted(), "{first:?} {second:?}");
-    assert!(first[2] < first[3] && first[3] <= second[2], "{first:?} {second:?}");
+    assert!(first[2] < first[3], "{first:?}");
+    let between = [first[3], marker[2], marker[3], second[2]];
+    assert!(between.is_sorted(), "a marker is not between its neighbours: {between:?}");
 
     let untimed = fill(&plain, buffer.raw(), 0, &[]);
     check(wait(&untimed));

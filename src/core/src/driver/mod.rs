@@ -193,6 +193,6 @@ pub trait Fence: Send {
     ///
     /// With profiling, returns when each command ran, in order, on the scale of
     /// [`clock::now`](crate::clock::now). Core moves a span that lies outside the time from the
-    /// command's submission to this return, and keeps its length.
+    /// command's submission, and the end of the one before, to this return. It keeps its length.
     fn wait(self: Box<Self>) -> Result<Vec<Range<u64>>>;
 }

@@ -45,6 +45,8 @@ struct Shared {
     wake_waiters: Condvar,
     /// Commands with lower ids follow a fault. It is `u64::MAX` until the fault has been reported.
     faulty_below: AtomicU64,
+    /// When the latest command ended, with profiling.
+    last_end: AtomicU64,
     mode: QueueMode,
     generation: u32,
     device: &'static Device,
@@ -94,6 +96,7 @@ impl Queue {
             wake_worker: Condvar::new(),
             wake_waiters: Condvar::new(),
             faulty_below: AtomicU64::new(0),
+            last_end: AtomicU64::new(0),
             mode,
             generation: process::generation(),
             device,
@@ -249,13 +252,15 @@ impl Shared {
         if self.mode.profiling { clock::now() } else { 0 }
     }
 
-    /// Completes `times` with the `span` in which the device says that it ran the command.
+    /// Completes `times` with the `span` in which the device says that it ran the command. One
+    /// with no span, such as a marker, happens as soon as the command before it has ended.
     fn profile(&self, times: Times, span: Option<Range<u64>>) -> Option<Times> {
         self.mode.profiling.then(|| {
-            let now = clock::now();
-            let span = span.unwrap_or(now..now);
-            let length = span.end.saturating_sub(span.start).min(now - times.submitted);
-            let started = span.start.clamp(times.submitted, now - length);
+            let earliest = times.submitted.max(self.last_end.load(Ordering::Relaxed));
+            let (span, now) = (span.unwrap_or_default(), clock::now());
+            let length = span.end.saturating_sub(span.start).min(now - earliest);
+            let started = span.start.clamp(earliest, now - length);
+            self.last_end.store(started + length, Ordering::Relaxed);
             Times { started, ended: started + length, ..times }
         })
     }
