@@ -207,3 +207,23 @@ fn a_kernel_asks_everything_of_the_most_images() {
     let add = |x: u32, width: u32| x.wrapping_mul(3).wrapping_add(2 * width + (order ^ ty));
     assert_eq!(out.read(), [(1..=IMAGES as u32).fold(0, add)]);
 }
+
+/// OpenCL asks that such memory be named, but a GPU gives no sign that it was not.
+#[test]
+fn shared_memory_is_reached_without_being_named() {
+    let cl = Session::new();
+    if cl.device_value::<u64>(sys::CL_DEVICE_SVM_CAPABILITIES) == 0 {
+        return;
+    }
+    let source = "kernel void k(ulong address) { *(global uint *)address = 7; }";
+    let (kernel, mut word) = (cl.build(source, "").kernel("k"), 0u32);
+    // SAFETY: the kernel and the copy reach one word, which both sides have.
+    unsafe {
+        let shared = sys::clSVMAlloc(cl.context(), sys::CL_MEM_READ_WRITE, 4, 0);
+        kernel.run(&[&shared.addr()], &[1], None);
+        let to = (&raw mut word).cast();
+        check(sys::clEnqueueSVMMemcpy(cl.queue(), 1, to, shared, 4, 0, null(), null_mut()));
+        sys::clSVMFree(cl.context(), shared);
+    }
+    assert_eq!(word, 7);
+}

@@ -1,11 +1,12 @@
 //! One process's hold on a GPU, and the buffers made through it.
 
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::{io, slice};
 
 use cruller_core::driver::{DriverError, HostMemory, Memory, Result};
 use cruller_winsys::{self as winsys, Map, PAGE, Placement};
+use parking_lot::Mutex;
 
 use crate::part::Part;
 
@@ -15,6 +16,8 @@ pub const CACHE_LINE: usize = 64;
 pub struct Connection {
     pub device: winsys::Device,
     pub part: Part,
+    /// The shared virtual memory, and some that has been freed.
+    shared: Mutex<Vec<Weak<Object>>>,
 }
 
 /// A buffer that the GPU can use.
@@ -63,7 +66,8 @@ pub fn failed(action: &'static str) -> impl Fn(io::Error) -> DriverError {
 
 impl Connection {
     pub fn open(minor: u32, part: Part) -> Result<Self> {
-        Ok(Self { device: winsys::Device::open(minor).map_err(failed("open the GPU"))?, part })
+        let device = winsys::Device::open(minor).map_err(failed("open the GPU"))?;
+        Ok(Self { device, part, shared: Mutex::default() })
     }
 
     /// A buffer of zeros for the driver's own use.
@@ -78,7 +82,18 @@ impl Connection {
 
     /// Like [`Self::import`], for whole pages that are to keep their addresses.
     pub fn import_shared(self: &Arc<Self>, host: Arc<HostMemory>) -> Result<GpuMemory> {
-        self.wrap(host, Placement::AtHostAddress)
+        let memory = self.wrap(host, Placement::AtHostAddress)?;
+        let mut shared = self.shared.lock();
+        if shared.len() == shared.capacity() {
+            shared.retain(|object| object.strong_count() > 0);
+        }
+        shared.push(Arc::downgrade(&memory.pages));
+        Ok(memory)
+    }
+
+    /// All that [`Self::import_shared`] has made and that still exists.
+    pub fn shared_memory(&self) -> Vec<Arc<Object>> {
+        self.shared.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     fn wrap(self: &Arc<Self>, host: Arc<HostMemory>, placement: Placement) -> Result<GpuMemory> {

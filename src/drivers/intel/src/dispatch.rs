@@ -35,6 +35,8 @@ pub struct Dispatch<'a> {
     pub samplers: Vec<SamplerState>,
     /// The memory that the kernel was given.
     memory: Vec<&'a Arc<Object>>,
+    /// The shared virtual memory that it might reach besides.
+    shared: Vec<Arc<Object>>,
     private: Option<Arc<Object>>,
     pub scratch: Option<Scratch>,
     /// The threads of a group.
@@ -53,6 +55,8 @@ impl<'a> Dispatch<'a> {
         thread_memory: &mut ThreadMemory,
     ) -> Result<Self> {
         let kernel = launch.kernel_as::<Kernel>().ok_or_else(|| refused("is another device's"))?;
+        // Applications forget to name some of it, and the GPU would drop those accesses in silence.
+        let shared = if kernel.follows_pointers { connection.shared_memory() } else { Vec::new() };
         let surfaces = &program::gen_code(kernel.metadata())?.surfaces;
         let kernel = match surfaces.iter().all(|&entry| can_bind(launch, entry)) {
             true => kernel,
@@ -117,6 +121,7 @@ impl<'a> Dispatch<'a> {
             uses_sampler: code.surfaces.iter().any(is_sampled),
             samplers: code.samplers.iter().map(sampler).collect::<Result<_>>()?,
             memory,
+            shared,
             private,
             scratch: scratch.transpose()?,
             threads: items.div_ceil(lanes),
@@ -131,7 +136,7 @@ impl<'a> Dispatch<'a> {
     pub fn buffers(&self) -> Vec<&Arc<Object>> {
         let scratch = self.scratch.as_ref().map(|scratch| &scratch.buffer);
         let own = self.private.iter().chain(scratch).chain(self.kernel.variables());
-        self.memory.iter().copied().chain(own).collect()
+        self.memory.iter().copied().chain(&self.shared).chain(own).collect()
     }
 
     /// A guess at the instructions that one group runs.

@@ -8,7 +8,10 @@ use cruller_binary::gen_code::GenCode;
 use cruller_binary::{Code, Executable, Outcome, Request};
 use cruller_core::Compiler;
 use cruller_core::driver::{self, DriverError, GroupLimits, Result};
+use cruller_hw::Generation;
 use cruller_hw::cmd::SimdSize;
+use cruller_hw::eu::{self, Descriptor, Inst, Op, Send};
+use cruller_hw::message::{Message, MessageDescriptor, Space};
 
 use crate::caps::MAX_GROUP_SIZE;
 use crate::connection::{CACHE_LINE, Connection, Object, Place};
@@ -44,6 +47,8 @@ pub struct Kernel {
     /// A guess at the instructions that one thread runs.
     pub thread_cost: u64,
     whole_addresses: OnceLock<Box<Self>>,
+    /// Whether it has a message with 64-bit addresses, which may lead anywhere.
+    pub follows_pointers: bool,
 }
 
 pub fn load(
@@ -113,6 +118,20 @@ pub fn gen_code(kernel: &cruller_binary::Kernel) -> Result<&GenCode> {
     }
 }
 
+fn has_whole_addresses(generation: Generation, inst: &Inst) -> bool {
+    let Op::Send(Send { sfid, descriptor: Descriptor::Imm(bits), .. }) = inst.op else {
+        return false;
+    };
+    matches!(
+        MessageDescriptor::decode(generation, sfid, bits).map(|it| it.message),
+        Ok(Message::Untyped { space: Space::A64(_), .. }
+            | Message::ByteScattered { space: Space::A64(_), .. }
+            | Message::QwordScattered { space: Space::A64(_), .. }
+            | Message::OwordBlock { space: Space::A64(_), .. }
+            | Message::Atomic { space: Space::A64(_), .. })
+    )
+}
+
 fn malformed(what: &str) -> DriverError {
     DriverError::Failed(format!("cannot load the program: {what}"))
 }
@@ -129,6 +148,9 @@ impl Kernel {
         let simd = SimdSize::from_lanes(code.simd).ok_or_else(|| malformed("a bad SIMD width"))?;
         let curbe = Curbe::new(part.generation(), metadata.params.size() as usize, code);
         let threads = curbe.max_threads(&part.model).min(part.group_threads as usize);
+        let insts = eu::decode_all(part.generation(), &code.instructions)
+            .map_err(|error| malformed(&error.to_string()))?;
+        let insts = || insts.iter().map(|(_, inst)| inst);
         Ok(Self {
             program: program.clone(),
             executable: executable.clone(),
@@ -138,8 +160,8 @@ impl Kernel {
             simd,
             curbe,
             max_group_size: MAX_GROUP_SIZE.min(threads * simd.lanes() as usize),
-            thread_cost: walk::thread_cost(part.generation(), &code.instructions)
-                .map_err(|error| malformed(&error.to_string()))?,
+            thread_cost: walk::thread_cost(insts()),
+            follows_pointers: insts().any(|inst| has_whole_addresses(part.generation(), inst)),
             whole_addresses: OnceLock::new(),
         })
     }

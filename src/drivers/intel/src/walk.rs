@@ -5,8 +5,7 @@
 
 use std::ops::Range;
 
-use cruller_hw::Generation;
-use cruller_hw::eu::{self, DisassembleError, Op, Target};
+use cruller_hw::eu::{Inst, Op, Target};
 
 /// The instructions that each EU may be given in one batch: some tens of milliseconds.
 pub const BATCH_COST_PER_EU: u64 = 1 << 25;
@@ -19,15 +18,15 @@ const THREAD_OVERHEAD: u64 = 32;
 pub type Walk = [Range<usize>; 3];
 
 /// A guess at the instructions that one thread of a kernel runs.
-pub fn thread_cost(generation: Generation, code: &[u8]) -> Result<u64, DisassembleError> {
-    let insts = eu::decode_all(generation, code)?;
-    let has_loop = insts.iter().any(|(_, inst)| match inst.op {
+pub fn thread_cost<'a>(mut insts: impl ExactSizeIterator<Item = &'a Inst>) -> u64 {
+    let count = insts.len() as u64;
+    let has_loop = insts.any(|inst| match inst.op {
         Op::Branch(branch) => branch.jip <= 0 || branch.uip.is_some_and(|uip| uip <= 0),
         Op::Jump(Target::Offset(distance)) => distance <= 0,
         Op::Jump(Target::Reg(_)) | Op::Call { .. } => true,
         _ => false,
     });
-    Ok(THREAD_OVERHEAD + insts.len() as u64 * if has_loop { ASSUMED_TRIPS } else { 1 })
+    THREAD_OVERHEAD + count * if has_loop { ASSUMED_TRIPS } else { 1 }
 }
 
 /// Covers `groups`, in order, with walks of at most `limit` groups, which is at least 1.
@@ -55,7 +54,7 @@ pub fn size(walk: &Walk) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use cruller_hw::eu::{ExecSize, Inst};
+    use cruller_hw::eu::ExecSize;
 
     use super::*;
 
@@ -90,9 +89,7 @@ mod tests {
     fn only_a_backward_jump_counts_as_a_loop() {
         let cost = |distance| {
             let insts = [Op::Nop, Op::Jump(Target::Offset(distance))];
-            let code =
-                eu::assemble(Generation::Gen9, &insts.map(|op| Inst::new(ExecSize::Simd1, op)));
-            thread_cost(Generation::Gen9, &code.unwrap()).unwrap() - THREAD_OVERHEAD
+            thread_cost(insts.map(|op| Inst::new(ExecSize::Simd1, op)).iter()) - THREAD_OVERHEAD
         };
         assert_eq!((cost(16), cost(-16)), (2, 2 * ASSUMED_TRIPS));
     }
