@@ -267,3 +267,11 @@ fn source_name(symbol: &str) -> String {
         symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
     mangled.and_then(|it| it.demangle().ok()).unwrap_or_else(|| symbol.to_owned())
 }
+
+/// The name and the parameters in an overloaded function's symbol. They follow `_Z` and the name's
+/// length.
+fn unmangled(symbol: &str) -> Option<(&str, &str)> {
+    let rest = symbol.strip_prefix("_Z")?;
+    let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+    rest.split_at_checked(length.parse().ok()?)
+}

@@ -6,7 +6,7 @@
 
 use cruller_llvm::{Context, Error, Function, Module, Shape};
 
-use crate::Failure;
+use crate::{Failure, unmangled};
 
 const EVENT: &str = "target(\"spirv.Event\")";
 
@@ -67,7 +67,16 @@ fn modern_name(old: &str) -> String {
             name = name.replace(&format!("P{qualifiers}{space}"), &format!("P{space}{qualifiers}"));
         }
     }
-    name
+    without_scalar_alignment(&name).unwrap_or(name)
+}
+
+/// Clang 3.2 also had `vloada_half` and `vstorea_half` for scalars, where the `a` means nothing.
+fn without_scalar_alignment(symbol: &str) -> Option<String> {
+    let (name, parameters) = unmangled(symbol)?;
+    let (verb, rest) = name.split_once("a_half")?;
+    let is_scalar =
+        matches!(verb, "vload" | "vstore") && (rest.is_empty() || rest.starts_with('_'));
+    is_scalar.then(|| format!("_Z{}{verb}_half{rest}{parameters}", name.len() - 1))
 }
 
 /// Whether it is an asynchronous copy whose events, its result and last parameter, are pointers.
@@ -97,12 +106,14 @@ mod tests {
 
     /// The old names are from the Khronos conformance suite's SPIR, and the new ones from clang 22.
     #[test]
-    fn qualifiers_move_behind_address_spaces() {
+    fn old_names_are_brought_up_to_date() {
         for (old, new) in [
             ("_Z7vload16mPKU3AS3f", "_Z7vload16mPU3AS3Kf"),
             ("_Z10atomic_addPVU3AS1ii", "_Z10atomic_addPU3AS1Vii"),
             ("_Z7vload16mPKc", "_Z7vload16mPKc"),
             ("_Z6vload4mPU3AS1Kf", "_Z6vload4mPU3AS1Kf"),
+            ("_Z11vloada_halfmPKU3AS1Dh", "_Z10vload_halfmPU3AS1KDh"),
+            ("_Z12vloada_half2mPKDh", "_Z12vloada_half2mPKDh"),
             ("myPKU3AS1", "myPKU3AS1"),
         ] {
             assert_eq!(modern_name(old), new);

@@ -76,11 +76,17 @@ impl Value<'_> {
 }
 
 impl Module<'_> {
-    /// Renames the function `old`, if there is one. LLVM changes a new name that is taken.
+    /// Renames the function `old`, if there is one. If a function like it has the name `new`, that
+    /// one takes over its uses; otherwise LLVM changes a name that is taken.
     pub fn rename_function(&mut self, old: &str, new: &str) {
-        if let Some(function) = self.function(old) {
-            // SAFETY: the function and the name are live, and no view of the old name is.
-            unsafe { api::LLVMSetValueName2(function.0.0, new.as_ptr().cast(), new.len()) }
+        let Some(function) = self.function(old).filter(|_| old != new) else { return };
+        // SAFETY: the functions and the name are live, and no view of the old name is.
+        unsafe {
+            let ty = |it: Function| api::LLVMGlobalGetValueType(it.0.0);
+            match self.function(new).filter(|&other| ty(other) == ty(function)) {
+                Some(other) => api::LLVMReplaceAllUsesWith(function.0.0, other.0.0),
+                None => api::LLVMSetValueName2(function.0.0, new.as_ptr().cast(), new.len()),
+            }
         }
     }
 

@@ -10,16 +10,10 @@ use smallvec::smallvec;
 
 use super::types::lane_type;
 use super::{Importer, Result, half, unsupported};
+use crate::unmangled;
 
 /// The function through which clang makes a sampler from its initialiser.
 pub const MAKE_SAMPLER: &str = "__translate_sampler_initializer";
-
-/// The name of an overloaded function: `_Z`, the name's length, the name, and then the parameters.
-fn unmangled(symbol: &str) -> Option<&str> {
-    let rest = symbol.strip_prefix("_Z")?;
-    let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-    rest.get(..length.parse().ok()?)
-}
 
 /// The one argument or sampler constant that an image or sampler can be.
 fn origin(handle: llvm::Value) -> Result<llvm::Value> {
@@ -55,7 +49,7 @@ impl<'m> Importer<'_, 'm> {
         let is_handle =
             |arg: &llvm::Value| matches!(arg.ty().shape(), Shape::Opaque | Shape::Pointer(_));
         let takes_handle = symbol.contains("ocl_image") && args.first().is_some_and(is_handle);
-        let Some(name) = unmangled(symbol).filter(|_| takes_handle) else { return Ok(None) };
+        let Some((name, _)) = unmangled(symbol).filter(|_| takes_handle) else { return Ok(None) };
         let Some((image, ArgKind::Image(ty))) = self.argument(origin(args[0])?) else {
             return Ok(None);
         };
