@@ -24,9 +24,13 @@ fn filter(command: &str, input: &[u8]) -> Vec<u8> {
     output.stdout
 }
 
-/// Unless told, clang would use the generic address space in OpenCL C 3.0.
-const CLANG: &str = "clang-15 -c -emit-llvm -target spir64 -w -o - -Xclang \
-    -cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue";
+/// Clang 15 declares the functions of these extensions in every version only if it is told to.
+const CLANG: &str = "clang-15 -c -emit-llvm -target spir64 -w -o - -Dcl_khr_extended_bit_ops \
+    -D__opencl_c_integer_dot_product_input_4x8bit \
+    -D__opencl_c_integer_dot_product_input_4x8bit_packed";
+
+/// The extensions of SPIR-V that the translator needs for them.
+const EXTENSIONS: &str = "--spirv-ext=+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product";
 
 /// OpenCL C as LLVM bitcode. It is not optimised, unless `options` say so.
 #[track_caller]
@@ -49,7 +53,7 @@ pub fn translate(bitcode: &[u8], options: &str) -> Vec<u8> {
 /// OpenCL C as SPIR-V.
 #[track_caller]
 pub fn spirv(source: impl AsRef<[u8]>, options: &str) -> Vec<u8> {
-    translate(&bitcode(source, options), "")
+    translate(&bitcode(source, options), EXTENSIONS)
 }
 
 /// SPIR-V's assembly language as a module of a version such as `1.4`.

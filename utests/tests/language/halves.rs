@@ -1,6 +1,6 @@
 //! Arithmetic on `half`, against exact arithmetic that is rounded once.
 
-use cruller_utests::{Session, sys};
+use cruller_utests::{Session, Shape, sys};
 use half::f16;
 
 use crate::support::{assert_same, noise};
@@ -60,4 +60,16 @@ fn a_double_is_rounded_once() {
     let kernel = cl.build(format!("{ENABLE}{source}"), "").kernel("k");
     kernel.run(&[&cl.buffer(&inputs), &out], &[inputs.len()], None);
     assert_same("halves", &results(out.read()), inputs.into_iter().map(nearest));
+}
+
+#[test]
+fn images_are_read_and_written_as_halves() {
+    let Some(cl) = session() else { return };
+    let source = "kernel void k(read_only image1d_t from, write_only image1d_t to) {
+                      write_imageh(to, 0, read_imageh(from, 0).wzyx);
+                  }";
+    let (format, texel) = ((sys::CL_RGBA, sys::CL_HALF_FLOAT), [0x3c01u16, 0xc000, 0x7bff, 0x0400]);
+    let [from, to] = [texel, [0; 4]].map(|it| cl.image(Shape::D1(1), format, &[it]));
+    cl.build(format!("{ENABLE}{source}"), "").kernel("k").run(&[&from, &to], &[1], None);
+    assert_eq!(to.read(), [[0x0400, 0x7bff, 0xc000, 0x3c01]]);
 }
