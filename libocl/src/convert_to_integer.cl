@@ -48,7 +48,9 @@ ROUND_TO_INTEGER(double)
 EACH_INTEGER(FROM_INTEGER, T)
 FROM_FLOAT(float, T)
 FROM_FLOAT(double, T)
-HELPER T converted(half x, Rounding mode) { return converted((float)x, mode); }
+
+// What does not fit is implementation-defined. Kernels written for Intel's GPUs expect saturation.
 HELPER T saturated(half x, Rounding mode) { return saturated((float)x, mode); }
+HELPER T converted(half x, Rounding mode) { return saturated(x, mode); }
 
 EACH_TYPE(CONVERSIONS, T)

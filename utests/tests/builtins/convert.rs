@@ -1,10 +1,11 @@
 //! Conversions, with every rounding and saturation, and those to and from half.
 
+use cruller_utests::Session;
 use fastrand::Rng;
 use half::f16;
 use rug::float::Round;
 
-use crate::case::{Case, Expect, check};
+use crate::case::{Case, ENABLE_HALF, Expect, check};
 use crate::value::{DOUBLE, FLOAT, FLOATS, HALF, Kind, Type, USHORT, Value, all_types, integers};
 
 fn roundings(unnamed: Round) -> [(&'static str, Round); 5] {
@@ -65,6 +66,24 @@ fn floats_to_integers() {
         }
     }
     check(&cases);
+}
+
+/// This is Cruller's choice, and only for source: in SPIR-V these calls are plain casts.
+#[test]
+fn halves_always_saturate() {
+    let source = "
+        kernel void narrow(global const half *in, global uint4 *out) {
+            half x = in[get_global_id(0)];
+            out[get_global_id(0)] =
+                (uint4)(convert_uchar(x), convert_char(x), convert_ushort(x), convert_uint(x));
+        }";
+    let cl = Session::new();
+    let program = cl.source(ENABLE_HALF.to_owned() + source);
+    assert!(program.build("").is_ok(), "{}", program.log());
+    let input = cl.buffer(&[-300.0, 300.0, f32::INFINITY].map(|x| f16::from_f32(x).to_bits()));
+    let out = cl.zeros::<[i32; 4]>(3);
+    program.kernel("narrow").run(&[&input, &out], &[3], None);
+    assert_eq!(out.read(), [[0, -128, 0, 0], [255, 127, 300, 300], [255, 127, 65535, -1]]);
 }
 
 /// At or next to a tie between two halves, where rounding twice goes wrong.
