@@ -164,3 +164,15 @@ fn old_programs_may_call_or_define_ctz() {
         kernel(in_two_steps(&request(format!("{own}{user}"), "", Path::new("/"), false)));
     }
 }
+
+#[test]
+fn a_pragma_may_name_any_extension_of_the_device() {
+    let pragma = |name: &str| format!("#pragma OPENCL EXTENSION {name} : enable\n");
+    let mut source: String = target().language.extensions.iter().map(|name| pragma(name)).collect();
+    source += "_Pragma(\"OPENCL EXTENSION cl_khr_subgroup_shuffle : disable\")\n";
+    for options in ["-Werror", "-Werror -cl-std=CL3.1"] {
+        clean(compile(&source, options));
+        let absent = source.clone() + &pragma("cl_khr_gl_msaa_sharing");
+        assert_fails(compile(absent, options), CompileError::Program, "cl_khr_gl_msaa_sharing");
+    }
+}

@@ -3,11 +3,14 @@
 
 #include "../../llvm/src/version/clang.h"
 
+#include <clang/Basic/DiagnosticParse.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/CompilerInvocation.h>
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/PPCallbacks.h>
+#include <clang/Lex/Preprocessor.h>
 #include <clang/Rewrite/Frontend/Rewriters.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
@@ -104,6 +107,41 @@ class FileSystem final : public vfs::FileSystem {
     const CrullerJob &job;
 };
 
+// Clang warns of `#pragma OPENCL EXTENSION` for an extension that needs no pragma, or that it
+// expects only in a later language. If the device has it, and so its macro, nothing is wrong.
+class ExtensionPragmas final : public clang::PPCallbacks {
+  public:
+    explicit ExtensionPragmas(clang::Preprocessor &preprocessor) : preprocessor(preprocessor) {}
+
+    void PragmaOpenCLExtension(clang::SourceLocation at_name, const clang::IdentifierInfo *name,
+                               clang::SourceLocation after_name, unsigned /*state*/) override {
+        if (!preprocessor.isMacroDefined(name)) {
+            return;
+        }
+        clang::DiagnosticsEngine &diagnostics = preprocessor.getDiagnostics();
+        diagnostics.pushMappings(at_name);
+        for (const auto warning : {clang::diag::warn_pragma_unknown_extension,
+                                   clang::diag::warn_pragma_unsupported_extension}) {
+            diagnostics.setSeverity(warning, clang::diag::Severity::Ignored, at_name);
+        }
+        diagnostics.popMappings(after_name);
+    }
+
+  private:
+    clang::Preprocessor &preprocessor;
+};
+
+class Compile final : public clang::EmitLLVMOnlyAction {
+  public:
+    using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
+
+    void ExecuteAction() override {
+        clang::Preprocessor &preprocessor = getCompilerInstance().getPreprocessor();
+        preprocessor.addPPCallbacks(std::make_unique<ExtensionPragmas>(preprocessor));
+        EmitLLVMOnlyAction::ExecuteAction();
+    }
+};
+
 class InlineIncludes final : public clang::PreprocessorFrontendAction {
   public:
     std::string text;
@@ -139,7 +177,7 @@ bool run(const CrullerJob &job, clang::FrontendAction &action) {
 
 // The job's module, or null.
 extern "C" LLVMModuleRef cruller_clang_compile(const CrullerJob *job, LLVMContextRef context) {
-    clang::EmitLLVMOnlyAction action(llvm::unwrap(context));
+    Compile action(llvm::unwrap(context));
     return run(*job, action) ? llvm::wrap(action.takeModule().release()) : nullptr;
 }
 
