@@ -118,3 +118,22 @@ fn a_barrier_in_the_iterations_that_all_work_items_run() {
     let expected = (0..50).map(|id| (id + 3) % 50 + (0..3 + id % 7).sum::<u32>());
     assert_eq!(out.read(), Vec::from_iter(expected));
 }
+
+#[test]
+fn atomics_on_a_word_that_neighbours_share() {
+    let cl = Session::new();
+    let source = "kernel void test(global uint *counts, global uint *turns, uint shift) {
+        uint id = get_global_id(0);
+        if (id % 5) turns[id] = 1 + atomic_inc(counts + (id + shift) / 96);
+    }";
+    let (counts, turns) = (cl.zeros::<u32>(4), cl.zeros::<u32>(330));
+    cl.build(source, "").kernel("test").run(&[&counts, &turns, &6u32], &[330], Some(&[110]));
+    for (count, turns) in
+        counts.read().into_iter().zip([vec![0; 6], turns.read()].concat().chunks(96))
+    {
+        let mut turns = Vec::from_iter(turns.iter().copied().filter(|&turn| turn != 0));
+        turns.sort_unstable();
+        assert_eq!(turns, Vec::from_iter(1..=count));
+    }
+    assert_eq!(counts.read().iter().sum::<u32>(), 330 / 5 * 4);
+}

@@ -56,20 +56,30 @@ impl Emitter<'_> {
 
     pub(super) fn atomic(&mut self, op: AtomicOp, ptr: Value, value: Value, is_read: bool) -> Val {
         let (address, values) = (self.address(ptr), self.vector(value));
-        if let Some(pointer) = self.uniform_pointer(&address)
-            && let Some(how) = combination(op, values.ty)
-        {
-            let values = self.blend(values, values.ty.constant(how.identity));
+        let by_lane = |this: &mut Self| {
+            vec![this.update_each(&address, [values], is_read, |this, pointer, [value]| {
+                this.update(op, &address, pointer, value)
+            })]
+        };
+        // Only a locked instruction is worth a test that the lanes share its address.
+        let is_locked = !address.is_own() && self.plan.tally.is_none();
+        let shared = self.linear_index(&address);
+        let shared =
+            shared.filter(|index| index.stride == 0 && (is_locked || index.guard.is_none()));
+        let Some((index, how)) = shared.zip(combination(op, values.ty)) else {
+            return by_lane(self)[0];
+        };
+        let combined = |this: &mut Self| {
+            let values = this.blend(values, values.ty.constant(how.identity));
             let name = format!("vector.reduce.{}", how.reduction);
-            let total = self.ir.overloaded(&name, &[values.ty], values.ty.lane(), &[values]);
-            let old = self.update(op, &address, pointer, total);
+            let total = this.ir.overloaded(&name, &[values.ty], values.ty.lane(), &[values]);
+            let pointer = this.pointer(&address, index.base, 0);
+            let old = this.update(op, &address, pointer, total);
             let (old, earlier) =
-                (self.ir.splat(old, self.lanes), self.exclusive_scan(&how, values));
-            return self.binary(how.op, old, earlier);
-        }
-        self.update_each(&address, [values], is_read, |this, pointer, [value]| {
-            this.update(op, &address, pointer, value)
-        })
+                (this.ir.splat(old, this.lanes), this.exclusive_scan(&how, values));
+            vec![this.binary(how.op, old, earlier)]
+        };
+        self.usually(index.guard, combined, by_lane)[0]
     }
 
     pub(super) fn compare_exchange(&mut self, ptr: Value, expected: Value, new: Value) -> Val {
