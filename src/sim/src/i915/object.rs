@@ -62,6 +62,8 @@ pub struct Properties {
     lines: Lines,
     cached_view: Option<View>,
     gtt_view: Option<View>,
+    /// The tiling, stride and swizzling with which that was last merged.
+    merged_as: Option<(Tiling, usize, bool)>,
 }
 
 /// The caching mode in which the GPU sees the processor's cache.
@@ -90,6 +92,7 @@ impl Object {
             lines: Lines::default(),
             cached_view: None,
             gtt_view: None,
+            merged_as: None,
         };
         let (last_use, last_write) = Default::default();
         Self { backing, size, last_use, last_write, properties: Mutex::new(properties) }
@@ -214,12 +217,16 @@ impl Properties {
         if self.caching == SNOOPED {
             self.flush_cache(own);
         }
-        let (tiling, stride, swizzles) = (self.tiling, self.stride.max(16) as usize, self.swizzles);
-        if let Some(view) = &mut self.gtt_view {
-            view.merge(own, 0..own.size, |linear| {
-                let offset = tiling.offset(stride, linear % stride, linear / stride);
-                if swizzles { tiling.swizzle(offset) } else { offset }
-            });
+        let Some(view) = &mut self.gtt_view else { return };
+        let layout @ (tiling, stride, swizzles) =
+            (self.tiling, self.stride.max(16) as usize, self.swizzles);
+        let place = |linear| {
+            let offset = tiling.offset(stride, linear % stride, linear / stride);
+            if swizzles { tiling.swizzle(offset) } else { offset }
+        };
+        match self.merged_as.replace(layout) == Some(layout) {
+            true => view.merge_again(own, place),
+            false => view.merge(own, 0..own.size, place),
         }
     }
 }

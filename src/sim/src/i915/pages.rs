@@ -72,12 +72,33 @@ pub struct View {
     pub pages: Pages,
     /// The view as of the last merge, which tells which side has changed a byte.
     merged: Vec<Oword>,
+    /// The same in the object's order.
+    stored: Vec<Oword>,
 }
 
 impl View {
     /// A view of zeros.
     pub fn new(size: usize) -> Result<Self, Errno> {
-        Ok(Self { pages: Pages::new(size)?, merged: vec![[0; 16]; size / 16] })
+        let [merged, stored] = [(); 2].map(|()| vec![[0; 16]; size / 16]);
+        Ok(Self { pages: Pages::new(size)?, merged, stored })
+    }
+
+    /// Like [`Self::merge`] of all bytes, with the `place` of the last merge. While the object has
+    /// not changed, it looks closely only at the pages of the view that have.
+    pub fn merge_again(&mut self, object: &Pages, place: impl Fn(usize) -> usize) {
+        const PAGE_BYTES: usize = super::object::PAGE as usize;
+        // SAFETY: each caller passes an address with as many bytes after it.
+        let holds = |start: usize, owords: &[Oword]| unsafe {
+            libc::memcmp(start as *const c_void, owords.as_ptr().cast(), size_of_val(owords)) == 0
+        };
+        if !holds(object.start, &self.stored) {
+            return self.merge(object, 0..object.size, place);
+        }
+        for start in (0..object.size).step_by(PAGE_BYTES) {
+            if !holds(self.pages.start + start, &self.merged[start / 16..][..PAGE_BYTES / 16]) {
+                self.merge(object, start..start + PAGE_BYTES, &place);
+            }
+        }
     }
 
     /// Gives each side the other's changes to some `bytes` of the view. Where both have changed a
@@ -103,6 +124,10 @@ impl View {
                         unsafe { side.write(*merged) };
                     }
                 }
+            }
+            // Pages of zeros that are never written take no memory.
+            if self.stored[offset / 16] != *merged {
+                self.stored[offset / 16] = *merged;
             }
         }
     }
