@@ -214,14 +214,19 @@ fn a_linked_list_in_private_memory() {
     });
 }
 
+/// The CPU allows 1 GiB for all the work-items that have to run together.
 #[test]
 fn a_private_array_beyond_any_limit_fails_to_build() {
-    let source = "
-        kernel void test(global uint *data) {
-            uint array[100000000];
-            array[data[0]] = 1;
-            data[2] = array[data[1]];
-        }";
-    let error = Session::new().try_build(source, "").err().expect("the build fails");
-    assert!(error.log.contains("private memory"), "{}", error.log);
+    for (length, value) in [(300_000_000, "1"), (100_000_000, "sub_group_reduce_add(data[3])")] {
+        let source = format!(
+            "kernel void test(global uint *data) {{
+                uint array[{length}];
+                array[data[0]] = {value};
+                data[2] = array[data[1]];
+            }}"
+        );
+        let built = Session::new().try_build(source, "-cl-std=CL3.0");
+        let error = built.err().expect("the build fails");
+        assert!(error.log.contains("private"), "{}", error.log);
+    }
 }
