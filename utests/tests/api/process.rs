@@ -57,6 +57,21 @@ fn opening_a_device_starts_no_thread_and_loads_no_compiler() {
 }
 
 #[test]
+fn a_device_offers_no_more_memory_than_the_process_may_have() {
+    isolated(&[], || {
+        const LIMIT: u64 = 1 << 30;
+        let limit = libc::rlimit { rlim_cur: LIMIT, rlim_max: LIMIT };
+        // SAFETY: `limit` is live.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_DATA, &limit) }, 0);
+        let cl = Session::new();
+        let all: u64 = cl.device_value(sys::CL_DEVICE_GLOBAL_MEM_SIZE);
+        let one: u64 = cl.device_value(sys::CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+        assert!((LIMIT / 2..=LIMIT).contains(&all), "{all}");
+        assert!((all / 4..=all).contains(&one), "{one} of {all}");
+    });
+}
+
+#[test]
 fn a_long_chain_of_events_takes_no_more_memory_than_a_short_one() {
     isolated(&[], || {
         let cl = Session::new();

@@ -18,6 +18,7 @@ mod host_memory;
 mod launch;
 mod memory;
 mod transfer;
+mod usable_memory;
 
 use std::any::Any;
 use std::ops::Range;
@@ -30,6 +31,7 @@ pub use host_memory::HostMemory;
 pub use launch::{Address, ArgValue, Launch, NdRange, ParamValue};
 pub use memory::{HostAccess, ImageLayout, ImageRef, Memory, MemoryRef};
 pub use transfer::{Transfer, Window};
+pub use usable_memory::usable_memory;
 
 use crate::Compiler;
 

@@ -4,7 +4,7 @@ use std::arch::x86_64::__cpuid;
 use std::{env, fs, thread};
 
 use cruller_binary::{CpuTarget, ImageFormat, Isa};
-use cruller_core::driver::{Caps, DeviceKind, FloatCaps, ImageCaps};
+use cruller_core::driver::{Caps, DeviceKind, FloatCaps, ImageCaps, usable_memory};
 
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: usize = 4096;
@@ -79,7 +79,7 @@ impl Host {
             Vendor::Amd => ("Advanced Micro Devices, Inc.".to_owned(), 0x1022),
             Vendor::Other => (vendor_string(), 0),
         };
-        let memory = sysconf(libc::_SC_PHYS_PAGES) * sysconf(libc::_SC_PAGESIZE);
+        let memory = usable_memory();
         let caches = [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE];
         Caps {
             kind: DeviceKind::Cpu,

@@ -1,7 +1,7 @@
 //! What a GPU tells applications that it can do.
 
 use cruller_binary::Isa;
-use cruller_core::driver::{Caps, DeviceKind, FloatCaps};
+use cruller_core::driver::{Caps, DeviceKind, FloatCaps, usable_memory};
 use cruller_hw::Device as Model;
 
 use crate::part::Part;
@@ -16,9 +16,9 @@ const MAX_ALLOC_BYTES: u64 = (2 << 30) - (1 << 20);
 const MAX_GLOBAL_BYTES_32: u64 = 3 << 29;
 
 pub fn of(part: &Part, clock_mhz: u32) -> Caps {
-    let (model, system) = (&part.model, rustix::system::sysinfo());
+    let model = &part.model;
     // The GPU's pages cannot be swapped while it runs, so the host keeps half.
-    let global_bytes = system.totalram * u64::from(system.mem_unit) / 2;
+    let global_bytes = usable_memory() / 2;
     let is_wide = model.platform.address_bits > 32;
     let global_bytes =
         global_bytes.min(if is_wide { 4 * MAX_ALLOC_BYTES } else { MAX_GLOBAL_BYTES_32 });
