@@ -91,6 +91,18 @@ fn messages_have_a_place_and_follow_the_options() {
 }
 
 #[test]
+fn the_warnings_of_the_lenient_dialect_follow_the_options_too() {
+    for body in ["const n = 1; *p = n;", "*p = p;", "global float *q = p; *q = 1;"] {
+        let source = format!("kernel void k(global int *p) {{ {body} }}");
+        let response = compile(&source, "");
+        assert!(response.result.is_ok() && response.log.contains("warning"), "{}", response.log);
+        clean(compile(&source, "-w"));
+        clean(compile(&source, "-Werror -w"));
+        assert_fails(compile(&source, "-Werror"), CompileError::Program, "error");
+    }
+}
+
+#[test]
 fn only_the_device_has_macros() {
     let source = "
         #if !defined(cl_khr_fp64) || !__IMAGE_SUPPORT__ || !__ENDIAN_LITTLE__

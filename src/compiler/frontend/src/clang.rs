@@ -32,14 +32,13 @@ const FIXED_ARGS: &[&str] = &[
     "-no-enable-noundef-analysis",
     // `inline` alone gives a definition, which is what the authors of kernels expect.
     "-fgnu89-inline",
-    // These were warnings when most kernels were written.
-    "-Wno-error=implicit-int",
-    "-Wno-error=int-conversion",
-    "-Wno-error=incompatible-pointer-types",
     "-ferror-limit",
     "20",
     "-fuse-line-directives",
 ];
+
+/// Errors that were warnings when most kernels were written, and are so here.
+const OLD_WARNINGS: &[&str] = &["implicit-int", "int-conversion", "incompatible-pointer-types"];
 
 #[repr(C)]
 struct Text {
@@ -81,6 +80,11 @@ impl<'a> Clang<'a> {
     pub fn new(files: Files<'a>, language: &Language, options: &Options) -> Self {
         let mut args: Vec<Vec<u8>> = FIXED_ARGS.iter().map(|&arg| arg.into()).collect();
         args.extend(language_args(language, options).into_iter().map(Vec::from));
+        // `-Werror` does not undo `-Wno-error=`, wherever it stands.
+        let has = |option| options.for_clang.iter().any(|arg| arg == option);
+        if has("-w") || !has("-Werror") {
+            args.extend(OLD_WARNINGS.iter().map(|name| format!("-Wno-error={name}").into()));
+        }
         args.extend(options.for_clang.iter().map(|arg| arg.as_bytes().into()));
         // This comes last, since the options that relax maths would otherwise turn off the
         // marking of expressions that may be fused.
