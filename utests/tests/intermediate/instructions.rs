@@ -159,3 +159,46 @@ fn a_built_in_variable_may_be_in_the_storage_class_of_old_translators() {
     let cl = Session::new();
     assert_eq!(run(&cl, &built(cl.il(&module).unwrap()), &[2]), [1]);
 }
+
+#[test]
+fn a_workgroup_variable_may_start_as_zeros() {
+    const WORDS: usize = 300;
+    let module = |contents: &str| {
+        let declarations = format!(
+            "%count = OpConstant %int {WORDS}
+             %words = OpTypeArray %int %count
+             %whole = OpTypePointer Workgroup %words
+             %part = OpTypePointer Workgroup %int
+             %zeros = OpConstantNull %words
+             %array = OpVariable %whole Workgroup %zeros
+             %single = OpVariable %part Workgroup {contents}
+             %row = OpConstant %long 10
+             %long3 = OpTypeVector %long 3
+             %input = OpTypePointer Input %long3
+             %ids = OpVariable %input Input"
+        );
+        // Each work-item takes the word that its number names, and leaves that number there.
+        let code = "%id3 = OpLoad %long3 %ids
+                    %x = OpCompositeExtract %long %id3 0
+                    %y = OpCompositeExtract %long %id3 1
+                    %before = OpIMul %long %y %row
+                    %id = OpIAdd %long %before %x
+                    %mine = OpPtrAccessChain %int_pointer %out %id
+                    %index = OpLoad %int %mine
+                    %word = OpAccessChain %part %array %index
+                    %found = OpLoad %int %word
+                    %other = OpLoad %int %single Volatile
+                    OpStore %word %index
+                    OpStore %mine %found";
+        kernel_module("OpDecorate %ids BuiltIn GlobalInvocationId", &declarations, code)
+    };
+    let cl = Session::new();
+    let kernel = built(cl.il(&module("")).unwrap()).kernel("k");
+    for _ in 0..2 {
+        let numbers = cl.buffer(&Vec::from_iter((0..600).map(|id| (299 + 7 * id) % WORDS as i32)));
+        kernel.run(&[&numbers], &[10, 60], Some(&[5, 3]));
+        assert_eq!(numbers.read(), [0; 600]);
+    }
+    let log = cl.il(&module("%count")).unwrap().build("").unwrap_err().log;
+    assert!(log.contains("a local variable that starts as anything but zeros"), "{log}");
+}

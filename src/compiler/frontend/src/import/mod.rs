@@ -102,6 +102,7 @@ fn import_kernel<'m>(
         in_arguments: FxHashMap::default(),
     };
     importer.arguments(&mut b)?;
+    importer.variables.initialise(&mut b);
     let exit = control::import(&mut importer, &mut b, &cfg)?;
     let body = b.finish(exit);
     Ok(Function { signature, private_bytes, values, body })

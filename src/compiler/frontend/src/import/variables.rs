@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use cruller_ir::{Builder, Space, Type, Value};
+use cruller_binary::{Axis, Param};
+use cruller_ir::{Builder, Condition, Exit, Fences, Op, Space, Type, Value};
 use cruller_llvm::sys::LLVMOpcode::{
     LLVMAlloca, LLVMGetElementPtr, LLVMLoad, LLVMPtrToAddr, LLVMPtrToInt, LLVMStore,
 };
@@ -35,6 +36,8 @@ pub struct Variables<'m> {
     offsets: FxHashMap<llvm::Value<'m>, (Space, u64)>,
     pub private_bytes: u32,
     pub local_bytes: u32,
+    /// Whether a local variable starts as zeros, as all do in SPIR-V from Julia.
+    has_local_zeros: bool,
     /// The spaces whose pointers become generic ones.
     pub tagged: FxHashSet<Space>,
 }
@@ -68,6 +71,12 @@ impl<'m> Variables<'m> {
         });
 
         let mut this = Self { tagged: uses.tagged.clone(), ..Self::default() };
+        for contents in uses.locals.iter().filter_map(|global| global.initializer()) {
+            this.has_local_zeros |= contents.is_zero();
+            if !contents.is_zero() && !contents.is_undefined() {
+                return unsupported("a local variable that starts as anything but zeros");
+            }
+        }
         this.private_bytes = this.place(Space::Private, private, &uses)?;
         this.local_bytes = this.place(Space::Local, local.collect(), &uses)?;
         Ok(this)
@@ -77,6 +86,32 @@ impl<'m> Variables<'m> {
     pub fn address(&self, b: &mut Builder, pointer: llvm::Value<'m>) -> Option<Value> {
         let &(space, offset) = self.offsets.get(&pointer)?;
         Some(b.values.constant(Type::Ptr(space), offset))
+    }
+
+    /// Has the group's work-items clear the local variables together, if any needs that.
+    pub fn initialise(&self, b: &mut Builder) {
+        if !self.has_local_zeros {
+            return;
+        }
+        let (mut first, mut step) = (b.int(Type::I32, 0), b.int(Type::I32, 4));
+        for axis in Axis::ALL {
+            let id = b.emit(Type::I32, Op::LocalId(axis));
+            let size = b.param(Type::I32, Param::LocalSize(axis));
+            let offset = b.mul(id, step);
+            (first, step) = (b.add(first, offset), b.mul(step, size));
+        }
+        let (start, zero) = (b.int(Type::Ptr(Space::Local), 0), b.int(Type::I32, 0));
+        let end = b.int(Type::I32, self.local_bytes.into());
+        b.block(&[], |b, done| {
+            b.repeat(&[first], |b, again, offset| {
+                let is_done = b.compare(Condition::LeU, end, offset[0]);
+                b.exit_if(is_done, |_| Exit::jump(done, &[]));
+                let word = b.ptr_add(start, offset[0]);
+                b.store(word, &[zero]);
+                Exit::jump(again, &[b.add(offset[0], step)])
+            })
+        });
+        b.effect(Op::Barrier(Fences { local: true, ..Fences::default() }));
     }
 
     /// Puts each variable at the lowest offset that is free throughout its lifetime.

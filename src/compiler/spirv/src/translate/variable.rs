@@ -67,7 +67,6 @@ impl Translator<'_> {
 
         let (ty, space) = (self.pointee(&pointer)?, pointer.space()?);
         let contents = match operands.optional() {
-            Some(_) if space == space::LOCAL => return unsupported("initialised Workgroup memory"),
             Some(initializer) => self.known(initializer)?,
             None if space == space::LOCAL => Value::undefined(&ty),
             None => Value::zero(&ty),
