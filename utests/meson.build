@@ -157,6 +157,16 @@ foreach name, variant : {
   test('benchmark-' + name, run, args: [benchmark, icd], kwargs: options)
 endforeach
 
+test(
+  'utests-long',
+  cargo,
+  args: utests + ['--test', 'cpu', '--test', 'differential'],
+  env: test_env + {'CRULLER_DEVICES': 'cpu', 'CRULLER_DEBUG': 'cpu-long,verify'},
+  suite: 'cpu-variants',
+  is_parallel: false,
+  kwargs: test_defaults,
+)
+
 # The Gen back end's rarer paths, which few kernels would take unasked.
 foreach name, words : {'simd8': 'simd8,verify', 'spill': 'spill,no-opt_offsets,verify'}
   foreach gpu : ['ivb', 'skl']

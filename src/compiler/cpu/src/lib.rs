@@ -13,6 +13,7 @@
 //! | `cpu-asm` | Prints the assembly code |
 //! | `cpu-lanes-N` | Uses N lanes, a power of two, if the target and the kernel allow |
 //! | `cpu-gather` | Uses gather instructions even where they are slow |
+//! | `cpu-long` | Spends as little time on each kernel as on a very long one |
 //! | `cpu-yield` | Yields in every loop that has no barrier, as if it waited |
 //! | `cpu-wide` | Vectorises as for AVX-512, but uses only the target's instructions |
 

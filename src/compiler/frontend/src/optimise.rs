@@ -21,6 +21,9 @@ const UNROLL_ROUNDS: usize = 4;
 /// LLVM's LICM can take time cubic in the number of a kernel's loops. Past this many, only the IR's
 /// own pass hoists code.
 const MAX_LICM_LOOPS: usize = 100;
+/// For each loop, `indvars` looks at every branch that leads to it. Past this many, counters stay
+/// as they were written.
+const MAX_INDVARS_LOOPS: usize = 300;
 
 unsafe extern "C" {
     fn cruller_infer_address_spaces(module: LLVMModuleRef, generic: u32);
@@ -32,8 +35,8 @@ fn infer_spaces(module: &mut Module) {
     unsafe { cruller_infer_address_spaces(module.raw(), GENERIC) }
 }
 
-fn any_kernel(module: &Module, test: impl Fn(Cfg) -> bool) -> bool {
-    module.functions().any(|function| function.is_defined() && test(Cfg::new(function)))
+fn kernels<'m>(module: &'m Module) -> impl Iterator<Item = Cfg<'m>> {
+    module.functions().filter(|function| function.is_defined()).map(Cfg::new)
 }
 
 pub fn run(module: &mut Module, settings: Settings) -> Result<(), Failure> {
@@ -42,10 +45,10 @@ pub fn run(module: &mut Module, settings: Settings) -> Result<(), Failure> {
             .run_passes(&format!("function({})", passes.join(",")), None)
             .map_err(Failure::compiler)
     };
-    let has_many_loops = any_kernel(module, |cfg| {
-        (0..cfg.blocks.len()).filter(|&block| cfg.is_header(block)).count() > MAX_LICM_LOOPS
-    });
-    let licm = |pass| if has_many_loops { "no-op-function" } else { pass };
+    let count_loops = |cfg: Cfg| (0..cfg.blocks.len()).filter(|&at| cfg.is_header(at)).count();
+    let loops = kernels(module).map(count_loops).max().unwrap_or(0);
+    let up_to = |most, pass| if loops > most { "no-op-function" } else { pass };
+    let licm = |pass| up_to(MAX_LICM_LOOPS, pass);
     infer_spaces(module);
     facts::state(module, settings);
     run(
@@ -59,7 +62,7 @@ pub fn run(module: &mut Module, settings: Settings) -> Result<(), Failure> {
             "simplifycfg",
             "sccp",
             INSTCOMBINE,
-            "loop(indvars,loop-deletion)",
+            up_to(MAX_INDVARS_LOOPS, "loop(indvars,loop-deletion)"),
         ],
     )?;
     for round in 0..UNROLL_ROUNDS {
@@ -109,7 +112,7 @@ pub fn run(module: &mut Module, settings: Settings) -> Result<(), Failure> {
             REMOVE_UNREACHABLE,
         ],
     )?;
-    if any_kernel(module, |cfg| !cfg.is_reducible()) {
+    if kernels(module).any(|cfg| !cfg.is_reducible()) {
         // On its own, fix-irreducible loses the phi values of a branch between two entries of a
         // cycle.
         run(module, &["break-crit-edges", "fix-irreducible"])?;

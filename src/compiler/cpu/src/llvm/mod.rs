@@ -42,10 +42,11 @@ fn build(text: &str, target: CpuTarget, effort: Effort) -> Result<Vec<u8>, crull
         CpuTarget::Avx2 => ("x86-64-v3", "+fast-gather"),
         CpuTarget::Avx512 => ("x86-64-v4", "+fast-gather,-prefer-256-bit"),
     };
-    let lines = text.lines().count();
+    let lines = if debug::flag("cpu-long") { usize::MAX } else { text.lines().count() };
     let (level, passes) = match effort {
+        // Variables stay in memory, since `mem2reg` may visit every block for each of them.
+        _ if lines > FULL_LINES => (OptLevel::None, "function(adce)"),
         Effort::Quick if lines > QUICK_LINES => (OptLevel::None, ESSENTIAL_PASSES),
-        Effort::Full if lines > FULL_LINES => (OptLevel::None, ESSENTIAL_PASSES),
         Effort::Quick => (OptLevel::Less, PASSES),
         Effort::Full => (OptLevel::Default, PASSES),
     };
