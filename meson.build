@@ -25,12 +25,12 @@ private_dir = get_option('prefix') / private_subdir
 
 subdir('libocl')
 
-# An archive, so that a build loads only the parts that it uses. llvm-ar would keep old members.
+# An archive, so that a build loads only the parts that it uses.
 libocl = custom_target(
   'libocl.a',
   input: libocl_parts,
   output: 'libocl.a',
-  command: ['sh', '-c', 'rm -f "$1" && exec "$0" rcsD "$@"', llvm_ar, '@OUTPUT@', '@INPUT@'],
+  command: [files('libocl/archive'), llvm_ar, '@OUTPUT@', '@INPUT@'],
   install: true,
   install_dir: private_dir,
 )

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::Seek;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
@@ -68,7 +69,8 @@ impl Files {
 
 fn digest(path: PathBuf) -> Vec<u8> {
     let file = File::open(path).ok();
-    file.and_then(|file| build_id(&file).or_else(|| hash(&file))).unwrap_or_default()
+    let digest = |file| build_id(&file).or_else(|| archive_id(&file)).or_else(|| hash(&file));
+    file.and_then(digest).unwrap_or_default()
 }
 
 /// The linker's digest of an ELF file, which saves reading it all and survives `strip`.
@@ -82,6 +84,15 @@ fn build_id(file: &File) -> Option<Vec<u8>> {
         .flat_map(|notes| notes.map_while(Result::ok))
         .find(|note| note.name() == ELF_NOTE_GNU && note.n_type(endian) == NT_GNU_BUILD_ID)?;
     Some(id.desc().to_vec())
+}
+
+/// The member that `libocl/archive` puts last, for the same purpose.
+fn archive_id(file: &File) -> Option<Vec<u8>> {
+    const HEADER_BYTES: usize = 60;
+    let mut member = [0; HEADER_BYTES + 64];
+    let start = file.metadata().ok()?.len().checked_sub(member.len() as u64)?;
+    file.read_exact_at(&mut member, start).ok()?;
+    member.starts_with(b"digest/ ").then(|| member[HEADER_BYTES..].to_vec())
 }
 
 fn hash(mut file: &File) -> Option<Vec<u8>> {
@@ -105,4 +116,24 @@ fn containing_library() -> Option<PathBuf> {
     }
     // SAFETY: the name lives as long as the object stays loaded.
     Some(OsStr::from_bytes(unsafe { CStr::from_ptr(here.dli_fname) }.to_bytes()).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_archive_is_known_by_the_digest_of_its_members() {
+        let directory = tempfile::tempdir().unwrap();
+        let [archive, first, second] = ["all.a", "1", "2"].map(|name| directory.path().join(name));
+        fs::write(&first, "a").and(fs::write(&second, "bc")).unwrap();
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../libocl/archive");
+        let made =
+            std::process::Command::new(script).arg("ar").args([&archive, &first, &second]).status();
+        assert!(made.unwrap().success());
+        // SHA-256 of "abc", from FIPS 180.
+        let expected = b"ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+        assert_eq!(digest(archive), expected);
+        assert_eq!(digest(first), blake3::hash(b"a").as_bytes());
+    }
 }
