@@ -23,10 +23,13 @@ PROGRAMS: dict[str, list[str]] = {
     "printf": [], "commonfns": [], "geometrics": [], "relationals": [],
     "contractions": [], "select": ["-w"], "vectors": ["-w"], "integer_ops": ["-w"],
     "half": ["-w", "-[4096]"], "bruteforce": ["-w", "-[512]"], "conversions": ["-w", "-[4096]"],
-    "thread_dimensions": ["-w"], "allocations": ["single", "5%"], "spirv_new": [], "spir": [],
+    "thread_dimensions": ["-b", "1048576"], "allocations": ["single", "5%"], "spirv_new": [],
+    "spir": [],
 }
 # These look for their files in the working directory.
 NEED_THEIR_FILES = {"compiler", "spir"}
+# The most work-items along an axis in `thread_dimensions`, by a part of the test's name.
+SIDES = {"_1d_": 1 << 18, "_2d_": 256, "_3d_": 24}
 
 FLOATS = ["half", "float", "double"]
 INTEGERS = [sign + name for name in ("char", "short", "int", "long") for sign in ("", "u")]
@@ -40,8 +43,24 @@ def conversions() -> Iterator[tuple[str, list[str]]]:
         yield f"{result}_{source}", [f"{result}{sat}{mode}_{source}" for sat, mode in modes]
 
 
+def selection(program: str, name: str) -> list[str]:
+    """The arguments that pick one test."""
+    if program == "thread_dimensions":
+        return [name, "-n", next(str(side) for part, side in SIDES.items() if part in name)]
+    # One program loses its first argument.
+    return [name, name] if program == "non_uniform_work_group" else [name]
+
+
+def is_skipped(output: str) -> bool:
+    """Some tests report a pass after saying nothing but that they will not run."""
+    brief = re.search(r"^(\w+)\.\.\.\n((?:.*\n){1,3})\1 passed$", output, re.MULTILINE)
+    if brief and re.search(r"skipping (long )?test|not support", brief[2], re.IGNORECASE):
+        return True
+    return bool(re.search(r"^SKIPPED \d+ of|^\w+ test not supported$", output, re.MULTILINE))
+
+
 class Cts(Suite):
-    """A test is skipped if it says that the device lacks what it needs."""
+    """A test is skipped if it says that the device or the reduced mode rules it out."""
 
     def __init__(self, directory: Path | None) -> None:
         self.variables = {}
@@ -55,9 +74,7 @@ class Cts(Suite):
                 parts = dict(conversions())
             else:
                 names = re.findall(r"^\t(\w+)$", ask([str(path), "--list"]), re.MULTILINE)
-                # One program loses its first argument.
-                count = 2 if program == "non_uniform_work_group" else 1
-                parts = {name: [name] * count for name in names}
+                parts = {name: selection(program, name) for name in names}
             home = path.parent if program in NEED_THEIR_FILES else None
             tests += [Test(f"{program}@{name}", [str(path), *words, *PROGRAMS[program]], program,
                            home) for name, words in parts.items()]
@@ -68,7 +85,7 @@ class Cts(Suite):
     def judge(self, test: Test, output: str) -> Verdict:
         if test.group == "images":
             return self.images.judge(test, output)
-        if re.search(r"^SKIPPED \d+ of|^\w+ test not supported$", output, re.MULTILINE):
+        if is_skipped(output):
             return Verdict(Status.SKIP)
         has_passed = re.search(r"^PASSED (test\.|1 of 1 test suites)", output, re.MULTILINE)
         has_failed = re.search(r"^FAILED", output, re.MULTILINE)
