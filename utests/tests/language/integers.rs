@@ -2,7 +2,7 @@
 
 use cruller_utests::Session;
 
-use crate::support::{check_function, fold, noise, pairs};
+use crate::support::{assert_same, check_function, fold, noise, pairs};
 
 #[derive(Clone, Copy)]
 struct Type {
@@ -216,4 +216,34 @@ fn division_by_zero_spoils_only_its_result() {
         let remainder = if x & 16 == 0 { 9 } else { x.wrapping_mul(x) % 16 };
         x.checked_div(x & 3).unwrap_or(7).wrapping_add(remainder).wrapping_add_signed(signed)
     });
+}
+
+/// Fixed-point code. Compilers have special instructions for these, with narrow conditions.
+#[test]
+fn wide_results_of_shorts_keep_their_sign() {
+    type Exact = fn(i64, i64) -> i64;
+    let cases: [(&str, Exact); 7] = [
+        ("(long)a * b >> 17", |a, b| (a * b) >> 17),
+        ("(long)a * b >> 40", |a, b| (a * b) >> 40),
+        ("a * -1234L >> 20", |a, _| (a * -1234) >> 20),
+        ("mul_hi((int)a, (int)b)", |a, b| (a * b) >> 32),
+        ("mul_hi((long)a, (long)b)", |a, b| (a * b) >> 63),
+        ("(uint)(a * b) >> 20", |a, b| ((a * b) as u32 >> 20).into()),
+        ("a * 32768 + b * 32768 >> 7", |a, b| (a + b) << 8),
+    ];
+    let cl = Session::new();
+    let inputs = noise::<[i16; 2]>(5, 256);
+    let (pairs, out) = (cl.buffer(&inputs), cl.zeros::<i16>(inputs.len()));
+    for (expression, exact) in cases {
+        let source = format!(
+            "kernel void test(global const short *in, global short *out) {{
+                size_t id = get_global_id(0);
+                short a = in[2 * id], b = in[2 * id + 1];
+                out[id] = {expression};
+            }}"
+        );
+        cl.build(source, "-w").kernel("test").run(&[&pairs, &out], &[inputs.len()], None);
+        let expected = inputs.iter().map(|&[a, b]| exact(a.into(), b.into()) as i16);
+        assert_same(expression, &out.read(), expected);
+    }
 }

@@ -103,6 +103,10 @@ impl Emitter<'_> {
     pub(super) fn binary(&mut self, op: BinaryOp, a: Val, b: Val) -> Val {
         use BinaryOp::*;
         match op {
+            Mul if a.ty.bits() == 64 => {
+                let product = self.ir.binary("mul", a, b);
+                self.hide_product(product)
+            }
             Add | Sub | Mul | And | Or | Xor | FAdd | FSub | FMul | FDiv => {
                 self.ir.binary(op.name(), a, b)
             }
@@ -122,9 +126,23 @@ impl Emitter<'_> {
                     [a, b].map(|x| self.ir.cast(widen, x, x.ty.of(Element::Int(2 * bits))));
                 let product = self.ir.binary("mul", a, b);
                 let high = self.ir.binary_imm("lshr", product, bits.into());
-                self.ir.resize(high, bits)
+                let high = self.ir.resize(high, bits);
+                if bits < 32 { high } else { self.hide_product(high) }
             }
         }
+    }
+
+    /// Workaround (LLVM 22, llvm-project#218844). If a vector product of over 32 bits has factors
+    /// of 16, and is shifted and cut to 16, the x86 back end loses its sign. A fence hides the
+    /// product from that pattern, and takes no instruction.
+    fn hide_product(&mut self, product: Val) -> Val {
+        if product.ty.lanes.is_none() {
+            return product;
+        }
+        let element = if product.ty.bits() == 32 { Element::Float } else { Element::Double };
+        let floats = self.ir.cast("bitcast", product, product.ty.of(element));
+        let fenced = self.ir.intrinsic("arithmetic.fence", &[floats]);
+        self.ir.cast("bitcast", fenced, product.ty)
     }
 
     /// A shift whose count is taken modulo the width, since LLVM's would give poison.
