@@ -53,8 +53,10 @@ def selection(program: str, name: str) -> list[str]:
 
 def is_skipped(output: str) -> bool:
     """Some tests report a pass after saying nothing but that they will not run."""
-    brief = re.search(r"^(\w+)\.\.\.\n((?:.*\n){1,3})\1 passed$", output, re.MULTILINE)
-    if brief and re.search(r"skipping (long )?test|not support", brief[2], re.IGNORECASE):
+    passed = re.search(r"^(\w+)\.\.\.\n(.+)\n\1 passed$", output, re.MULTILINE | re.DOTALL)
+    lines = passed[2].splitlines() if passed else []
+    declines = [re.search(r"(?i)skipping (long )?test|not support", line) for line in lines]
+    if any(declines) and (len(lines) <= 3 or all(declines)):
         return True
     return bool(re.search(r"^SKIPPED \d+ of|^\w+ test not supported$", output, re.MULTILINE))
 
