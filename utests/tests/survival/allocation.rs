@@ -123,7 +123,8 @@ fn commands_that_pile_up_end_in_an_error_and_then_run() {
 /// Each step is tried with more and more room, so that each of its copies is the one that fails.
 #[test]
 fn a_large_program_needs_room_or_gets_an_error() {
-    isolated(ONE_ARENA, || {
+    // Left to itself glibc comes to keep large blocks that are freed, and they may be room enough.
+    isolated(&[ONE_ARENA[0], ("MALLOC_MMAP_THRESHOLD_", "131072")], || {
         let cl = Session::new();
         // The comment makes the request large, and the table the response.
         let comment = format!("//{}\n{}", "x".repeat(6 * MIB), crate::ADD);
