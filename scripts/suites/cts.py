@@ -12,8 +12,8 @@ from pathlib import Path
 from .cts_images import CtsImages, find_program
 from .suite import Ask, Status, Suite, Test, Verdict
 
-# Each program, and the arguments that shorten it. Those for features that no device has, such as
-# pipes, are left out.
+# Each program, and the arguments that shorten it. Those for features that no device has are left
+# out. One is `vulkan`, whose tests of external memory all need `cl_khr_external_semaphore` too.
 PROGRAMS: dict[str, list[str]] = {
     "computeinfo": [], "basic": [], "api": [], "compiler": [], "events": [], "buffers": [],
     "mem_host_flags": [], "profiling": [], "device_timer": [], "device_partition": [],
@@ -24,7 +24,8 @@ PROGRAMS: dict[str, list[str]] = {
     "contractions": [], "select": ["-w"], "vectors": ["-w"], "integer_ops": ["-w"],
     "half": ["-w", "-[4096]"], "bruteforce": ["-w", "-[512]"], "conversions": ["-w", "-[4096]"],
     "thread_dimensions": ["-b", "1048576"], "allocations": ["single", "5%"], "spirv_new": [],
-    "spir": [],
+    "spir": [], "pipes": [], "device_execution": [],
+    "cl_khr_command_buffer": [], "cl_khr_external_memory_dma_buf": [],
 }
 # These look for their files in the working directory.
 NEED_THEIR_FILES = {"compiler", "spir"}
