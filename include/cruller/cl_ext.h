@@ -151,6 +151,26 @@ cl_mem clCreateImageFromLibvaIntel(cl_context context,
 // Beignet's: makes a dma-buf of a buffer or image. The caller closes `fd`.
 cl_int clGetMemObjectFdIntel(cl_context context, cl_mem memobj, int *fd);
 
+// `cl_intel_accelerator`: makes an accelerator. The one type is that of motion estimation.
+cl_accelerator_intel clCreateAcceleratorINTEL(cl_context context,
+                                              cl_accelerator_type_intel accelerator_type,
+                                              size_t descriptor_size,
+                                              const void *descriptor,
+                                              cl_int *errcode_ret);
+
+// `cl_intel_accelerator`: adds a reference.
+cl_int clRetainAcceleratorINTEL(cl_accelerator_intel accelerator);
+
+// `cl_intel_accelerator`: gives up a reference.
+cl_int clReleaseAcceleratorINTEL(cl_accelerator_intel accelerator);
+
+// `cl_intel_accelerator`: describes an accelerator.
+cl_int clGetAcceleratorInfoINTEL(cl_accelerator_intel accelerator,
+                                 cl_accelerator_info_intel param_name,
+                                 size_t param_value_size,
+                                 void *param_value,
+                                 size_t *param_value_size_ret);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

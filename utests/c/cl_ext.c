@@ -35,6 +35,17 @@ static void share(cl_context context, cl_command_queue queue, bool is_gpu) {
     }
 }
 
+static void make_accelerator(cl_context context) {
+    const cl_motion_estimation_desc_intel given = {.mb_block_type = CL_ME_MB_TYPE_4x4_INTEL};
+    cl_motion_estimation_desc_intel kept = {0};
+    cl_accelerator_intel accelerator = clCreateAcceleratorINTEL(
+        context, CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL, sizeof given, &given, NULL);
+    CHECK(clGetAcceleratorInfoINTEL(accelerator, CL_ACCELERATOR_DESCRIPTOR_INTEL, sizeof kept,
+                                    &kept, NULL) == CL_SUCCESS);
+    CHECK(kept.mb_block_type == given.mb_block_type);
+    CHECK(clReleaseAcceleratorINTEL(accelerator) == CL_SUCCESS);
+}
+
 int main(void) {
     cl_platform_id platform = NULL;
     cl_device_id device = NULL;
@@ -82,5 +93,6 @@ int main(void) {
     cl_device_type type = 0;
     CHECK(clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL) == CL_SUCCESS);
     share(context, queue, type == CL_DEVICE_TYPE_GPU);
+    make_accelerator(context);
     return EXIT_SUCCESS;
 }

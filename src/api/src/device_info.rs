@@ -20,7 +20,7 @@ use crate::language_info::language_info;
 use crate::native::runs_native_kernels;
 use crate::platform::{platform, version_text, with_revision};
 use crate::queue::HOST_QUEUE_PROPERTIES;
-use crate::{sub_device, usm};
+use crate::{motion, sub_device, usm};
 
 query!(clGetDeviceInfo(name: cl_device_info) => device_info);
 
@@ -62,6 +62,10 @@ fn device_info(handle: cl_device_id, name: cl_device_info, info: Info) -> Result
         sys::CL_DEVICE_EXECUTION_CAPABILITIES => {
             let native = when(runs_native_kernels(caps), sys::CL_EXEC_NATIVE_KERNEL);
             info.value::<cl_device_exec_capabilities>(sys::CL_EXEC_KERNEL | native)
+        }
+        sys::CL_DEVICE_BUILT_IN_KERNELS => info.text(motion::KERNEL_NAME),
+        sys::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => {
+            info.versions([(motion::KERNEL_NAME, sys::make_version(1, 0, 0))])
         }
         sys::CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
             info.value::<cl_bitfield>(sys::CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR)

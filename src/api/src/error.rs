@@ -64,6 +64,9 @@ pub enum ClError {
     InvalidLinkerOptions = sys::CL_INVALID_LINKER_OPTIONS,
     InvalidDevicePartitionCount = sys::CL_INVALID_DEVICE_PARTITION_COUNT,
     InvalidSpecId = sys::CL_INVALID_SPEC_ID,
+    InvalidAccelerator = sys::CL_INVALID_ACCELERATOR_INTEL,
+    InvalidAcceleratorType = sys::CL_INVALID_ACCELERATOR_TYPE_INTEL,
+    InvalidAcceleratorDescriptor = sys::CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL,
     InvalidCommandBuffer = sys::CL_INVALID_COMMAND_BUFFER_KHR,
     InvalidSyncPointWaitList = sys::CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
     // From `CL/cl_va_api_media_sharing_intel.h`.

@@ -4,14 +4,18 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 
 use opencl_sys::{
-    self as sys, cl_command_queue, cl_context, cl_device_id, cl_event, cl_image_format, cl_int,
-    cl_kernel, cl_mem, cl_mem_flags, cl_mem_object_type, cl_platform_id, cl_program,
-    cl_queue_properties_khr, cl_uint,
+    self as sys, cl_accelerator_info_intel, cl_accelerator_intel, cl_accelerator_type_intel,
+    cl_command_queue, cl_context, cl_device_id, cl_event, cl_image_format, cl_int, cl_kernel,
+    cl_mem, cl_mem_flags, cl_mem_object_type, cl_platform_id, cl_program, cl_queue_properties_khr,
+    cl_uint,
 };
 
+use crate::accelerator::{self, Accelerator};
 use crate::enqueue::Enqueue;
 use crate::entry::{creation, entry};
 use crate::error::{ClError, require};
+use crate::handle::Handle;
+use crate::info::Info;
 use crate::pointers::{optional_list, store_handles};
 use crate::{
     beignet, buffer_commands, command_buffer, external, il, image_commands, ndrange, platform,
@@ -43,6 +47,10 @@ pub fn address(name: &[u8]) -> *mut c_void {
         b"clCreateBufferFromLibvaIntel" => clCreateBufferFromLibvaIntel as _,
         b"clCreateImageFromLibvaIntel" => clCreateImageFromLibvaIntel as _,
         b"clGetMemObjectFdIntel" => clGetMemObjectFdIntel as _,
+        b"clCreateAcceleratorINTEL" => clCreateAcceleratorINTEL as _,
+        b"clRetainAcceleratorINTEL" => clRetainAcceleratorINTEL as _,
+        b"clReleaseAcceleratorINTEL" => clReleaseAcceleratorINTEL as _,
+        b"clGetAcceleratorInfoINTEL" => clGetAcceleratorInfoINTEL as _,
         // `CL/cl_ext.h` declares the rest.
         b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
         b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
@@ -360,4 +368,46 @@ pub unsafe extern "C" fn clGetMemObjectFdIntel(
 ) -> cl_int {
     // SAFETY: the pointer is null or writable.
     entry(|| beignet::export(context, memobj, unsafe { fd.as_mut() }))
+}
+
+/// `cl_intel_accelerator`: makes an accelerator. The one type is that of motion estimation.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateAcceleratorINTEL(
+    context: cl_context,
+    accelerator_type: cl_accelerator_type_intel,
+    descriptor_size: usize,
+    descriptor: *const c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_accelerator_intel {
+    // SAFETY: each pointer is null or valid.
+    unsafe {
+        creation(|| accelerator::create(context, accelerator_type, descriptor_size, descriptor))
+            .report(errcode_ret)
+    }
+}
+
+/// `cl_intel_accelerator`: adds a reference.
+#[unsafe(no_mangle)]
+pub extern "C" fn clRetainAcceleratorINTEL(accelerator: cl_accelerator_intel) -> cl_int {
+    entry(|| Handle::<Accelerator>::get(accelerator)?.retain().map(drop))
+}
+
+/// `cl_intel_accelerator`: gives up a reference.
+#[unsafe(no_mangle)]
+pub extern "C" fn clReleaseAcceleratorINTEL(accelerator: cl_accelerator_intel) -> cl_int {
+    entry(|| Handle::<Accelerator>::get(accelerator)?.release())
+}
+
+/// `cl_intel_accelerator`: describes an accelerator.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetAcceleratorInfoINTEL(
+    accelerator: cl_accelerator_intel,
+    param_name: cl_accelerator_info_intel,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    // SAFETY: the application's pointers are as the specification says.
+    let info = unsafe { Info::new(param_value_size, param_value, param_value_size_ret) };
+    entry(|| accelerator::describe(accelerator, param_name, info))
 }

@@ -22,6 +22,7 @@ use crate::program::Program;
 use crate::room::require_room;
 use crate::sampler::Sampler;
 use crate::usm::require_usm;
+use crate::{accelerator, motion};
 
 #[derive(Clone)]
 pub struct Kernel {
@@ -181,7 +182,14 @@ pub unsafe extern "C" fn clSetKernelArg(
         let (kernel, index) = (Handle::<Kernel>::get(kernel)?, index as usize);
         let declared = kernel.core.signature().args.get(index).ok_or(ClError::InvalidArgIndex)?;
         // SAFETY: the value is null or has that size.
-        kernel.core.set(index, unsafe { kernel.read_argument(declared.kind, size, value) }?);
+        let argument = unsafe {
+            if kernel.program.core.is_built_in() && index == motion::ACCELERATOR {
+                accelerator::argument(&kernel.program.context, size, value)
+            } else {
+                kernel.read_argument(declared.kind, size, value)
+            }
+        };
+        kernel.core.set(index, argument?);
         Ok(())
     })
 }

@@ -11,6 +11,7 @@ use crate::error::{ClError, Result, require};
 use crate::handle::Handle;
 use crate::info::{Info, query, when};
 use crate::kernel::Kernel;
+use crate::motion;
 
 query!(clGetKernelInfo(name: cl_kernel_info) => kernel_info);
 
@@ -38,7 +39,7 @@ fn group_info(
     info: Info,
 ) -> Result<()> {
     let kernel = Handle::<Kernel>::get(kernel)?;
-    let (_, code) = kernel.code_for(handle)?;
+    let (device, code) = kernel.code_for(handle)?;
     let (metadata, limits) = (code.metadata(), code.group_limits());
     let required =
         metadata.signature.required_group_size.unwrap_or_default().map(|size| size as usize);
@@ -50,6 +51,9 @@ fn group_info(
         }
         sys::CL_KERNEL_LOCAL_MEM_SIZE => {
             info.value::<cl_ulong>(kernel.core.local_bytes(code) as cl_ulong)
+        }
+        sys::CL_KERNEL_GLOBAL_WORK_SIZE if kernel.program.core.is_built_in() => {
+            info.list::<usize>(&motion::largest_range(device.caps()))
         }
         sys::CL_KERNEL_PRIVATE_MEM_SIZE => info.value::<cl_ulong>(metadata.private_bytes.into()),
         _ => Err(ClError::InvalidValue),

@@ -167,8 +167,6 @@ fn absent_feature_info(name: cl_device_info, info: Info) -> Result<()> {
         sys::CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | sys::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
             info.value::<cl_bitfield>(0)
         }
-        sys::CL_DEVICE_BUILT_IN_KERNELS => info.text(""),
-        sys::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => info.versions([]),
         _ => Err(ClError::InvalidValue),
     }
 }

@@ -7,6 +7,7 @@
 //! part of it. They are checked, and may have any value.
 
 mod absent;
+mod accelerator;
 mod beignet;
 mod buffer;
 mod buffer_commands;
@@ -33,6 +34,7 @@ mod kernel_info;
 mod language_info;
 mod libva;
 mod memory;
+mod motion;
 mod native;
 mod ndrange;
 mod platform;

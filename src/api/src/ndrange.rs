@@ -10,6 +10,7 @@ use crate::entry::entry;
 use crate::error::{ClError, Result, require};
 use crate::handle::Handle;
 use crate::kernel::Kernel;
+use crate::motion;
 use crate::pointers::items;
 use crate::queue::Queue;
 
@@ -104,7 +105,15 @@ fn launch(call: Enqueue, kernel: cl_kernel, sizes: Result<Sizes>) -> Result<()> 
     let kernel = Handle::<Kernel>::get(kernel)?;
     require(kernel.program.context == *call.context(), ClError::InvalidContext)?;
     let device = call.device();
-    match sizes?.resolve(&kernel, device)? {
+    let sizes = sizes?;
+    if kernel.program.core.is_built_in() {
+        require(sizes.work_dim == 2, ClError::InvalidWorkDimension)?;
+        require(sizes.local.is_none(), ClError::InvalidWorkGroupSize)?;
+        if !sizes.global.contains(&0) {
+            return call.submit(motion::command(&kernel, device, sizes.offset, sizes.global)?);
+        }
+    }
+    match sizes.resolve(&kernel, device)? {
         Some(range) => {
             call.submit(kernel.core.launch(device, range, &kernel.program.context.svm)?)
         }

@@ -11,11 +11,12 @@ use opencl_sys::{
 use parking_lot::Mutex;
 
 use crate::context::Context;
-use crate::device::{CoreDevice, device, device_among};
+use crate::device::{CoreDevice, device, device_among, devices_among};
 use crate::entry::{creation, status};
 use crate::error::{ClError, Result, require};
 use crate::handle::{Handle, counted_object};
 use crate::info::{Info, query};
+use crate::motion;
 use crate::pointers::{items, required_list, store, text};
 use crate::room::{require_room, require_room_for_program};
 
@@ -77,6 +78,10 @@ impl Program {
 
     /// The binary for each device; empty where there is none.
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
+        // Made into a program again, a built-in kernel would lose its checks.
+        if self.core.is_built_in() {
+            return Ok(vec![Vec::new(); self.core.devices().len()]);
+        }
         let builds = self.core.builds();
         require_room_for_program(builds.iter().map(|it| limits::weight(&it.binary)).sum())?;
         let bytes = |binary: &ProgramBinary| binary.to_bytes(Compiler::shared().identity());
@@ -167,22 +172,29 @@ pub unsafe extern "C" fn clCreateProgramWithBinary(
     unsafe { made.report(errcode_ret) }
 }
 
-/// No device has a built-in kernel, so every name is unknown.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clCreateProgramWithBuiltInKernels(
     context: cl_context,
     num_devices: cl_uint,
     devices: *const cl_device_id,
-    _names: *const c_char,
+    names: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
     let made = creation(|| {
         let context = Handle::<Context>::get(context)?;
-        // SAFETY: the list is null or has that many devices.
-        for &device in unsafe { required_list(devices, num_devices) }? {
-            device_among(device, context.devices())?;
-        }
-        Err(ClError::InvalidValue)
+        // SAFETY: the list is null or has that many devices, and the names are null or terminated.
+        let (devices, names) = unsafe { (required_list(devices, num_devices)?, text(names)) };
+        let devices = devices_among(devices, context.devices())?;
+        let names = names.unwrap_or_default().split(|&byte| byte == b';').map(<[u8]>::trim_ascii);
+        let mut names = names.filter(|name| !name.is_empty()).peekable();
+        require(
+            names.peek().is_some() && names.all(|name| name == motion::KERNEL_NAME.as_bytes()),
+            ClError::InvalidValue,
+        )?;
+        require_room_for_program(motion::SOURCE.len() * devices.len())?;
+        let program = Program::new(context, devices, Input::BuiltIn);
+        program.core.load_built_in(motion::SOURCE.as_bytes()).or(Err(ClError::OutOfResources))?;
+        Handle::create(program)
     });
     // SAFETY: the pointer is null or writable.
     unsafe { made.report(errcode_ret) }

@@ -21,6 +21,8 @@ pub enum Input {
     Binaries(Vec<ProgramBinary>),
     /// Other programs, by [`Program::link`].
     Link,
+    /// Cruller's own source, by [`Program::load_built_in`].
+    BuiltIn,
 }
 
 /// How the last build went.
@@ -105,13 +107,18 @@ impl Program {
         if let Input::SpirV(module) = &self.input { Some(module) } else { None }
     }
 
+    /// Whether its kernels are built in.
+    pub fn is_built_in(&self) -> bool {
+        matches!(self.input, Input::BuiltIn)
+    }
+
     /// About how many bytes a copy of what it was made from takes.
     pub fn input_weight(&self) -> usize {
         match &self.input {
             Input::Source(source) => source.len(),
             Input::SpirV(module) => module.bytes().len(),
             Input::Binaries(binaries) => limits::weight(binaries),
-            Input::Link => 0,
+            Input::Link | Input::BuiltIn => 0,
         }
     }
 
@@ -159,7 +166,7 @@ impl Program {
                 }
                 link(device, binary.units.clone(), b"")
             }),
-            Input::Link => Err(BuildError::NotAllowed),
+            Input::Link | Input::BuiltIn => Err(BuildError::NotAllowed),
         }
     }
 
@@ -184,7 +191,7 @@ impl Program {
                     compile_module(device, sources[index].clone(), options, false)
                 })
             }
-            Input::Link => Err(BuildError::NotAllowed),
+            Input::Link | Input::BuiltIn => Err(BuildError::NotAllowed),
         }
     }
 
@@ -196,6 +203,14 @@ impl Program {
         options: &[u8],
     ) -> Result<(), BuildError> {
         self.update(&[device], options, |device, _| link(device, units.to_vec(), options))
+    }
+
+    /// Makes executables of `source` for all its devices. The application has no build log to read.
+    pub fn load_built_in(&self, source: &[u8]) -> Result<(), BuildError> {
+        let outcome = self.update(&self.devices, b"", |device, _| {
+            Compiler::shared().run(&source_request(device, source, b"", &[], true))
+        });
+        outcome.inspect_err(|_| self.builds().iter().for_each(|it| log::error!("{}", it.log)))
     }
 
     /// Replaces the state on each of `devices` with what `make` gives for it and its index.

@@ -10,6 +10,7 @@ mod host;
 mod images;
 mod kernels;
 mod macros;
+mod motion;
 mod objects;
 mod process;
 mod programs;

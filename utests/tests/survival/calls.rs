@@ -29,7 +29,7 @@ const SHORTHANDS: [(&str, &str); 6] = [
 ];
 
 /// Each kind of object, the error for a handle that is not of its type, and the call to release it.
-pub const HANDLES: [(&str, i32, &str); 16] = [
+pub const HANDLES: [(&str, i32, &str); 17] = [
     ("platform", sys::CL_INVALID_PLATFORM, ""),
     ("device", sys::CL_INVALID_DEVICE, ""),
     ("context", sys::CL_INVALID_CONTEXT, "clReleaseContext"),
@@ -37,6 +37,7 @@ pub const HANDLES: [(&str, i32, &str); 16] = [
     ("buffer", sys::CL_INVALID_MEM_OBJECT, "clReleaseMemObject"),
     ("image", sys::CL_INVALID_MEM_OBJECT, "clReleaseMemObject"),
     ("sampler", sys::CL_INVALID_SAMPLER, "clReleaseSampler"),
+    ("accelerator", sys::CL_INVALID_ACCELERATOR_INTEL, "clReleaseAcceleratorINTEL"),
     ("source", sys::CL_INVALID_PROGRAM, "clReleaseProgram"),
     ("il", sys::CL_INVALID_PROGRAM, "clReleaseProgram"),
     ("object", sys::CL_INVALID_PROGRAM, "clReleaseProgram"),
@@ -65,6 +66,7 @@ macro_rules! constants {
 }
 
 constants! {
+    CL_ACCELERATOR_TYPE_INTEL
     CL_ADDRESS_NONE CL_BUFFER_CREATE_TYPE_REGION CL_CONTEXT_DEVICES CL_CONTEXT_PLATFORM
     CL_DEVICE_NAME CL_DEVICE_PARTITION_BY_COUNTS CL_DEVICE_TYPE_ALL CL_EVENT_CONTEXT
     CL_FILTER_NEAREST CL_IMAGE_WIDTH CL_INVALID_CONTEXT CL_INVALID_EVENT_WAIT_LIST
@@ -208,6 +210,11 @@ impl Fixture {
             "buffer" => forget(cl.zeros::<u8>(256), |it| it.raw()),
             "image" => forget(image(), |it| it.raw()),
             "sampler" => forget(sampler(), |it| it.raw()),
+            "accelerator" => unsafe {
+                type Create =
+                    extern "C" fn(*mut c_void, u32, usize, &[u32; 4], usize) -> *mut c_void;
+                extension::<Create>(c"clCreateAcceleratorINTEL")(cl.context(), 0, 16, &[0; 4], 0)
+            },
             "source" => forget(cl.source(SOURCE), Program::raw),
             "il" => forget(cl.il(&self.module).unwrap(), Program::raw),
             "object" => retained(self.object.raw(), sys::clRetainProgram),

@@ -117,6 +117,8 @@ impl From<Isa> for Target {
 
 /// The extensions that are no part of the language, and that every device has.
 pub const PLATFORM_EXTENSIONS: &[&str] = &[
+    "cl_intel_accelerator",
+    "cl_intel_motion_estimation",
     "cl_khr_command_buffer",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
