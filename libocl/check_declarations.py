@@ -14,11 +14,11 @@ import tempfile
 from pathlib import Path
 from typing import Any, Iterator
 
-# Each language, and how the names of the features that it lacks begin. The generic address space
-# hides the overloads for the others.
+# Each language, and a pattern for how the names of the features that it lacks begin. The generic
+# address space hides the overloads for the others.
 LANGUAGES = [
     ("CL1.2", "__opencl_c_"),
-    ("CL3.0", "__opencl_c_generic_address_space"),
+    ("CL3.0", "__opencl_c_(?:generic_address_space|pipes|device_enqueue)"),
     ("CL3.0", None),
 ]
 
@@ -83,7 +83,7 @@ def without(clang: list[str], prefix: str | None) -> list[str]:
     """Clang's command, less the features whose names begin with `prefix`."""
     if prefix is None:
         return clang
-    kept = [arg for arg in clang if not arg.startswith(f"-D{prefix}")]
+    kept = [arg for arg in clang if not re.match(f"-D{prefix}", arg)]
     return [re.sub(rf",\+{prefix}\w*", "", arg) for arg in kept]
 
 

@@ -55,6 +55,20 @@ CRULLER_CONST CRULLER_CONVERGENT uint __cruller_ballot(bool predicate);
 // Local memory for the work-group functions: eight aligned bytes for each sub-group.
 CRULLER_CONST local void *__cruller_group_scratch(void);
 
+// The bits of an opaque value, and the reverse. A pipe is the address of its memory.
+CRULLER_CONST global void *__cruller_as_read_pipe_data(read_only pipe char p);
+CRULLER_CONST global void *__cruller_as_write_pipe_data(write_only pipe char p);
+CRULLER_CONST ulong __cruller_as_reservation_bits(reserve_id_t id);
+CRULLER_CONST reserve_id_t __cruller_as_reservation(ulong bits);
+CRULLER_CONST ulong __cruller_as_event_bits(clk_event_t event);
+CRULLER_CONST clk_event_t __cruller_as_event(ulong bits);
+CRULLER_CONST ulong __cruller_as_queue_bits(queue_t queue);
+CRULLER_CONST queue_t __cruller_as_queue(ulong bits);
+
+// Where a kernel asks for others to be launched, and the number by which its requests name it.
+CRULLER_CONST global void *__cruller_ledger(void);
+CRULLER_CONST uint __cruller_launch_number(void);
+
 // The upper half of a 64-bit product.
 CRULLER_CONST long __cruller_mul_hi_s64(long a, long b);
 CRULLER_CONST ulong __cruller_mul_hi_u64(ulong a, ulong b);

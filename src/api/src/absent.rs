@@ -48,7 +48,6 @@ refuse! {
     clCreateSubDevicesEXT(Device, *const u64, u32, *mut Any, *mut u32) => InvalidValue;
     clSetCommandQueueProperty(Queue, u64, u32, *mut u64) => InvalidOperation;
     clSetProgramReleaseCallback(Program, Notify, Any) => InvalidOperation;
-    clGetPipeInfo(Mem, u32, usize, Any, *mut usize) => InvalidMemObject;
 
     clGetGLObjectInfo(Mem, *mut u32, *mut u32) => InvalidGlObject;
     clGetGLTextureInfo(Mem, u32, usize, Any, *mut usize) => InvalidGlObject;
@@ -57,8 +56,6 @@ refuse! {
 }
 
 refuse_to_create! {
-    clCreatePipe(u64, u32, u32, *const isize) => InvalidOperation;
-
     clCreateFromGLBuffer(u64, u32) => InvalidContext;
     clCreateFromGLRenderbuffer(u64, u32) => InvalidContext;
     clCreateFromGLTexture(u64, u32, i32, u32) => InvalidContext;
@@ -67,19 +64,6 @@ refuse_to_create! {
     clCreateEventFromGLsyncKHR(cl_GLsync) => InvalidContext;
     clCreateFromEGLImageKHR(Any, Any, u64, *const isize) => InvalidOperation;
     clCreateEventFromEGLSyncKHR(Any, Any) => InvalidOperation;
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn clSetDefaultDeviceCommandQueue(context: Any, device: Any, queue: Any) -> cl_int {
-    entry(|| {
-        Handle::<Context>::get(context)?;
-        Handle::<Device>::get(device)?;
-        // No queue is on a device, so a program may well pass none.
-        if !queue.is_null() {
-            Handle::<Queue>::get(queue)?;
-        }
-        Err(ClError::InvalidOperation)
-    })
 }
 
 #[unsafe(no_mangle)]

@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::mem;
 use std::sync::Arc;
 
-use cruller_core::{Command, Recording};
+use cruller_core::{Command, Recording, Work};
 use opencl_sys::{
     self as sys, cl_command_queue, cl_context, cl_event, cl_int, cl_properties, cl_uint,
 };
@@ -79,6 +79,7 @@ impl CommandBuffer {
         let State::Recording(recording, latest) = &mut *self.state.lock() else {
             return Err(ClError::InvalidOperation);
         };
+        require(!matches!(command.work, Work::Family(_)), ClError::InvalidOperation)?;
         require_room(recording.growth_bytes())?;
         *latest = latest.checked_add(1).ok_or(ClError::OutOfResources)?;
         recording.push(command);

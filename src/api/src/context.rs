@@ -13,6 +13,7 @@ use opencl_sys::{
 };
 
 use crate::device::{CoreDevice, Device, devices_of_type};
+use crate::device_queue::Defaults;
 use crate::entry::{creation, entry};
 use crate::error::{ClError, Result, require};
 use crate::handle::{Handle, counted_object};
@@ -27,6 +28,7 @@ type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, u
 pub struct Context {
     pub svm: SvmHeap,
     pub core: Arc<cruller_core::Context>,
+    pub default_queues: Defaults,
     pub va_display: Option<Display>,
     /// The devices of `core`.
     devices: Vec<Handle<Device>>,
@@ -103,7 +105,8 @@ unsafe fn create_context(
         })
     });
     let core = Arc::new(cruller_core::Context::new(cores, reporter)?);
-    Handle::create(Context { svm: SvmHeap::default(), core, va_display, devices, properties })
+    let (svm, default_queues) = Default::default();
+    Handle::create(Context { svm, default_queues, core, va_display, devices, properties })
 }
 
 #[unsafe(no_mangle)]

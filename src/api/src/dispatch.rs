@@ -3,9 +3,9 @@
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::{
-    absent, buffer, buffer_commands, build, context, device, device_info, enqueue, event, il,
-    image, image_commands, image_format, kernel, kernel_info, memory, native, ndrange, platform,
-    program, queue, sampler, sub_device, sub_group, svm,
+    absent, buffer, buffer_commands, build, context, device, device_info, device_queue, enqueue,
+    event, il, image, image_commands, image_format, kernel, kernel_info, memory, native, ndrange,
+    pipe, platform, program, queue, sampler, sub_device, sub_group, svm,
 };
 
 /// The table, in the loader's order. Only entries for Windows are empty.
@@ -136,8 +136,8 @@ pub static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
     clEnqueueReleaseEGLObjectsKHR: Some(absent::clEnqueueReleaseGLObjects),
     clCreateEventFromEGLSyncKHR: Some(absent::clCreateEventFromEGLSyncKHR),
     clCreateCommandQueueWithProperties: Some(queue::clCreateCommandQueueWithProperties),
-    clCreatePipe: Some(absent::clCreatePipe),
-    clGetPipeInfo: Some(absent::clGetPipeInfo),
+    clCreatePipe: Some(pipe::clCreatePipe),
+    clGetPipeInfo: Some(pipe::clGetPipeInfo),
     clSVMAlloc: Some(svm::clSVMAlloc),
     clSVMFree: Some(svm::clSVMFree),
     clEnqueueSVMFree: Some(svm::clEnqueueSVMFree),
@@ -155,7 +155,7 @@ pub static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
     clGetDeviceAndHostTimer: Some(device::clGetDeviceAndHostTimer),
     clGetHostTimer: Some(device::clGetHostTimer),
     clGetKernelSubGroupInfo: Some(sub_group::clGetKernelSubGroupInfo),
-    clSetDefaultDeviceCommandQueue: Some(absent::clSetDefaultDeviceCommandQueue),
+    clSetDefaultDeviceCommandQueue: Some(device_queue::clSetDefaultDeviceCommandQueue),
     clSetProgramReleaseCallback: Some(absent::clSetProgramReleaseCallback),
     clSetProgramSpecializationConstant: Some(il::clSetProgramSpecializationConstant),
     clCreateBufferWithProperties: Some(buffer::clCreateBufferWithProperties),

@@ -59,6 +59,8 @@ pub enum ClError {
     InvalidBufferSize = sys::CL_INVALID_BUFFER_SIZE,
     InvalidGlobalWorkSize = sys::CL_INVALID_GLOBAL_WORK_SIZE,
     InvalidProperty = sys::CL_INVALID_PROPERTY,
+    InvalidPipeSize = sys::CL_INVALID_PIPE_SIZE,
+    InvalidDeviceQueue = sys::CL_INVALID_DEVICE_QUEUE,
     InvalidImageDescriptor = sys::CL_INVALID_IMAGE_DESCRIPTOR,
     InvalidCompilerOptions = sys::CL_INVALID_COMPILER_OPTIONS,
     InvalidLinkerOptions = sys::CL_INVALID_LINKER_OPTIONS,

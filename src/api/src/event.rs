@@ -169,7 +169,8 @@ fn profiling_info(event: cl_event, name: cl_profiling_info, info: Info) -> Resul
         sys::CL_PROFILING_COMMAND_QUEUED => times.queued,
         sys::CL_PROFILING_COMMAND_SUBMIT => times.submitted,
         sys::CL_PROFILING_COMMAND_START => times.started,
-        sys::CL_PROFILING_COMMAND_END | sys::CL_PROFILING_COMMAND_COMPLETE => times.ended,
+        sys::CL_PROFILING_COMMAND_END => times.ended,
+        sys::CL_PROFILING_COMMAND_COMPLETE => times.completed,
         _ => return Err(ClError::InvalidValue),
     })
 }

@@ -185,6 +185,21 @@ impl<T: Object> Handle<T> {
     }
 }
 
+/// Names an object without keeping it alive.
+pub struct WeakHandle<T>(Weak<Resident<T>>);
+
+impl<T> Handle<T> {
+    pub fn downgrade(&self) -> WeakHandle<T> {
+        WeakHandle(Arc::downgrade(&self.0))
+    }
+}
+
+impl<T> WeakHandle<T> {
+    pub fn upgrade(&self) -> Option<Handle<T>> {
+        self.0.upgrade().map(Handle)
+    }
+}
+
 impl<T> Clone for Handle<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())

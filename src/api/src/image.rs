@@ -110,8 +110,9 @@ unsafe fn create_image(
     let parent = match dim {
         ImageDim::D2 if desc.buffer.is_null() => None,
         ImageDim::D1Buffer | ImageDim::D2 => {
-            let parent =
-                Handle::<Mem>::get(desc.buffer).ok().filter(|it| it.context == new.context);
+            let parent = Handle::<Mem>::get(desc.buffer)
+                .ok()
+                .filter(|it| it.context == new.context && it.core.pipe().is_none());
             Some(parent.ok_or(ClError::InvalidImageDescriptor)?)
         }
         _ => require(desc.buffer.is_null(), ClError::InvalidImageDescriptor).and(Ok(None))?,

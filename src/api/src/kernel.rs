@@ -12,6 +12,7 @@ use opencl_sys::{
 use smallvec::SmallVec;
 
 use crate::device::{CoreDevice, device};
+use crate::device_queue::DeviceQueue;
 use crate::enqueue::Direction;
 use crate::entry::{creation, entry};
 use crate::error::{ClError, Result, require};
@@ -86,6 +87,18 @@ impl Kernel {
                 let sampler = Handle::<Sampler>::get(handle()?.ok_or(ClError::InvalidSampler)?)?;
                 require(sampler.context == self.program.context, ClError::InvalidContext)?;
                 Ok(Argument::Sampler(sampler.state))
+            }
+            ArgKind::Pipe(_) => {
+                let pipe = Handle::<Mem>::get(handle()?.ok_or(ClError::InvalidMemObject)?)?;
+                require(pipe.context == self.program.context, ClError::InvalidContext)?;
+                require(pipe.core.pipe().is_some(), ClError::InvalidMemObject)?;
+                Ok(Argument::Memory(Arc::downgrade(&pipe.core)))
+            }
+            ArgKind::Queue => {
+                let queue = handle()?.and_then(|it| Handle::<DeviceQueue>::get(it).ok());
+                let queue = queue.ok_or(ClError::InvalidDeviceQueue)?;
+                require(queue.context == self.program.context, ClError::InvalidContext)?;
+                Ok(Argument::Queue(queue.core))
             }
         }
     }

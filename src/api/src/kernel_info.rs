@@ -71,20 +71,22 @@ fn arg_info(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, info: I
         sys::CL_KERNEL_ARG_TYPE_NAME => info.text(&arg.type_name),
         sys::CL_KERNEL_ARG_ADDRESS_QUALIFIER => {
             info.value::<cl_kernel_arg_address_qualifier>(match arg.kind {
-                ArgKind::Global | ArgKind::Image(_) => sys::CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                ArgKind::Global | ArgKind::Image(_) | ArgKind::Pipe(_) => {
+                    sys::CL_KERNEL_ARG_ADDRESS_GLOBAL
+                }
                 ArgKind::Constant => sys::CL_KERNEL_ARG_ADDRESS_CONSTANT,
                 ArgKind::Local { .. } => sys::CL_KERNEL_ARG_ADDRESS_LOCAL,
-                ArgKind::Value { .. } | ArgKind::Sampler => sys::CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                ArgKind::Value { .. } | ArgKind::Sampler | ArgKind::Queue => {
+                    sys::CL_KERNEL_ARG_ADDRESS_PRIVATE
+                }
             })
         }
         sys::CL_KERNEL_ARG_ACCESS_QUALIFIER => {
             info.value::<cl_kernel_arg_access_qualifier>(match arg.kind {
-                ArgKind::Image(ImageType { access: Access::Read, .. }) => {
-                    sys::CL_KERNEL_ARG_ACCESS_READ_ONLY
-                }
-                ArgKind::Image(ImageType { access: Access::Write, .. }) => {
-                    sys::CL_KERNEL_ARG_ACCESS_WRITE_ONLY
-                }
+                ArgKind::Image(ImageType { access: Access::Read, .. })
+                | ArgKind::Pipe(Access::Read) => sys::CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                ArgKind::Image(ImageType { access: Access::Write, .. })
+                | ArgKind::Pipe(Access::Write) => sys::CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
                 ArgKind::Image(ImageType { access: Access::ReadWrite, .. }) => {
                     sys::CL_KERNEL_ARG_ACCESS_READ_WRITE
                 }
@@ -95,7 +97,8 @@ fn arg_info(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, info: I
         sys::CL_KERNEL_ARG_TYPE_QUALIFIER => info.value::<cl_bitfield>(cl_bitfield::from(
             when(arg.qualifiers.is_const, sys::CL_KERNEL_ARG_TYPE_CONST)
                 | when(arg.qualifiers.is_restrict, sys::CL_KERNEL_ARG_TYPE_RESTRICT)
-                | when(arg.qualifiers.is_volatile, sys::CL_KERNEL_ARG_TYPE_VOLATILE),
+                | when(arg.qualifiers.is_volatile, sys::CL_KERNEL_ARG_TYPE_VOLATILE)
+                | when(matches!(arg.kind, ArgKind::Pipe(_)), sys::CL_KERNEL_ARG_TYPE_PIPE),
         )),
         _ => Err(ClError::InvalidValue),
     }

@@ -2,16 +2,19 @@
 //! the compiler's list of features, and so always agree with a kernel's macros.
 
 use cruller_core::driver::Caps;
-use cruller_core::{PRINTF_BYTES, SpirV};
+use cruller_core::{DeviceQueue, PRINTF_BYTES, SpirV};
 use opencl_sys::{
     self as sys, cl_bitfield, cl_bool, cl_device_atomic_capabilities, cl_device_fp_config,
     cl_device_info, cl_uint, cl_version,
 };
 
+use crate::device_queue::has_device_queues;
 use crate::error::{ClError, Result};
 use crate::il;
 use crate::image_format::has_read_write_images;
 use crate::info::{Info, when};
+use crate::pipe::MAX_PACKET_BYTES;
+use crate::queue::HOST_QUEUE_PROPERTIES;
 
 /// The size of the largest program-scope variable that is promised.
 const MAX_VARIABLE_BYTES: usize = 1 << 20;
@@ -27,14 +30,18 @@ pub fn language_info(caps: &Caps, name: cl_device_info, info: Info) -> Result<()
         sys::CL_FP_INF_NAN | sys::CL_FP_ROUND_TO_NEAREST | sys::CL_FP_FMA;
     let language = &caps.target.language;
     let has = |name: &str| language.has(name);
+    // The newest version of which the device has every part.
+    let (major, minor) = if language.meets_2_0() { (2, 0) } else { (1, 2) };
     match name {
-        sys::CL_DEVICE_OPENCL_C_VERSION => info.text("OpenCL C 1.2 Cruller"),
+        sys::CL_DEVICE_OPENCL_C_VERSION => info.text(format!("OpenCL C {major}.{minor} Cruller")),
         sys::CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => {
-            info.value::<cl_version>(sys::make_version(1, 2, 0))
+            info.value::<cl_version>(sys::make_version(major, minor, 0))
         }
         sys::CL_DEVICE_OPENCL_C_ALL_VERSIONS => info.versions(
-            [(1, 0), (1, 1), (1, 2), (3, 0)]
+            [(1, 0), (1, 1), (1, 2)]
                 .into_iter()
+                .chain(language.meets_2_0().then_some((2, 0)))
+                .chain([(3, 0)])
                 .chain(language.meets_3_1().then_some((3, 1)))
                 .map(|(major, minor)| ("OpenCL C", sys::make_version(major, minor, 0))),
         ),
@@ -149,23 +156,37 @@ fn optional_feature_info(caps: &Caps, name: cl_device_info, info: Info) -> Resul
         | sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
             info.list::<cl_bool>(&[sys::CL_FALSE; 6])
         }
-        _ => absent_feature_info(name, info),
+
+        sys::CL_DEVICE_PIPE_SUPPORT => info.flag(true),
+        // Only the last of these three is a limit.
+        sys::CL_DEVICE_MAX_PIPE_ARGS | sys::CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => {
+            info.value::<cl_uint>(16)
+        }
+        sys::CL_DEVICE_PIPE_MAX_PACKET_SIZE => info.value::<cl_uint>(MAX_PACKET_BYTES),
+        _ => device_queue_info(has_device_queues(caps), name, info),
     }
 }
 
-/// What the specification has a device say of the optional features that it lacks.
-fn absent_feature_info(name: cl_device_info, info: Info) -> Result<()> {
+fn device_queue_info(has_queues: bool, name: cl_device_info, info: Info) -> Result<()> {
+    const CAPABILITIES: cl_bitfield =
+        sys::CL_DEVICE_QUEUE_SUPPORTED | sys::CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT;
     match name {
-        sys::CL_DEVICE_PIPE_SUPPORT => info.flag(false),
-        sys::CL_DEVICE_MAX_PIPE_ARGS
-        | sys::CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | sys::CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | sys::CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | sys::CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | sys::CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | sys::CL_DEVICE_MAX_ON_DEVICE_EVENTS => info.value::<cl_uint>(0),
-        sys::CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | sys::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
-            info.value::<cl_bitfield>(0)
+        sys::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            info.value::<cl_bitfield>(when(has_queues, CAPABILITIES))
+        }
+        sys::CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
+            info.value::<cl_bitfield>(when(has_queues, HOST_QUEUE_PROPERTIES))
+        }
+        sys::CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => {
+            info.value::<cl_uint>(when(has_queues, DeviceQueue::PREFERRED_BYTES))
+        }
+        sys::CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => {
+            info.value::<cl_uint>(when(has_queues, DeviceQueue::MAX_BYTES))
+        }
+        // There is no limit.
+        sys::CL_DEVICE_MAX_ON_DEVICE_QUEUES => info.value::<cl_uint>(when(has_queues, 64)),
+        sys::CL_DEVICE_MAX_ON_DEVICE_EVENTS => {
+            info.value::<cl_uint>(when(has_queues, DeviceQueue::EVENTS))
         }
         _ => Err(ClError::InvalidValue),
     }

@@ -94,7 +94,7 @@ impl MemFlags {
     }
 }
 
-/// A buffer or an image.
+/// A buffer, an image or a pipe.
 pub struct Mem {
     pub core: Arc<MemObject>,
     pub parent: Option<Handle<Mem>>,
@@ -166,7 +166,7 @@ impl NewMem {
 
 impl Mem {
     pub fn is_buffer(&self) -> bool {
-        self.core.layout().is_none()
+        self.core.layout().is_none() && self.core.pipe().is_none()
     }
 
     /// The application's memory with `CL_MEM_USE_HOST_PTR`, and otherwise null.
@@ -185,6 +185,9 @@ query!(clGetMemObjectInfo(name: cl_mem_info) => mem_info);
 fn mem_info(mem: cl_mem, name: cl_mem_info, info: Info) -> Result<()> {
     let mem = Handle::<Mem>::get(mem)?;
     match name {
+        sys::CL_MEM_TYPE if mem.core.pipe().is_some() => {
+            info.value::<cl_mem_object_type>(sys::CL_MEM_OBJECT_PIPE)
+        }
         sys::CL_MEM_TYPE => info.value::<cl_mem_object_type>(
             mem.layout().map_or(sys::CL_MEM_OBJECT_BUFFER, |layout| image_type(layout.dim)),
         ),

@@ -90,7 +90,7 @@ pub fn command(
     let global = [columns.saturating_mul(GROUP), rows, 1];
     let range = NdRange { work_dim: 2, offset, global, local: [GROUP, 1, 1] };
     let svm = &kernel.program.context.svm;
-    let command = kernel.core.launch(device, range, svm)?;
+    let command = kernel.core.launch(device, range, svm, || None)?;
     let Work::Launch(launch, _) = &command.work else { unreachable!("a kernel makes launches") };
     check_images(launch, offset, size)?;
     check_buffers(launch, svm, columns * rows)?;

@@ -115,7 +115,9 @@ fn launch(call: Enqueue, kernel: cl_kernel, sizes: Result<Sizes>) -> Result<()> 
     }
     match sizes.resolve(&kernel, device)? {
         Some(range) => {
-            call.submit(kernel.core.launch(device, range, &kernel.program.context.svm)?)
+            let context = &kernel.program.context;
+            let default_queue = || context.default_queues.of(device).map(|queue| queue.core);
+            call.submit(kernel.core.launch(device, range, &context.svm, default_queue)?)
         }
         None if kernel.core.has_arguments() => call.submit_nothing(),
         None => Err(ClError::InvalidKernelArgs),

@@ -9,7 +9,8 @@ use opencl_sys::{
 };
 
 use crate::context::Context;
-use crate::device::device_among;
+use crate::device::{CoreDevice, device_among};
+use crate::device_queue::{self, DeviceQueue};
 use crate::entry::{creation, entry};
 use crate::error::{ClError, Result, require};
 use crate::handle::{Handle, Object};
@@ -23,8 +24,36 @@ pub const HOST_QUEUE_PROPERTIES: cl_command_queue_properties =
 pub struct Queue {
     pub core: cruller_core::Queue,
     pub context: Handle<Context>,
-    bits: cl_command_queue_properties,
-    properties: Properties<cl_queue_properties>,
+    settings: Settings,
+}
+
+/// What the application asked of a queue, on the host or on a device.
+pub struct Settings {
+    pub bits: cl_command_queue_properties,
+    pub properties: Properties<cl_queue_properties>,
+}
+
+impl Settings {
+    /// Answers the queries that both kinds of queue have in common.
+    pub fn info(
+        &self,
+        context: &Handle<Context>,
+        device: CoreDevice,
+        name: cl_command_queue_info,
+        info: Info,
+    ) -> Result<()> {
+        let default = || context.default_queues.of(device).map_or(ptr::null_mut(), |it| it.raw());
+        match name {
+            sys::CL_QUEUE_CONTEXT => info.value::<cl_context>(context.raw()),
+            sys::CL_QUEUE_DEVICE => info.list::<cl_device_id>(&context.handles_of(&[device])),
+            sys::CL_QUEUE_PROPERTIES => info.value::<cl_command_queue_properties>(self.bits),
+            sys::CL_QUEUE_PROPERTIES_ARRAY => {
+                info.list::<cl_queue_properties>(self.properties.as_slice())
+            }
+            sys::CL_QUEUE_DEVICE_DEFAULT => info.value::<cl_command_queue>(default()),
+            _ => Err(ClError::InvalidValue),
+        }
+    }
 }
 
 impl Object for Queue {
@@ -51,10 +80,13 @@ fn create_queue(
         ClError::InvalidValue,
     )?;
     require(if on_device { mode.out_of_order } else { !needs_device }, ClError::InvalidValue)?;
-    require(!on_device, ClError::InvalidQueueProperties)?;
+    let settings = Settings { bits, properties };
+    if on_device {
+        return device_queue::create(context, device, settings);
+    }
     let core = cruller_core::Queue::new(context.core.clone(), device, mode)
         .map_err(|error| ClError::OutOfResources.for_driver(&error))?;
-    Handle::create(Queue { core, context, bits, properties })
+    Handle::create(Queue { core, context, settings })
 }
 
 #[unsafe(no_mangle)]
@@ -91,36 +123,34 @@ pub unsafe extern "C" fn clCreateCommandQueueWithProperties(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainCommandQueue(queue: cl_command_queue) -> cl_int {
-    entry(|| Handle::<Queue>::get(queue)?.retain().map(drop))
+    entry(|| match Handle::<Queue>::get(queue) {
+        Ok(queue) => queue.retain().map(drop),
+        Err(_) => Handle::<DeviceQueue>::get(queue)?.retain().map(drop),
+    })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseCommandQueue(queue: cl_command_queue) -> cl_int {
-    entry(|| {
-        let queue = Handle::<Queue>::get(queue)?;
-        queue.core.flush();
-        queue.release()
+    entry(|| match Handle::<Queue>::get(queue) {
+        Ok(queue) => {
+            queue.core.flush();
+            queue.release()
+        }
+        Err(_) => Handle::<DeviceQueue>::get(queue)?.release(),
     })
 }
 
 query!(clGetCommandQueueInfo(name: cl_command_queue_info) => queue_info);
 
-fn queue_info(queue: cl_command_queue, name: cl_command_queue_info, info: Info) -> Result<()> {
-    let queue = Handle::<Queue>::get(queue)?;
+fn queue_info(handle: cl_command_queue, name: cl_command_queue_info, info: Info) -> Result<()> {
+    let Ok(queue) = Handle::<Queue>::get(handle) else {
+        return device_queue::queue_info(&Handle::get(handle)?, name, info);
+    };
     match name {
-        sys::CL_QUEUE_CONTEXT => info.value::<cl_context>(queue.context.raw()),
-        sys::CL_QUEUE_DEVICE => {
-            info.list::<cl_device_id>(&queue.context.handles_of(&[queue.core.device()]))
-        }
         sys::CL_QUEUE_REFERENCE_COUNT => info.value::<cl_uint>(queue.reference_count()),
-        sys::CL_QUEUE_PROPERTIES => info.value::<cl_command_queue_properties>(queue.bits),
-        sys::CL_QUEUE_PROPERTIES_ARRAY => {
-            info.list::<cl_queue_properties>(queue.properties.as_slice())
-        }
-        sys::CL_QUEUE_DEVICE_DEFAULT => info.value::<cl_command_queue>(ptr::null_mut()),
         // Only a queue on the device has a size.
         sys::CL_QUEUE_SIZE => Err(ClError::InvalidCommandQueue),
-        _ => Err(ClError::InvalidValue),
+        _ => queue.settings.info(&queue.context, queue.core.device(), name, info),
     }
 }
 

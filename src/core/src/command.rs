@@ -6,7 +6,7 @@ use cruller_binary::Executable;
 use smallvec::SmallVec;
 
 use crate::driver::{HostAccess, Launch, Memory, Transfer};
-use crate::{MemObject, Recording};
+use crate::{Family, MemObject, Recording};
 
 /// What a command does.
 pub enum Work {
@@ -14,6 +14,8 @@ pub enum Work {
     Nothing,
     /// Runs a kernel of this program.
     Launch(Launch, Arc<Executable>),
+    /// Runs a kernel, and all that it enqueues.
+    Family(Box<Family>),
     /// Copies or fills.
     Transfer(Transfer),
     /// Runs all of a recording.

@@ -59,6 +59,8 @@ pub struct Times {
     pub started: u64,
     /// When it ended.
     pub ended: u64,
+    /// When the kernels that it enqueued had ended too.
+    pub completed: u64,
 }
 
 type Callback = Box<dyn FnOnce(Status) + Send>;

@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, Weak};
 
-use cruller_binary::{ArgKind, Executable, SamplerState, Signature};
+use cruller_binary::{ArgKind, Executable, Param, SamplerState, Signature};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::driver::{self, ArgValue, ImageRef, Launch, NdRange};
-use crate::{Build, Command, Device, Loaded, MemObject, Order, Program, SvmHeap, Work};
+use crate::{
+    Build, Command, Device, DeviceQueue, Family, Loaded, MemObject, Order, Program, SvmHeap, Work,
+};
 
 /// An argument as the application set it.
 #[derive(Clone)]
@@ -24,6 +26,8 @@ pub enum Argument {
     Local(usize),
     /// A sampler.
     Sampler(SamplerState),
+    /// A queue on the device.
+    Queue(DeviceQueue),
 }
 
 /// Why a kernel cannot be launched.
@@ -47,6 +51,7 @@ struct Code {
     device: &'static Device,
     kernel: Arc<dyn driver::Kernel>,
     program: Arc<Executable>,
+    blocks: Arc<[Arc<dyn driver::Kernel>]>,
 }
 
 /// A kernel object.
@@ -78,11 +83,12 @@ impl Kernel {
         let is_named =
             |code: &&Arc<dyn driver::Kernel>| code.metadata().signature.name.as_bytes() == name;
         let find = |(&device, build): (_, Arc<Build>)| {
-            let Loaded { executable, kernels } = build.loaded.as_ref()?;
+            let Loaded { executable, kernels, blocks } = build.loaded.as_ref()?;
             Some(Code {
                 device,
                 kernel: kernels.iter().find(is_named)?.clone(),
                 program: executable.clone(),
+                blocks: blocks.clone(),
             })
         };
         let code: Vec<_> =
@@ -146,19 +152,21 @@ impl Kernel {
         local.0
     }
 
-    /// A command that runs it over `range`, with the arguments as they are now.
+    /// A command that runs it over `range`, with the arguments as they are now. `default_queue`
+    /// is asked only for a kernel that enqueues others.
     pub fn launch(
         &self,
         device: &Device,
         range: NdRange,
         svm: &SvmHeap,
+        default_queue: impl FnOnce() -> Option<DeviceQueue>,
     ) -> Result<Command, LaunchError> {
-        let Code { kernel, program, .. } =
-            self.on(device).ok_or(LaunchError::NoExecutable)?.clone();
+        let code = self.on(device).ok_or(LaunchError::NoExecutable)?;
+        let (kernel, program) = (code.kernel.clone(), code.program.clone());
         let signature = &kernel.metadata().signature;
         log::trace!(target: "launches", "launch of {} on {:?}", signature.name, range.global);
         let mut local = LocalMemory(signature.local_bytes as usize);
-        let mut objects = SmallVec::new();
+        let (mut objects, mut queue_bytes) = (SmallVec::new(), 0);
         let mut args = Vec::with_capacity(signature.args.len());
         let settings = self.settings.lock();
         let allocation = |address| svm.find(address).map(|place| place.allocation.data(device));
@@ -174,6 +182,10 @@ impl Kernel {
                     ArgValue::Shared { address: address as u64, memory }
                 }
                 Argument::Sampler(sampler) => ArgValue::Sampler(*sampler),
+                Argument::Queue(queue) => {
+                    queue_bytes += u64::from(queue.bytes);
+                    ArgValue::Value(SmallVec::from_slice(&queue.id.to_le_bytes()))
+                }
                 // An offset too large for this fails the check below.
                 Argument::Local(size) => {
                     ArgValue::Local { offset: local.place(declared.kind, *size) as u32 }
@@ -194,17 +206,29 @@ impl Kernel {
         let local_bytes = local_bytes.ok_or(LaunchError::LocalMemory)?;
         let indirect = settings.indirect.iter().copied().filter_map(allocation).collect();
         let whole = (!range.is_uniform()).then_some(range);
-        let launch = Launch { kernel, range, whole, args, indirect, local_bytes, printf: None };
-        Ok(Command { work: Work::Launch(launch, program), objects, order: Order::default() })
+        let launch = Launch { whole, indirect, local_bytes, ..Launch::new(kernel, range, args) };
+        let work = if launch.asks_for(Param::Ledger) {
+            let (blocks, default_queue) = (code.blocks.clone(), default_queue());
+            Work::Family(Box::new(Family {
+                root: launch,
+                program,
+                blocks,
+                default_queue,
+                queue_bytes,
+            }))
+        } else {
+            Work::Launch(launch, program)
+        };
+        Ok(Command { work, objects, order: Order::default() })
     }
 }
 
 /// The bytes of a group's local memory that have been given out.
-struct LocalMemory(usize);
+pub(crate) struct LocalMemory(pub usize);
 
 impl LocalMemory {
     /// Gives `size` bytes to an argument, and returns their offset.
-    fn place(&mut self, kind: ArgKind, size: usize) -> usize {
+    pub fn place(&mut self, kind: ArgKind, size: usize) -> usize {
         // Kernels often cast a `local char *` or `local float *` to a vector of four.
         let align = if let ArgKind::Local { align } = kind { align.max(16) } else { 16 };
         let offset = self.0.checked_next_multiple_of(align as usize).unwrap_or(usize::MAX);

@@ -1,4 +1,4 @@
-//! Buffers and images.
+//! Buffers, images and pipes.
 //!
 //! An object has one set of bytes, which every device of its context sees, so nothing migrates.
 //! They are the application's own if it offered some and every device can use them in place. If
@@ -10,6 +10,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use cruller_binary::pipe::{self, Pipe};
 use cruller_binary::{ImageDim, ImageFormat};
 use parking_lot::{Mutex, RwLock};
 
@@ -61,7 +62,7 @@ struct Mapping {
     unmap: Work,
 }
 
-/// A buffer, sub-buffer or image.
+/// A buffer, sub-buffer, image or pipe.
 // Fields drop in order: a destructor callback may free memory that the devices were using.
 pub struct MemObject {
     mappings: Mutex<Vec<Mapping>>,
@@ -73,6 +74,7 @@ pub struct MemObject {
     offset: usize,
     size: usize,
     image: Option<ImageLayout>,
+    pipe: Option<Pipe>,
     mirror: Option<Mapped>,
     /// The pitches that the application stated for an image, if it did.
     stated: Option<Pitches>,
@@ -91,6 +93,19 @@ impl MemObject {
             Self::in_place(context, size, None, contents)
                 .map_or_else(|| Self::allocate(context, size, None, contents), Ok)
         }
+    }
+
+    /// A pipe with no packets in it.
+    pub fn empty_pipe(context: &Arc<Context>, pipe: Pipe) -> Result<Self> {
+        let size = pipe.bytes().ok_or(DriverError::OutOfMemory)?;
+        // SAFETY: there are no contents.
+        let buffer = unsafe { Self::allocate(context, size, None, Contents::Undefined) }?;
+        // SAFETY: the memory is aligned and larger than the header, and nothing else has it yet.
+        buffer.data(context.devices()[0]).access(HostAccess::Write, |start| unsafe {
+            start.write_bytes(0, pipe::HEADER_BYTES);
+            start.cast::<[u32; _]>().write(pipe.header());
+        })?;
+        Ok(Self { pipe: Some(pipe), ..buffer })
     }
 
     /// A buffer on `host`, which devices with shared virtual memory find at the host's address.
@@ -278,6 +293,7 @@ impl MemObject {
             offset: 0,
             size,
             image,
+            pipe: None,
             mirror: None,
             stated: None,
             is_withheld: AtomicBool::new(false),
@@ -318,6 +334,11 @@ impl MemObject {
     /// Its layout, if it is an image.
     pub fn layout(&self) -> Option<&ImageLayout> {
         self.image.as_ref()
+    }
+
+    /// What it holds, if it is a pipe.
+    pub fn pipe(&self) -> Option<Pipe> {
+        self.pipe
     }
 
     /// The steps between its rows and slices. A buffer is one row.

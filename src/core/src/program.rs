@@ -67,8 +67,10 @@ pub struct Build {
 pub struct Loaded {
     /// What the compiler made.
     pub executable: Arc<Executable>,
-    /// Its kernels.
+    /// The kernels that applications launch.
     pub kernels: Vec<Arc<dyn driver::Kernel>>,
+    /// Those that kernels enqueue, by their [`Block::index`](cruller_binary::Block::index).
+    pub(crate) blocks: Arc<[Arc<dyn driver::Kernel>]>,
 }
 
 /// A program.
@@ -257,7 +259,13 @@ impl Build {
                 self.log += &format!("error: the device cannot load the program: {error}\n");
                 CompileError::Compiler
             })?;
-            self.loaded = Some(Loaded { executable, kernels });
+            let index = |kernel: &Arc<dyn driver::Kernel>| {
+                kernel.metadata().signature.block.as_ref().map(|block| block.index)
+            };
+            let (mut blocks, kernels): (Vec<_>, _) =
+                kernels.into_iter().partition(|kernel| index(kernel).is_some());
+            blocks.sort_by_key(index);
+            self.loaded = Some(Loaded { executable, kernels, blocks: blocks.into() });
         }
         self.binary = Some(binary);
         Ok(())

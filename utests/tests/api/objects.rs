@@ -79,7 +79,6 @@ fn strings_are_what_applications_check_for() {
     );
     assert!(text(sys::CL_PLATFORM_VERSION).starts_with("OpenCL 3.1 "));
     assert!(cl.device_text(sys::CL_DEVICE_VERSION).starts_with("OpenCL 3.1 "));
-    assert!(cl.device_text(sys::CL_DEVICE_OPENCL_C_VERSION).starts_with("OpenCL C 1.2 "));
     assert!(cl.device_text(sys::CL_DEVICE_NAME).len() < 64);
     if cl.is_gpu() {
         assert_eq!(cl.device_text(sys::CL_DEVICE_VENDOR), "Intel(R) Corporation");
@@ -134,27 +133,13 @@ fn bad_devices_contexts_and_queues() {
         try_create(|e| unsafe { sys::clCreateCommandQueue(cl.context(), device(), bits, e) })
     };
     assert_eq!(queue(1 << 20), Err(sys::CL_INVALID_VALUE));
-    let on_device = sys::CL_QUEUE_ON_DEVICE | sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    assert_eq!(queue(on_device), Err(sys::CL_INVALID_QUEUE_PROPERTIES));
+    // A queue on the device has to be out of order.
+    assert_eq!(queue(sys::CL_QUEUE_ON_DEVICE), Err(sys::CL_INVALID_VALUE));
 }
 
 #[test]
 fn features_that_are_not_listed_are_refused() {
     let cl = Session::new();
-    assert_eq!(cl.device_value::<u32>(sys::CL_DEVICE_PIPE_SUPPORT), sys::CL_FALSE);
-    unsafe {
-        let pipe = try_create(|e| sys::clCreatePipe(cl.context(), 0, 4, 4, null(), e));
-        assert_eq!(pipe, Err(sys::CL_INVALID_OPERATION));
-        let shared = try_create(|e| sys::clCreateFromGLBuffer(cl.context(), 0, 1, e));
-        assert_eq!(shared, Err(sys::CL_INVALID_CONTEXT));
-    }
-}
-
-#[test]
-fn there_is_no_default_device_queue_to_set() {
-    let (cl, device) = (Session::new(), cruller_utests::device());
-    // SAFETY: the handles are live or null.
-    let status =
-        unsafe { sys::clSetDefaultDeviceCommandQueue(cl.context(), device, std::ptr::null_mut()) };
-    assert_eq!(status, sys::CL_INVALID_OPERATION);
+    let shared = try_create(|e| unsafe { sys::clCreateFromGLBuffer(cl.context(), 0, 1, e) });
+    assert_eq!(shared, Err(sys::CL_INVALID_CONTEXT));
 }

@@ -125,7 +125,7 @@ fn a_kernel_may_ask_for_a_size_of_sub_group() {
 }
 
 #[test]
-fn opencl_c_2_0_has_blocks_but_no_pipes_or_enqueue() {
+fn opencl_c_2_0_has_blocks() {
     let build = |source| build(source, "-cl-std=CL2.0");
     kernel(build(
         "kernel void k(global int *p) {
@@ -133,10 +133,4 @@ fn opencl_c_2_0_has_blocks_but_no_pipes_or_enqueue() {
              p[1] = add(p[2]) + one();
          }",
     ));
-    let reads = "kernel void k(read_only pipe int in, global int *p) { read_pipe(in, p); }";
-    assert_fails(build(reads), CompileError::Program, "pipes");
-    let enqueues = "kernel void k(global int *p) {
-                        enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{ *p = 1; });
-                    }";
-    assert_fails(build(enqueues), CompileError::Program, "get_default_queue");
 }

@@ -23,7 +23,7 @@ fn the_log_says_what_is_wrong() {
     let (cl, good) = (Session::new(), kernel_text("", "", "OpStore %out %2"));
     for (old, new, message) in [
         ("Physical64", "Physical32", "the device is Physical64"),
-        ("OpCapability Int8", "OpCapability Pipes", "the capability Pipes"),
+        ("OpCapability Int8", "OpCapability PipeStorage", "the capability PipeStorage"),
         ("OpEntryPoint Kernel", "OpEntryPoint GLCompute", "is not Kernel"),
         ("OpTypeInt 8 0", "OpTypeInt 7 0", "integers of 7 bits"),
         ("OpStore %out %2", "OpStore %out %missing", "has no value"),

@@ -29,13 +29,14 @@ const SHORTHANDS: [(&str, &str); 6] = [
 ];
 
 /// Each kind of object, the error for a handle that is not of its type, and the call to release it.
-pub const HANDLES: [(&str, i32, &str); 17] = [
+pub const HANDLES: [(&str, i32, &str); 18] = [
     ("platform", sys::CL_INVALID_PLATFORM, ""),
     ("device", sys::CL_INVALID_DEVICE, ""),
     ("context", sys::CL_INVALID_CONTEXT, "clReleaseContext"),
     ("queue", sys::CL_INVALID_COMMAND_QUEUE, "clReleaseCommandQueue"),
     ("buffer", sys::CL_INVALID_MEM_OBJECT, "clReleaseMemObject"),
     ("image", sys::CL_INVALID_MEM_OBJECT, "clReleaseMemObject"),
+    ("pipe", sys::CL_INVALID_MEM_OBJECT, "clReleaseMemObject"),
     ("sampler", sys::CL_INVALID_SAMPLER, "clReleaseSampler"),
     ("accelerator", sys::CL_INVALID_ACCELERATOR_INTEL, "clReleaseAcceleratorINTEL"),
     ("source", sys::CL_INVALID_PROGRAM, "clReleaseProgram"),
@@ -76,6 +77,7 @@ constants! {
     CL_MEM_COPY_HOST_PTR CL_MEM_OBJECT_IMAGE1D_BUFFER CL_MEM_OBJECT_IMAGE2D
     CL_MEM_OBJECT_IMAGE2D_ARRAY CL_MEM_OBJECT_IMAGE3D CL_MEM_SIZE CL_MEM_USE_HOST_PTR
     CL_PLATFORM_NAME CL_PROFILING_COMMAND_END CL_PROGRAM_BINARY_SIZES CL_PROGRAM_BUILD_LOG
+    CL_INVALID_COMMAND_QUEUE CL_PIPE_MAX_PACKETS
     CL_PROGRAM_SOURCE CL_QUEUE_DEVICE CL_SAMPLER_CONTEXT CL_DEVICE_NOT_FOUND CL_INVALID_BUFFER_SIZE
     CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR CL_INVALID_IMAGE_FORMAT_DESCRIPTOR
     CL_MEM_ALLOC_SIZE_INTEL CL_COMMAND_BUFFER_STATE_KHR
@@ -209,6 +211,7 @@ impl Fixture {
             "queue" => retained(cl.queue(), sys::clRetainCommandQueue),
             "buffer" => forget(cl.zeros::<u8>(256), |it| it.raw()),
             "image" => forget(image(), |it| it.raw()),
+            "pipe" => create(|e| unsafe { sys::clCreatePipe(cl.context(), 0, 4, 4, null(), e) }),
             "sampler" => forget(sampler(), |it| it.raw()),
             "accelerator" => unsafe {
                 type Create =

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cpu_code::CpuCode;
 use crate::gen_code::GenCode;
-use crate::{ImageType, ParamTable};
+use crate::{Access, ImageType, ParamTable};
 
 /// What an application passes for an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,10 @@ pub enum ArgKind {
     Image(ImageType),
     /// A sampler.
     Sampler,
+    /// A pipe, which is passed as a pointer to its [memory](crate::pipe).
+    Pipe(Access),
+    /// A queue on the device, which is passed as a value of 8 bytes.
+    Queue,
 }
 
 /// The qualifiers of an argument's type.
@@ -72,6 +76,20 @@ pub struct Signature {
     pub attributes: String,
     /// The bytes of local memory that its own variables take. Local arguments go after them.
     pub local_bytes: u32,
+    /// `None` for a kernel that applications launch.
+    pub block: Option<Block>,
+}
+
+/// What makes a kernel the code of a block that other kernels enqueue. It takes the block's
+/// captured values as one argument, the literal. Then come the images and samplers among those, and
+/// last the block's own local arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
+    /// Its number among the program's blocks.
+    pub index: u32,
+    /// Where each image or sampler is in the literal. An image is there as the index of the
+    /// enqueuing kernel's argument, and a sampler as its bits.
+    pub handles: Vec<u32>,
 }
 
 /// A compiled kernel.

@@ -48,7 +48,7 @@ pub enum WholeQuery {
 pub enum Param {
     /// The bytes of a by-value argument, from `offset` on.
     Value { arg: u32, offset: u32 },
-    /// The device address of a global or constant pointer argument; 0 for a null one.
+    /// The device address of a global or constant pointer argument, or a pipe; 0 for a null one.
     Buffer { arg: u32 },
     /// Where a local pointer argument starts, in bytes from the start of the group's local memory.
     LocalOffset { arg: u32 },
@@ -74,6 +74,10 @@ pub enum Param {
     ConstantData,
     /// The device address of the launch's printf buffer.
     PrintfBuffer,
+    /// The device address of the [ledger](crate::ledger).
+    Ledger,
+    /// What tells the launch from the others that are writing to that.
+    LaunchNumber,
 }
 
 /// Where a kernel reads one [`Param`].

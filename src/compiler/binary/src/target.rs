@@ -69,6 +69,17 @@ impl Language {
         self.has("cl_khr_fp64")
     }
 
+    /// Whether it has all of OpenCL C 2.0. What is not named here, every device has.
+    pub fn meets_2_0(&self) -> bool {
+        [
+            "__opencl_c_device_enqueue",
+            "__opencl_c_program_scope_global_variables",
+            "__opencl_c_read_write_images",
+        ]
+        .iter()
+        .all(|name| self.has(name))
+    }
+
     /// Whether it has all that OpenCL 3.1 adds to the language.
     pub fn meets_3_1(&self) -> bool {
         [
@@ -99,6 +110,8 @@ impl Language {
             ),
             (has(gen_code::has_program_variables), &["__opencl_c_program_scope_global_variables"]),
             (has(gen_code::has_shared_addresses), &["cl_intel_unified_shared_memory"]),
+            // A block captures pointers, which have to lead to the same place in a later launch.
+            (has(gen_code::has_shared_addresses), &["__opencl_c_device_enqueue"]),
             (gpu.is_some(), SHARING),
         ];
         let optional = optional.into_iter().filter(|(has, _)| *has).flat_map(|(_, names)| names);
@@ -171,6 +184,7 @@ const COMMON: &[&str] = &[
     "__opencl_c_int64",
     "__opencl_c_integer_dot_product_input_4x8bit",
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_pipes",
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
 ];

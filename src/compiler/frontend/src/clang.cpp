@@ -3,11 +3,13 @@
 
 #include "../../llvm/src/version/clang.h"
 
+#include <clang/AST/Expr.h>
 #include <clang/Basic/DiagnosticParse.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/CompilerInvocation.h>
 #include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/PPCallbacks.h>
 #include <clang/Lex/Preprocessor.h>
@@ -19,6 +21,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 // These three are declared again in clang.rs.
 struct CrullerText {
@@ -131,9 +134,46 @@ class ExtensionPragmas final : public clang::PPCallbacks {
     clang::Preprocessor &preprocessor;
 };
 
+// Clang takes `CLK_NULL_QUEUE`, which is 0, for a null pointer, and then crashes because a queue is
+// no pointer in LLVM. This gives it the conversion that it uses for an event of 0.
+class NullQueues final : public clang::ASTConsumer {
+  public:
+    bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+        std::vector<clang::Stmt *> pending;
+        for (const clang::Decl *declaration : group) {
+            pending.push_back(declaration->getBody());
+        }
+        while (!pending.empty()) {
+            clang::Stmt *node = pending.back();
+            pending.pop_back();
+            if (node == nullptr) {
+                continue;
+            }
+            auto *cast = llvm::dyn_cast<clang::CastExpr>(node);
+            if (cast != nullptr && cast->getCastKind() == clang::CK_NullToPointer &&
+                cast->getType()->isQueueT()) {
+                cast->setCastKind(clang::CK_ZeroToOCLOpaqueType);
+            }
+            if (auto *block = llvm::dyn_cast<clang::BlockExpr>(node)) {
+                pending.push_back(block->getBody());
+            }
+            pending.insert(pending.end(), node->child_begin(), node->child_end());
+        }
+        return true;
+    }
+};
+
 class Compile final : public clang::EmitLLVMOnlyAction {
   public:
     using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
+
+    std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &clang,
+                                                          llvm::StringRef file) override {
+        std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+        consumers.push_back(std::make_unique<NullQueues>());
+        consumers.push_back(EmitLLVMOnlyAction::CreateASTConsumer(clang, file));
+        return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
+    }
 
     void ExecuteAction() override {
         clang::Preprocessor &preprocessor = getCompilerInstance().getPreprocessor();

@@ -149,6 +149,8 @@ fn language_args(language: &Language, options: &Options) -> Vec<String> {
         "-D__IMAGE_SUPPORT__=1".to_owned(),
     ];
     args.extend((options.version == (3, 1)).then(|| "-D__CRULLER_OPENCL_C_3_1".to_owned()));
+    let lacks_enqueue = !language.has("__opencl_c_device_enqueue");
+    args.extend(lacks_enqueue.then(|| "-D__CRULLER_LACKS_ENQUEUE".to_owned()));
     // Clang defines a macro only for the names that it knows.
     args.extend(names().map(|name| format!("-D{name}=1")));
     args

@@ -5,7 +5,7 @@ use cruller_llvm::{Function, Module, Place};
 use rustc_hash::FxHashMap;
 
 use crate::import::{MAKE_SAMPLER, NARROWING_FUNCTIONS, check_variable_sizes};
-use crate::{Failure, Libocl, Settings, source_name};
+use crate::{Failure, Libocl, Settings, blocks, source_name};
 
 /// The most LLVM instructions that a kernel may have once every call is inlined.
 const MAX_INSTRUCTIONS: u64 = 2_000_000;
@@ -29,6 +29,7 @@ pub fn run<'c>(
     hide_all_but_kernels(module);
     module.run_passes("globaldce", None).map_err(Failure::compiler)?;
     check_variable_sizes(module).map_err(|why| Failure::program(format!("the program {why}")))?;
+    blocks::run(module)?;
     libocl.link(module)?;
     define_group_scratch(module, settings.group_scratch_bytes)?;
     hide_all_but_kernels(module);

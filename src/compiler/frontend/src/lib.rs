@@ -6,10 +6,12 @@
 //! SPIR ─ upgrade ──┘
 //! ```
 
+mod blocks;
 mod cfg;
 mod clang;
 mod facts;
 mod files;
+mod handles;
 mod import;
 mod inline;
 mod libocl;
@@ -93,6 +95,7 @@ struct Settings {
     has_read_write_images: bool,
     has_int64_atomics: bool,
     has_program_variables: bool,
+    has_device_enqueue: bool,
     /// The size of the program's variables in global memory, if the device has such.
     variable_bytes: u32,
     /// The local memory that libocl's collective functions need: 8 bytes for each sub-group.
@@ -156,6 +159,7 @@ impl<'a> Frontend<'a> {
             let words = unit.options.iter().map(String::as_str).chain(["-w"]).map(Vec::from);
             let options = Options::from_words(words.collect(), Stage::Compile)?;
             let module = self.load(&context, &unit.source, &options)?;
+            blocks::demote_kernels(&module);
             inline::allow_repeats(&module);
             program.link(module).map_err(|error| Failure::program(error.0))?;
             unit_options.push((&unit.source, options));
@@ -240,6 +244,7 @@ impl<'a> Frontend<'a> {
             has_read_write_images: has("__opencl_c_read_write_images"),
             has_int64_atomics: has("cl_khr_int64_base_atomics"),
             has_program_variables,
+            has_device_enqueue: has("__opencl_c_device_enqueue"),
             variable_bytes: variable_bytes.try_into().unwrap_or(u32::MAX),
             group_scratch_bytes: if is_gpu { 1024 } else { 4096 },
             allows_uneven_groups: units
@@ -255,7 +260,9 @@ impl<'a> Frontend<'a> {
                 "this device does not support -cl-fp32-correctly-rounded-divide-sqrt",
             ));
         }
+        handles::mend_comparisons(&module);
         facts::define_divisions(&module);
+        blocks::demote_kernels(&module);
         timed("inline", || inline::run(&mut module, self.libocl, settings))?;
         timed("llvm", || optimise::run(&mut module, settings))?;
         timed("import", || import::run(&module, settings))

@@ -17,9 +17,21 @@
 #define __OPENCL_C_VERSION__ CL_VERSION_3_1
 #endif
 
-// Clang takes OpenCL C 2.0 to imply these.
+// Clang takes OpenCL C 2.0 to imply this.
+#ifdef __CRULLER_LACKS_ENQUEUE
+#undef __CRULLER_LACKS_ENQUEUE
 #undef __opencl_c_device_enqueue
-#undef __opencl_c_pipes
+#endif
+
+// Clang's own definitions cast a number, which LLVM cannot do to these types.
+#if __OPENCL_C_VERSION__ >= CL_VERSION_2_0
+clk_event_t __cruller_as_event(ulong);
+reserve_id_t __cruller_as_reservation(ulong);
+#undef CLK_NULL_EVENT
+#undef CLK_NULL_RESERVE_ID
+#define CLK_NULL_EVENT __cruller_as_event(ULONG_MAX)
+#define CLK_NULL_RESERVE_ID __cruller_as_reservation(ULONG_MAX)
+#endif
 
 #ifdef __CRULLER_DECLARE_CTZ
 #define __CTZ(T) T __attribute__((overloadable, const)) ctz(T);

@@ -37,7 +37,7 @@ pub fn has_room_for_buffers(signature: &Signature) -> bool {
         {
             2
         }
-        ArgKind::Image(_) | ArgKind::Global | ArgKind::Constant => 1,
+        ArgKind::Image(_) | ArgKind::Global | ArgKind::Constant | ArgKind::Pipe(_) => 1,
         _ => 0,
     });
     entries.sum::<usize>() < MAX_ARGUMENT_SURFACES

@@ -211,9 +211,14 @@ impl<'a> Verifier<'a> {
         let fits = match param {
             Param::Value { arg, offset } => {
                 let end = offset.saturating_add(ty.bytes());
-                matches!(self.arg(arg)?, ArgKind::Value { size } if end <= size)
+                match self.arg(arg)? {
+                    ArgKind::Value { size } => end <= size,
+                    kind => kind == ArgKind::Queue && end <= 8,
+                }
             }
-            Param::Buffer { arg } => matches!(self.arg(arg)?, ArgKind::Global | ArgKind::Constant),
+            Param::Buffer { arg } => {
+                matches!(self.arg(arg)?, ArgKind::Global | ArgKind::Constant | ArgKind::Pipe(_))
+            }
             Param::LocalOffset { arg } => matches!(self.arg(arg)?, ArgKind::Local { .. }),
             Param::Image { arg, .. } | Param::ImageData { arg } => {
                 matches!(self.arg(arg)?, ArgKind::Image(_))

@@ -1,9 +1,10 @@
-//! Changes to code. None that a view makes frees a value: what becomes unused is left for a pass.
+//! Changes to code. None that a view makes frees an instruction: what becomes unused is left for a pass.
 
 use std::ffi::CStr;
 
+use llvm_sys::LLVMCallConv::LLVMSPIRFUNCCallConv;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
-use llvm_sys::LLVMOpcode::{LLVMSDiv, LLVMSRem, LLVMUDiv, LLVMURem};
+use llvm_sys::LLVMOpcode::{LLVMAddrSpaceCast, LLVMSDiv, LLVMSRem, LLVMUDiv, LLVMURem};
 use llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use llvm_sys::{LLVMAttributeFunctionIndex, core as api};
 
@@ -116,6 +117,60 @@ impl Value<'_> {
             call
         };
         self.replace_uses(Self::new(call));
+    }
+
+    /// Replaces an operand of this instruction with what a function `name` makes of it: an `i64`.
+    pub fn pass_operand_through(self, index: usize, name: &CStr) {
+        assert!(self.is_instruction());
+        let old = self.operand(index);
+        // SAFETY: everything is of one live module, and each list has one member.
+        unsafe {
+            let caller = api::LLVMGetBasicBlockParent(api::LLVMGetInstructionParent(self.0));
+            let module = api::LLVMGetGlobalParent(caller);
+            let result = api::LLVMInt64TypeInContext(self.context());
+            let ty = api::LLVMFunctionType(result, [old.ty().0].as_mut_ptr(), 1, 0);
+            let mut function = api::LLVMGetNamedFunction(module, name.as_ptr());
+            if function.is_null() {
+                function = api::LLVMAddFunction(module, name.as_ptr(), ty);
+                api::LLVMSetFunctionCallConv(function, LLVMSPIRFUNCCallConv as _);
+            }
+            let builder = api::LLVMCreateBuilderInContext(self.context());
+            api::LLVMPositionBuilderBefore(builder, self.0);
+            let call =
+                api::LLVMBuildCall2(builder, ty, function, [old.0].as_mut_ptr(), 1, c"".as_ptr());
+            api::LLVMSetInstructionCallConv(call, LLVMSPIRFUNCCallConv as _);
+            api::LLVMDisposeBuilder(builder);
+            api::LLVMSetOperand(self.0, index as _, call);
+        }
+    }
+
+    /// Replaces an operand of this instruction that is a pointer with one whose bits are `address`.
+    pub fn set_operand_address(self, index: usize, address: u64) {
+        let ty = self.operand(index).ty();
+        assert!(self.is_instruction() && matches!(ty.shape(), Shape::Pointer(_)));
+        // SAFETY: the instruction is live, and the new operand has the type of the old.
+        unsafe {
+            let bits = api::LLVMConstInt(api::LLVMInt64TypeInContext(self.context()), address, 0);
+            api::LLVMSetOperand(self.0, index as _, api::LLVMConstIntToPtr(bits, ty.0));
+        }
+    }
+}
+
+impl Function<'_> {
+    /// Gives it the calling convention of a function that is no kernel.
+    pub fn make_callable(self) {
+        // SAFETY: the function is live.
+        unsafe { api::LLVMSetFunctionCallConv(self.0.0, LLVMSPIRFUNCCallConv as _) }
+    }
+
+    /// Puts null in the place of each constant that casts its address to another space.
+    pub fn nullify_address(self) {
+        for cast in self.0.users() {
+            if cast.is(LLVMAddrSpaceCast) && cast.is_constant() {
+                // SAFETY: both constants are live, and have one type.
+                unsafe { api::LLVMReplaceAllUsesWith(cast.0, api::LLVMConstNull(cast.ty().0)) }
+            }
+        }
     }
 }
 

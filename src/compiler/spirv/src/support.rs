@@ -26,8 +26,10 @@ const ALWAYS: &[Capability] = &[
 ];
 
 const OPTIONAL: &[(&str, &[Capability])] = &[
+    ("__opencl_c_device_enqueue", &[DeviceEnqueue]),
     ("__opencl_c_generic_address_space", &[GenericPointer]),
     ("__opencl_c_integer_dot_product_input_4x8bit", &[DotProductInput4x8Bit]),
+    ("__opencl_c_pipes", &[Pipes]),
     ("__opencl_c_read_write_images", &[ImageReadWrite]),
     ("__opencl_c_subgroups", &[Groups, GroupNonUniform, SubgroupDispatch]),
     ("__opencl_c_work_group_collective_functions", &[Groups]),

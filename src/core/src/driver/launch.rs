@@ -96,6 +96,18 @@ pub struct Launch {
     pub local_bytes: u32,
     /// Where `printf` writes, if the kernel asks for that. Core prepares and reads it.
     pub printf: Option<MemoryRef>,
+    /// Set by core, if the kernel enqueues others or has been enqueued by one.
+    pub member: Option<Box<Member>>,
+}
+
+/// A launch's place in a [`Family`](crate::Family).
+#[derive(Clone)]
+pub struct Member {
+    pub(crate) ledger: MemoryRef,
+    pub(crate) number: u32,
+    /// The memory of the application's own launch, to which a captured pointer may lead.
+    pub(crate) inherited: Arc<[MemoryRef]>,
+    pub(crate) has_system_pointers: bool,
 }
 
 /// Something whose device address only the driver knows.
@@ -119,13 +131,18 @@ pub enum ParamValue<'a> {
 impl Launch {
     /// Whether its kernel calls `printf`.
     pub(crate) fn prints(&self) -> bool {
-        self.kernel.metadata().params.slots().iter().any(|slot| slot.param == Param::PrintfBuffer)
+        self.asks_for(Param::PrintfBuffer)
+    }
+
+    pub(crate) fn asks_for(&self, param: Param) -> bool {
+        self.kernel.metadata().params.slots().iter().any(|slot| slot.param == param)
     }
 
     /// A launch that has no local arguments, and no memory but its `args`.
     pub fn new(kernel: Arc<dyn Kernel>, range: NdRange, args: Vec<ArgValue>) -> Self {
         let local_bytes = kernel.metadata().signature.local_bytes;
-        Self { kernel, range, whole: None, args, indirect: Vec::new(), local_bytes, printf: None }
+        let (whole, indirect, printf, member) = Default::default();
+        Self { kernel, range, whole, args, indirect, local_bytes, printf, member }
     }
 
     /// The kernel as the driver's own type.
@@ -197,6 +214,8 @@ impl Launch {
             }),
             Param::ConstantData => Some(ParamValue::Address(Address::ConstantData)),
             Param::PrintfBuffer => memory(self.printf.as_ref()?),
+            Param::Ledger => memory(&self.member.as_ref()?.ledger),
+            Param::LaunchNumber => number(self.member.as_ref()?.number as usize),
         }
     }
 
@@ -223,11 +242,13 @@ impl Launch {
             ArgValue::Image(image) => Some(&image.data),
             ArgValue::Value(_) | ArgValue::Local { .. } | ArgValue::Sampler(_) => None,
         });
-        args.chain(&self.indirect).chain(&self.printf)
+        let family = self.member.iter().flat_map(|it| it.inherited.iter().chain([&it.ledger]));
+        args.chain(&self.indirect).chain(&self.printf).chain(family)
     }
 
     /// Whether an argument points to memory of unknown extent, which [`Self::memory`] leaves out.
     pub fn has_system_pointers(&self) -> bool {
         self.args.iter().any(|arg| matches!(arg, ArgValue::Shared { memory: None, .. }))
+            || self.member.as_ref().is_some_and(|it| it.has_system_pointers)
     }
 }

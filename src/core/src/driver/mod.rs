@@ -30,7 +30,7 @@ use cruller_binary::Executable;
 pub use external::{External, ExternalImage, ImportError};
 pub use group::{GroupLimits, divide_range};
 pub use host_memory::HostMemory;
-pub use launch::{Address, ArgValue, Launch, NdRange, ParamValue};
+pub use launch::{Address, ArgValue, Launch, Member, NdRange, ParamValue};
 pub use memory::{HostAccess, ImageLayout, ImageRef, Memory, MemoryRef};
 pub use transfer::{Transfer, Window};
 pub use usable_memory::usable_memory;
@@ -204,6 +204,27 @@ pub trait Queue: Send {
     /// them all. A queue that never records has no fence to give.
     fn flush(&mut self) -> Result<Option<Box<dyn Fence>>> {
         Ok(None)
+    }
+}
+
+impl dyn Queue + '_ {
+    /// Runs or records each uniform part of a launch.
+    pub(crate) fn launch_parts(
+        &mut self,
+        launch: &Launch,
+        note: &mut impl FnMut(Progress),
+    ) -> Result<()> {
+        let Some(whole) = launch.whole else { return self.launch(launch).map(note) };
+        let mut part = launch.clone();
+        whole.uniform_parts().try_for_each(|range| {
+            part.range = range;
+            self.launch(&part).map(&mut *note)
+        })
+    }
+
+    /// Runs the commands recorded since the last flush to their end.
+    pub(crate) fn finish(&mut self) -> Result<()> {
+        self.flush()?.map_or(Ok(()), |fence| fence.wait().map(drop))
     }
 }
 

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::Shared;
 use crate::driver::{self, DriverError, Fence, Launch, Progress};
+use crate::family::Spare;
 use crate::recording::Step;
 use crate::{Command, Event, Failure, Recording, Stage, Times, Work, host_transfer, printf};
 
@@ -29,6 +30,8 @@ pub(super) struct Job {
     pub recorded: usize,
     /// Why the driver refused the rest of those.
     pub refusal: Option<DriverError>,
+    /// The nanoseconds for which the kernels that it enqueued ran after it.
+    pub aftermath: u64,
 }
 
 /// An event that fails if its job is dropped, so that nobody waits for ever.
@@ -50,11 +53,12 @@ pub(super) struct Engine {
     driver: Box<dyn driver::Queue>,
     recorded: Vec<Job>,
     in_flight: VecDeque<Batch>,
+    spare: Spare,
 }
 
 impl Engine {
     pub fn new(driver: Box<dyn driver::Queue>) -> Self {
-        Self { driver, recorded: Vec::new(), in_flight: VecDeque::new() }
+        Self { driver, recorded: Vec::new(), in_flight: VecDeque::new(), spare: Spare::default() }
     }
 
     /// Whether the driver has jobs that are not finished.
@@ -117,11 +121,11 @@ impl Engine {
                 if launch.prints() {
                     launch.printf = Some(printf::new_buffer(queue.device)?);
                 }
-                return self.launch(launch, &mut note);
+                return self.driver.launch_parts(launch, &mut note);
             }
             Work::Replay(recording) if !recording.needs_host => {
                 return recording.steps.iter().try_for_each(|step| match step {
-                    Step::Launch(launch, _) => self.launch(launch, &mut note),
+                    Step::Launch(launch, _) => self.driver.launch_parts(launch, &mut note),
                     Step::Transfer(_) => unreachable!("a transfer may need the host"),
                 });
             }
@@ -136,20 +140,14 @@ impl Engine {
             Work::Map(memory, access) => memory.begin_host_access(access)?,
             Work::Unmap(memory, access) => memory.end_host_access(access)?,
             Work::Replay(recording) => self.replay(queue, &recording)?,
+            Work::Family(family) => {
+                let root_ended = family.run(queue.device, &mut *self.driver, &mut self.spare)?;
+                job.aftermath = queue.now().saturating_sub(root_ended);
+            }
             Work::Call(function) => function(),
             Work::Nothing | Work::Launch(..) => {}
         }
         Ok(())
-    }
-
-    /// Gives the driver each uniform part of a launch.
-    fn launch(&mut self, launch: &Launch, note: &mut impl FnMut(Progress)) -> driver::Result<()> {
-        let Some(whole) = launch.whole else { return self.driver.launch(launch).map(note) };
-        let mut part = launch.clone();
-        whole.uniform_parts().try_for_each(|range| {
-            part.range = range;
-            self.driver.launch(&part).map(&mut *note)
-        })
     }
 
     /// Runs a recording to its end, on a driver that has nothing else.
@@ -158,20 +156,16 @@ impl Engine {
             Step::Launch(launch, program) if launch.prints() => {
                 let buffer = printf::new_buffer(queue.device)?;
                 let launch = Launch { printf: Some(buffer.clone()), ..launch.clone() };
-                self.launch(&launch, &mut drop).and(self.wait_for_driver())?;
+                self.driver.launch_parts(&launch, &mut drop).and(self.driver.finish())?;
                 printf::print(&buffer, program)
             }
-            Step::Launch(launch, _) => self.launch(launch, &mut drop),
+            Step::Launch(launch, _) => self.driver.launch_parts(launch, &mut drop),
             Step::Transfer(transfer) if self.driver.transfer(transfer)?.is_some() => Ok(()),
             Step::Transfer(transfer) => {
-                self.wait_for_driver().and_then(|()| host_transfer::run(transfer, queue.device))
+                self.driver.finish().and_then(|()| host_transfer::run(transfer, queue.device))
             }
         });
-        outcome.and(self.wait_for_driver())
-    }
-
-    fn wait_for_driver(&mut self) -> driver::Result<()> {
-        self.driver.flush()?.map_or(Ok(()), |fence| fence.wait().map(drop))
+        outcome.and(self.driver.finish())
     }
 
     fn flush(&mut self, queue: &Shared) {
@@ -232,11 +226,11 @@ impl Job {
     fn finish(self, queue: &Shared, outcome: Result<Option<Range<u64>>, Failure>) {
         let outcome = outcome.and_then(|span| self.inherited_failure(queue).map_or(Ok(span), Err));
         let outcome = outcome.and_then(|span| self.print(queue).and(Ok(span)));
-        let Self { command, wait_list, times, event, .. } = self;
+        let Self { command, wait_list, times, event, aftermath, .. } = self;
         // Whoever sees the event finish may count on a release being the last.
         drop((command, wait_list));
         match outcome {
-            Ok(span) => event.0.advance(Ok(Stage::Complete), queue.profile(times, span)),
+            Ok(span) => event.0.advance(Ok(Stage::Complete), queue.profile(times, span, aftermath)),
             Err(failure) => event.0.finish(Err(failure)),
         };
     }

@@ -234,7 +234,9 @@ impl Shared {
         let id = state.graph.next_id();
         let event = Event::queued(Place { queue: queue.clone(), id });
         let promise = Promise(event.clone());
-        let job = Job { id, command, wait_list, times, event: promise, recorded: 0, refusal: None };
+        let (recorded, refusal, aftermath) = Default::default();
+        let job =
+            Job { id, command, wait_list, times, event: promise, recorded, refusal, aftermath };
         state.graph.add(job, order, &inside, outside.len());
         queue.notify_sleepers(&state);
         if !blocking {
@@ -294,15 +296,17 @@ impl Shared {
     }
 
     /// Completes `times` with the `span` in which the device says that it ran the command. One
-    /// with no span, such as a marker, happens as soon as the command before it has ended.
-    fn profile(&self, times: Times, span: Option<Range<u64>>) -> Option<Times> {
+    /// with no span, such as a marker, happens as soon as the command before it has ended. The
+    /// last `aftermath` of the span belongs to the kernels that the command enqueued.
+    fn profile(&self, times: Times, span: Option<Range<u64>>, aftermath: u64) -> Option<Times> {
         self.mode.profiling.then(|| {
             let earliest = times.submitted.max(self.last_end.load(Ordering::Relaxed));
             let (span, now) = (span.unwrap_or_default(), clock::now());
             let length = span.end.saturating_sub(span.start).min(now - earliest);
             let started = span.start.clamp(earliest, now - length);
-            self.last_end.store(started + length, Ordering::Relaxed);
-            Times { started, ended: started + length, ..times }
+            let completed = started + length;
+            self.last_end.store(completed, Ordering::Relaxed);
+            Times { started, ended: completed - aftermath.min(length), completed, ..times }
         })
     }
 

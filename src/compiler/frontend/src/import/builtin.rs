@@ -1,7 +1,9 @@
 //! Calls: those of libocl's `intrinsics.h` here, and the other kinds in their own modules.
 
 use cruller_binary::{Axis, Param, WholeQuery};
-use cruller_ir::{BinaryOp, Builder, Conversion, Fences, Op, Type, UnaryOp, Value, ValueList};
+use cruller_ir::{
+    BinaryOp, Builder, Conversion, Fences, Op, Space, Type, UnaryOp, Value, ValueList,
+};
 use cruller_llvm as llvm;
 use smallvec::smallvec;
 
@@ -64,6 +66,12 @@ impl<'m> Importer<'_, 'm> {
                 b.effect(if name == "barrier" { Op::Barrier(fences) } else { Op::Fence(fences) });
                 return Ok(Some(ValueList::new()));
             }
+            (_, &[handle]) if name.starts_with("as_") => handle,
+            ("ledger", []) if !self.settings.has_device_enqueue => {
+                return unsupported("a queue on the device");
+            }
+            ("ledger", []) => b.param(Type::Ptr(Space::Global), Param::Ledger),
+            ("launch_number", []) => b.param(Type::I32, Param::LaunchNumber),
             ("work_dim", []) => b.param(Type::I32, Param::WorkDim),
             ("sub_group_size", []) => b.emit(Type::I32, Op::SubGroupSize),
             ("sub_group_lane", []) => b.emit(Type::I32, Op::SubGroupLane),

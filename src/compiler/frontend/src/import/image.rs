@@ -42,7 +42,8 @@ impl<'m> Importer<'_, 'm> {
         symbol: &str,
     ) -> Result<Option<ValueList>> {
         if symbol == MAKE_SAMPLER {
-            return Ok(Some(smallvec![b.int(lane_type(call.ty())?, 0)]));
+            let bits = self.scalar(b, call.operand(0))?;
+            return Ok(Some(smallvec![b.resize_unsigned(lane_type(call.ty())?, bits)]));
         }
         let args = call.args();
         // In SPIR, an image is a pointer.

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use super::memory::Address;
 use super::types::{lane_type, space_of};
 use super::{Importer, Result, unsupported};
-use crate::Settings;
+use crate::{Settings, blocks, handles};
 
 /// The most bytes in a by-value argument; far more than any device passes to a kernel.
 const MAX_VALUE_BYTES: u64 = 1 << 16;
@@ -31,7 +31,7 @@ pub fn of<'m>(
         };
         let kind = match (kernel.by_value_type(index), space_of(param), param.ty().shape()) {
             (Some(ty), ..) => value(ty)?,
-            _ if qualifiers == "pipe" => return unsupported("pipes"),
+            _ if let Some(kind) = handles::kind_of(param.ty()) => kind,
             // In SPIR, an image is a pointer and a sampler is an integer.
             _ if let Some(kind) = opaque_kind(&base_type, &access) => kind,
             (_, Some(Space::Global), _) => ArgKind::Global,
@@ -63,6 +63,7 @@ pub fn of<'m>(
         allows_uneven_groups: settings.allows_uneven_groups,
         attributes: attributes(kernel),
         local_bytes: 0,
+        block: blocks::block_of(kernel),
     })
 }
 
@@ -143,7 +144,7 @@ impl Importer<'_, '_> {
         for (param, arg) in self.kernel.params().zip(0..) {
             let contents = Address::Argument { arg, offset: 0 };
             let parts = match self.signature.args[arg as usize].kind {
-                ArgKind::Global => {
+                ArgKind::Global | ArgKind::Pipe(_) => {
                     smallvec![b.param(Type::Ptr(Space::Global), Param::Buffer { arg })]
                 }
                 ArgKind::Constant => {
@@ -152,8 +153,13 @@ impl Importer<'_, '_> {
                 ArgKind::Local { .. } => {
                     smallvec![b.param(Type::Ptr(Space::Local), Param::LocalOffset { arg })]
                 }
-                ArgKind::Sampler if lane_type(param.ty())? == Type::I32 => {
-                    smallvec![b.param(Type::I32, Param::Sampler { arg })]
+                ArgKind::Queue => smallvec![b.param(Type::I64, Param::Value { arg, offset: 0 })],
+                ArgKind::Sampler if let ty @ (Type::I32 | Type::I64) = lane_type(param.ty())? => {
+                    let bits = b.param(Type::I32, Param::Sampler { arg });
+                    smallvec![b.resize_unsigned(ty, bits)]
+                }
+                ArgKind::Image(_) if lane_type(param.ty())? == Type::I64 => {
+                    smallvec![b.int(Type::I64, arg.into())]
                 }
                 ArgKind::Image(_) | ArgKind::Sampler => smallvec![b.int(lane_type(param.ty())?, 0)],
                 ArgKind::Value { .. } if self.kernel.by_value_type(arg).is_none() => {

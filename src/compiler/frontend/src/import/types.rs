@@ -3,12 +3,14 @@
 //! Vectors, arrays and structures are their members in order. An integer whose width the IR lacks
 //! is zero-extended: to an `I32` if it fits, and otherwise to `I64` limbs, least significant first.
 
+use cruller_binary::ArgKind;
 use cruller_ir::{BinaryOp, Builder, Conversion, Space, Type, Value, ValueList};
 use cruller_llvm::{self as llvm, Shape};
 use smallvec::SmallVec;
 
 use super::generic::GENERIC;
 use super::{Result, unsupported};
+use crate::handles;
 
 /// The most parts that a value may have. Clang keeps large aggregates in memory.
 const MAX_PARTS: u64 = 1 << 16;
@@ -87,7 +89,10 @@ pub fn pieces(ty: llvm::Type) -> Result<Pieces> {
             .into_iter()
             .flatten()
             .collect(),
-        // Events mean nothing, and images and samplers are traced to their origin. All are zero.
+        Shape::Opaque if matches!(handles::kind_of(ty), Some(ArgKind::Pipe(_))) => {
+            one(Type::Ptr(Space::Global))
+        }
+        // Images and samplers are traced to their origin. Their bits only serve a block.
         Shape::Opaque => one(Type::I64),
         Shape::Other => return unsupported(format_args!("the type {ty}")),
     })

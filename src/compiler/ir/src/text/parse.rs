@@ -177,6 +177,10 @@ impl<'a> Parser<'a> {
             ArgKind::Image(ImageType { dim, access })
         } else if self.eat("sampler") {
             ArgKind::Sampler
+        } else if self.eat("pipe") {
+            ArgKind::Pipe(self.bracketed(Self::word)?)
+        } else if self.eat("queue") {
+            ArgKind::Queue
         } else {
             return self.expected("a kind of argument");
         };
@@ -361,6 +365,8 @@ impl<'a> Parser<'a> {
             }
             "constant_data" => Ok(Param::ConstantData),
             "printf_buffer" => Ok(Param::PrintfBuffer),
+            "ledger" => Ok(Param::Ledger),
+            "launch_number" => Ok(Param::LaunchNumber),
             _ => {
                 self.position -= 1;
                 self.expected("a launch value")

@@ -51,6 +51,8 @@ fn arg_kind(kind: ArgKind) -> String {
         ArgKind::Local { align } => format!("local({align})"),
         ArgKind::Image(image) => format!("image({}, {})", image.dim.word(), image.access.word()),
         ArgKind::Sampler => "sampler".into(),
+        ArgKind::Pipe(access) => format!("pipe({})", access.word()),
+        ArgKind::Queue => "queue".into(),
     }
 }
 
@@ -70,6 +72,8 @@ fn param(param: Param) -> String {
         Param::Whole(query, axis) => format!("whole({}, {})", query.word(), axis.word()),
         Param::ConstantData => "constant_data".into(),
         Param::PrintfBuffer => "printf_buffer".into(),
+        Param::Ledger => "ledger".into(),
+        Param::LaunchNumber => "launch_number".into(),
     }
 }
 

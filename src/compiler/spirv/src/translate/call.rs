@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::types::{Kind, Type, space};
 use super::value::Value;
 use super::{Translator, joined, quoted};
-use crate::Result;
+use crate::{Result, require};
 
 /// An argument, with what OpenCL C knows of its type and SPIR-V does not.
 #[derive(Clone, Copy)]
@@ -120,6 +120,18 @@ impl Translator<'_> {
         let params = joined(args.iter().map(|arg| &arg.ty));
         self.declare(&symbol, format_args!("{convention} {result}"), params);
         self.emit(result, format_args!("call {convention} {result} {symbol}({})", joined(args)))
+    }
+
+    /// As [`Self::external`], with operands that have to be of the types `expected`.
+    pub(super) fn checked_call(
+        &mut self,
+        name: &str,
+        result: &Type,
+        args: &[Value],
+        expected: &[Type],
+    ) -> Result<Value> {
+        require(args.iter().map(|arg| &arg.ty).eq(expected), "an operand has the wrong type")?;
+        Ok(self.external(name, result, &args.iter().collect::<Vec<_>>()))
     }
 
     pub(super) fn declare(&mut self, symbol: &str, result: impl Display, params: impl Display) {

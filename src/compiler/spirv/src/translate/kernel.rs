@@ -144,6 +144,7 @@ impl<'a> Translator<'a> {
             Kind::Image(image) => image.name() + "_t",
             Kind::Sampler => "sampler_t".into(),
             Kind::Event => "event_t".into(),
+            Kind::Queue => "queue_t".into(),
             Kind::Opaque(name) => tagged(name),
             Kind::Struct { id, .. } => {
                 id.and_then(|id| self.notes.names.get(&id)).map_or("struct".into(), |it| tagged(it))

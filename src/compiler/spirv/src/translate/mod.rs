@@ -10,6 +10,7 @@ mod call;
 mod composite;
 mod constant;
 mod convert;
+mod enqueue;
 mod function;
 mod group;
 mod image;
@@ -17,6 +18,7 @@ mod kernel;
 mod library;
 mod memory;
 mod notes;
+mod pipe;
 mod synchronise;
 mod types;
 mod value;
@@ -31,7 +33,7 @@ use spirv::{AddressingModel, Capability, MemoryModel, Op};
 use self::function::Body;
 use self::kernel::EntryPoint;
 use self::notes::Notes;
-use self::types::Type;
+use self::types::{Kind, Type};
 use self::value::Value;
 use self::variable::Recipe;
 use crate::module::{Instruction, Words};
@@ -166,6 +168,16 @@ impl<'a> Translator<'a> {
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(op, operands),
             Op::GroupWaitEvents => self.wait_events(operands),
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, operands),
+            Op::CommitReadPipe
+            | Op::CommitWritePipe
+            | Op::GroupCommitReadPipe
+            | Op::GroupCommitWritePipe => {
+                self.pipe_call(op, &Kind::Void.into(), operands).map(drop)
+            }
+            Op::RetainEvent
+            | Op::ReleaseEvent
+            | Op::SetUserEventStatus
+            | Op::CaptureEventProfilingInfo => self.change_event(op, operands),
             _ => {
                 let mut operation = self.operation(op, operands)?;
                 self.follow_built_in(&mut operation);
@@ -191,6 +203,8 @@ impl<'a> Translator<'a> {
             Self::atomic,
             Self::bits,
             Self::group,
+            Self::pipe,
+            Self::enqueue,
         ];
         for kind in kinds {
             if let Some(value) = kind(self, operation)? {

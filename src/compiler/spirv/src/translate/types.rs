@@ -63,6 +63,10 @@ pub enum Kind {
     Image(Image),
     Sampler,
     Event,
+    Pipe(AccessQualifier),
+    Reservation,
+    DeviceEvent,
+    Queue,
 }
 
 #[derive(Clone, Copy)]
@@ -108,6 +112,10 @@ impl Kind {
             }
             Self::Sampler => "target(\"spirv.Sampler\")".into(),
             Self::Event => "target(\"spirv.Event\")".into(),
+            Self::Pipe(access) => format!("target(\"spirv.Pipe\", {})", *access as u32),
+            Self::Reservation => "target(\"spirv.ReserveId\")".into(),
+            Self::DeviceEvent => "target(\"spirv.DeviceEvent\")".into(),
+            Self::Queue => "target(\"spirv.Queue\")".into(),
         }
     }
 
@@ -129,6 +137,7 @@ impl Kind {
                 (end.next_multiple_of(align), align)
             }
             Self::Pointer { .. } | Self::Image(_) | Self::Sampler | Self::Event => aligned(8),
+            Self::Pipe(_) | Self::Reservation | Self::DeviceEvent | Self::Queue => aligned(8),
         }
     }
 }
@@ -148,6 +157,11 @@ impl From<Kind> for Type {
 impl Type {
     pub fn int(bits: u32) -> Self {
         Kind::Int(bits).into()
+    }
+
+    /// A pointer to anything in `space`.
+    pub fn pointer(space: u32) -> Self {
+        Kind::Pointer { space, to: None }.into()
     }
 
     pub fn kind(&self) -> &Kind {
@@ -359,6 +373,15 @@ impl Translator<'_> {
                 Kind::Struct { id: None, fields, is_packed: false }
             }
             Op::TypeEvent => Kind::Event,
+            Op::TypePipe => match operands.named(AccessQualifier::from_u32)? {
+                AccessQualifier::ReadWrite => {
+                    return unsupported("a pipe that is read and written");
+                }
+                access => Kind::Pipe(access),
+            },
+            Op::TypeReserveId => Kind::Reservation,
+            Op::TypeDeviceEvent => Kind::DeviceEvent,
+            Op::TypeQueue => Kind::Queue,
             _ => return unsupported("this type"),
         })
     }

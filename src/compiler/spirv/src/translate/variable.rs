@@ -125,13 +125,12 @@ impl Translator<'_> {
         }
     }
 
-    fn allocate(&mut self, ty: &Type, align: u64) -> Value {
-        let pointer = Kind::Pointer { space: space::PRIVATE, to: None }.into();
-        self.emit(&pointer, format_args!("alloca {ty}, align {align}"))
+    pub(super) fn allocate(&mut self, ty: impl std::fmt::Display, align: u64) -> Value {
+        self.emit(&Type::pointer(space::PRIVATE), format_args!("alloca {ty}, align {align}"))
     }
 
     /// Runs `write`, whose code goes to the start of the function.
-    fn in_prologue<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn in_prologue<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
         let code = mem::take(&mut self.body.code);
         let result = write(self);
         self.body.prologue += &mem::replace(&mut self.body.code, code);
