@@ -172,6 +172,23 @@ fn global_memory_is_shared_within_a_group() {
     });
 }
 
+/// The CPU computes these again after the barrier, and its specialised divisions branch.
+#[test]
+fn quotients_of_an_id_are_used_across_a_barrier() {
+    let body = "
+        uint divisor = group + 3, quotient = (uint)id / divisor, rest = quotient % (divisor - 1);
+        shared[id] = fold(t, quotient + rest);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        t = fold(fold(shared[get_local_size(0) - 1 - id], rest), quotient);";
+    check_group(body, |group, values| {
+        let divisor = group as u32 + 3;
+        let parts = |id: u32| (id / divisor, id / divisor % (divisor - 1));
+        (0..).zip(&mut *values).for_each(|(id, t)| *t = fold(*t, parts(id).0 + parts(id).1));
+        values.reverse();
+        (0..).zip(values).for_each(|(id, t)| *t = fold(fold(*t, parts(id).1), parts(id).0));
+    });
+}
+
 #[test]
 fn asynchronous_copies() {
     let body = "

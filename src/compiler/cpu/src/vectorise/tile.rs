@@ -54,8 +54,10 @@ pub struct Chunk {
     /// The place of its first lane in the tile.
     position: [Val; 3],
     pub scratch: Val,
-    /// The block that restores values, before any of the phase's own code.
+    /// The last of the blocks that restore values, before any of the phase's own code.
     pub prologue: BlockId,
+    /// The first block of that code.
+    start: BlockId,
     /// The block before the phase's loops.
     preheader: BlockId,
     /// Whether it is not idle, if idle chunks end a row.
@@ -70,6 +72,7 @@ impl Chunk {
         position: [Ty::I32.undef(); 3],
         scratch: Ty::PTR.undef(),
         prologue: Writer::ENTRY,
+        start: Writer::ENTRY,
         preheader: Writer::ENTRY,
         busy: None,
         end: Writer::ENTRY,
@@ -154,7 +157,7 @@ impl<'a> Emitter<'a> {
         self.weight = 1.0;
         self.pack_table = vec![None; self.packs.list.len()];
         self.chunk.prologue = self.ir.fall_through();
-        self.ir.fall_through();
+        self.chunk.start = self.ir.fall_through();
     }
 
     /// Emits the loops that run `body` for each chunk.
@@ -187,8 +190,15 @@ impl<'a> Emitter<'a> {
                     let is_alike = this.lanes > 1 && this.plan.sub_group.is_none();
                     let stops_early = this.barriers.is_convergent && is_alike;
                     let busy = stops_early.then(|| this.ir.var(Ty::BOOL.constant(0)));
-                    this.chunk =
-                        Chunk { position: [x, y, z], scratch, prologue: end, preheader, busy, end };
+                    this.chunk = Chunk {
+                        position: [x, y, z],
+                        scratch,
+                        prologue: end,
+                        start: end,
+                        preheader,
+                        busy,
+                        end,
+                    };
                     this.mask = Mask::of(this.lanes_in_row(x, width));
                     body(this);
                     this.ir.switch_to(end);
@@ -363,8 +373,8 @@ impl<'a> Emitter<'a> {
     /// loaded before any chunk can replace it.
     pub(super) fn restore(&mut self, value: Value) -> Held<'a> {
         let is_shared = self.barriers.shared.contains_key(&value);
-        let current =
-            self.ir.switch_to(if is_shared { self.chunk.preheader } else { self.chunk.prologue });
+        let place = if is_shared { self.chunk.preheader } else { self.chunk.prologue };
+        let mut current = self.ir.switch_to(place);
         let held = match self.slot(value) {
             Some(slot) => {
                 let stowed = self.ir.load(self.stowed_ty(value), slot, false);
@@ -372,6 +382,14 @@ impl<'a> Emitter<'a> {
             }
             None => self.pure(self.defs.op(value).expect("what is not stored has an op"), value),
         };
+        // A division branches, and so moves the prologue's end. What it is an operand of follows.
+        if !is_shared {
+            self.ir.jump(self.chunk.start);
+            self.chunk.prologue = self.ir.switch_to(current);
+            if current == place {
+                current = self.chunk.prologue;
+            }
+        }
         self.ir.switch_to(current);
         self.table[value.index()] = Some(held);
         held
