@@ -133,6 +133,7 @@ impl Position {
     }
 
     /// The value. The error is the number that has no meaning.
+    #[inline(always)]
     pub fn read<T: Value>(self, dwords: &[u32]) -> Result<T, u64> {
         let dword = |index| dwords.get(index).copied().map_or(0, u64::from);
         let stored = self.field.get_wide(dword(self.dword + 1) << 32 | dword(self.dword));
@@ -144,6 +145,7 @@ impl Position {
     }
 
     /// Sets the bits that hold `value`, if it fits.
+    #[inline(always)]
     pub fn write(self, dwords: &mut [u32], value: u64) -> Option<()> {
         let stored = match self.codes {
             Some(codes) => codes.iter().find(|pair| pair.1 == value)?.0,
@@ -161,6 +163,7 @@ impl Position {
         self.set(dwords, self.field.place(u64::MAX));
     }
 
+    #[inline(always)]
     fn set(self, dwords: &mut [u32], bits: u128) {
         for (dword, part) in dwords[self.dword..].iter_mut().zip([bits, bits >> 32]) {
             *dword |= part as u32;
@@ -282,6 +285,8 @@ macro_rules! layout {
                 dwords
             }
 
+            // So that `default` becomes a constant.
+            #[inline(always)]
             fn decode(
                 generation: $crate::Generation,
                 dwords: &[u32],
@@ -302,8 +307,13 @@ macro_rules! layout {
             }
 
             fn dword_of(generation: $crate::Generation, field: &str) -> Option<usize> {
-                let mut positions = Self::positions(generation).into_iter();
-                Some(positions.find(|at| at.0 == field)?.1?.dword())
+                $(if field == stringify!($field) {
+                    let position = $crate::layout::position!(
+                        generation, $dword, $kind $high $(: $low)? $([$($change)*])*
+                    );
+                    return position.map($crate::layout::Position::dword);
+                })*
+                None
             }
 
             fn undeclared_bits(

@@ -73,7 +73,7 @@ impl Workaround {
     pub fn is_switched_off(&self) -> bool {
         static WORDS: LazyLock<String> =
             LazyLock::new(|| std::env::var("CRULLER_DEBUG").unwrap_or_default());
-        self.is_switched_off_by(&WORDS)
+        !WORDS.is_empty() && self.is_switched_off_by(&WORDS)
     }
 
     fn is_switched_off_by(&self, words: &str) -> bool {
