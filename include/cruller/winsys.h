@@ -165,7 +165,8 @@ typedef struct {
   // Gives a buffer's GPU address. Fails with `EINVAL` if it is not pinned.
   int (*buffer_address)(const cruller_winsys_buffer *buffer, uint64_t *address);
   // Waits for the batches that use a buffer, and maps it. Call it again before each access that
-  // follows a batch; the address stays the same. Every map is writable.
+  // follows a batch; the address stays the same. Every map is writable. `buffer_wait` serves as
+  // well for a new buffer's map if that is write-combined, or the GPU shares the cache.
   int (*buffer_map)(const cruller_winsys_buffer *buffer, cruller_winsys_map map, void **data);
   // Tells the kernel how a buffer is tiled. `swizzle` gets its `I915_BIT_6_SWIZZLE_*` mode.
   int (*buffer_set_tiling)(const cruller_winsys_buffer *buffer,

@@ -4,12 +4,17 @@ use std::sync::Arc;
 
 use cruller_binary::Executable;
 
-use crate::driver::{Launch, Transfer};
+use crate::driver::{Launch, Sequence, Transfer};
 use crate::{Command, MemObject, Order, Work};
 
-/// A command that can be run again.
+/// A longer run of launches is cut up, which bounds what a driver builds and keeps at a time.
+const SEQUENCE_LAUNCHES: usize = 256;
+
+/// Commands that can be run again.
 pub(crate) enum Step {
-    Launch(Launch, Arc<Executable>),
+    Launches(Sequence),
+    /// A launch that calls `printf`.
+    Printing(Launch, Arc<Executable>),
     Transfer(Transfer),
 }
 
@@ -26,20 +31,47 @@ pub struct Recording {
 impl Recording {
     /// Adds a launch, a transfer or a command that does nothing.
     pub fn push(&mut self, command: Command) {
-        let step = match command.work {
+        match command.work {
             Work::Nothing => return,
-            Work::Launch(launch, program) => Step::Launch(launch, program),
-            Work::Transfer(transfer) => Step::Transfer(transfer),
+            Work::Launch(launch, program) if launch.prints() => {
+                self.push_for_host(Step::Printing(launch, program));
+            }
+            Work::Launch(launch, _) => match launch.whole {
+                Some(whole) => whole
+                    .uniform_parts()
+                    .for_each(|range| self.push_uniform(Launch { range, ..launch.clone() })),
+                None => self.push_uniform(launch),
+            },
+            Work::Transfer(transfer) => self.push_for_host(Step::Transfer(transfer)),
             _ => panic!("the command cannot be recorded"),
-        };
-        self.needs_host |= !matches!(&step, Step::Launch(launch, _) if !launch.prints());
-        self.steps.push(step);
+        }
         self.objects.extend(command.objects);
+    }
+
+    fn push_for_host(&mut self, step: Step) {
+        self.needs_host = true;
+        self.steps.push(step);
+    }
+
+    fn push_uniform(&mut self, launch: Launch) {
+        match self.steps.last_mut() {
+            Some(Step::Launches(open)) if open.launches.len() < SEQUENCE_LAUNCHES => {
+                open.launches.push(launch);
+            }
+            _ => {
+                let mut sequence = Sequence::default();
+                sequence.launches.push(launch);
+                self.steps.push(Step::Launches(sequence));
+            }
+        }
     }
 
     /// An upper bound on the memory that the next [`Self::push`] takes, but for small lists.
     pub fn growth_bytes(&self) -> usize {
-        if self.steps.len() == self.steps.capacity() { 2 * size_of_val(&*self.steps) } else { 0 }
+        fn growth<T>(list: &Vec<T>) -> usize {
+            if list.len() == list.capacity() { 2 * size_of_val(&**list) } else { 0 }
+        }
+        growth(&self.steps) + growth(&self.objects)
     }
 
     /// Ends the recording.

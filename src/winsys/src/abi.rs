@@ -175,7 +175,8 @@ pub struct Table {
     /// Gives a buffer's GPU address. Fails with `EINVAL` if it is not pinned.
     pub buffer_address: unsafe extern "C" fn(buffer: *const Buffer, address: *mut u64) -> c_int,
     /// Waits for the batches that use a buffer, and maps it. Call it again before each access that
-    /// follows a batch; the address stays the same. Every map is writable.
+    /// follows a batch; the address stays the same. Every map is writable. `buffer_wait` serves as
+    /// well for a new buffer's map if that is write-combined, or the GPU shares the cache.
     pub buffer_map:
         unsafe extern "C" fn(buffer: *const Buffer, map: Map, data: *mut *mut c_void) -> c_int,
     /// Tells the kernel how a buffer is tiled. `swizzle` gets its `I915_BIT_6_SWIZZLE_*` mode.

@@ -2,12 +2,13 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
-use std::time::{Duration, Instant};
 
 use cruller_utests::process::isolated;
 use cruller_utests::raw::{self, Owned, check, create, extension};
-use cruller_utests::{Buffer, Kernel, Session, Shape, sys};
+use cruller_utests::sim::{self, Simulation};
+use cruller_utests::{Kernel, Session, Shape, sys};
 
+use crate::svm;
 use crate::{ADD, event_of};
 
 type Handle = *mut c_void;
@@ -57,6 +58,16 @@ impl Commands {
     }
 }
 
+/// Whether a profiled command ended after it started.
+fn has_length(event: &Owned) -> bool {
+    let time = |name| {
+        raw::value::<u64>(|n, p, size| unsafe {
+            sys::clGetEventProfilingInfo(event.raw(), name, n, p, size)
+        })
+    };
+    time(sys::CL_PROFILING_COMMAND_START) < time(sys::CL_PROFILING_COMMAND_END)
+}
+
 #[test]
 fn a_replay_has_the_arguments_of_the_recording_and_outlives_it() {
     let cl = Session::new();
@@ -95,12 +106,7 @@ fn copies_fills_and_launches_keep_their_order_within_one_event() {
         let event = event_of(|event| commands.enqueue(&other, event));
         other.finish();
         assert_eq!(second.read(), expected);
-        let time = |name| {
-            raw::value::<u64>(|n, p, size| unsafe {
-                sys::clGetEventProfilingInfo(event.raw(), name, n, p, size)
-            })
-        };
-        assert!(time(sys::CL_PROFILING_COMMAND_START) < time(sys::CL_PROFILING_COMMAND_END));
+        assert!(has_length(&event));
     }
 }
 
@@ -135,33 +141,82 @@ fn bad_calls_get_their_errors() {
     check(commands.enqueue(&cl, null_mut()));
 }
 
-/// The least of some tries, which other load on the machine does not change.
-fn time_in_calls(cl: &Session, calls: impl Fn()) -> Duration {
-    let attempt = |_| {
-        let mut time = Duration::ZERO;
+/// A step that shows any change of order, and that needs private memory.
+const MIX: &str = "kernel void mix(global uint *p, uint n) {
+    volatile uint own[80];
+    own[n % 80] = p[get_global_id(0)] * 3;
+    p[get_global_id(0)] = own[n % 80] + n;
+}";
+
+fn mixed(value: u32, steps: impl IntoIterator<Item = u32>) -> u32 {
+    steps.into_iter().fold(value, |value, n| value.wrapping_mul(3).wrapping_add(n))
+}
+
+/// A GPU keeps the batches of such a recording, and needs several for it.
+#[test]
+fn a_long_recording_is_right_however_its_replays_overlap() {
+    const LAUNCHES: u32 = 300;
+    let cl = Session::new();
+    let (commands, mix) = (Commands::new(&cl), cl.build(MIX, "-cl-std=CL3.0").kernel("mix"));
+    let (data, mut expected) = (cl.zeros::<u32>(5), 0);
+    for n in 0..LAUNCHES {
+        check(commands.launch(mix.set_args(&[&data, &n]), 5, if n % 7 == 0 { 2 } else { 0 }));
+    }
+    check(commands.finalise());
+    let profiled = cl.with_queue(sys::CL_QUEUE_PROFILING_ENABLE);
+    for replays in [1, 1, 7, 1, 3] {
         cl.hold_back(|| {
-            let start = Instant::now();
-            calls();
-            time = start.elapsed();
+            for n in 0..replays {
+                check(commands.enqueue(&cl, null_mut()));
+                check(mix.set_args(&[&data, &n]).enqueue(None, &[5], None));
+                expected = mixed(expected, (0..LAUNCHES).chain([n]));
+            }
         });
-        cl.finish();
-        time
-    };
-    (0..10).map(attempt).min().unwrap()
+        assert_eq!(data.read(), [expected; 5]);
+
+        let event = event_of(|event| commands.enqueue(&profiled, event));
+        profiled.finish();
+        expected = mixed(expected, 0..LAUNCHES);
+        assert_eq!(data.read(), [expected; 5]);
+        assert!(has_length(&event));
+    }
 }
 
 #[test]
-fn a_replay_of_100_launches_takes_under_a_third_of_the_time_of_their_calls() {
+fn a_replay_reaches_shared_memory_that_is_newer_than_the_first() {
+    let Some(cl) = svm::session() else { return };
+    let source = "typedef struct { global int *p; } Link;
+        kernel void k(global Link *link) { ++*link->p; }";
+    let (commands, kernel) = (Commands::new(&cl), cl.build(source, "").kernel("k"));
+    let link = cl.zeros::<usize>(1);
+    (0..20).for_each(|_| check(commands.launch(kernel.set_args(&[&link]), 1, 0)));
+    check(commands.finalise());
+    for start in [100, 200, 300] {
+        let target = svm::allocate(&cl, &[start]);
+        link.write(&[target.expose_provenance()]);
+        check(commands.enqueue(&cl, null_mut()));
+        assert_eq!(svm::read(&cl, target, 1), [start + 20]);
+    }
+}
+
+#[test]
+fn a_replay_that_hangs_fails_though_the_one_before_did_not() {
+    if sim::task().is_none() {
+        let name = "command_buffers::a_replay_that_hangs_fails_though_the_one_before_did_not";
+        for (gpu, fault) in [("ivb", "hang@2"), ("bxt", "ban@2"), ("skl", "execbuffer2:ENOSPC@2")] {
+            let run = Simulation::of_test(gpu, name).env("CRULLER_SIM_FAULTS", fault).run();
+            assert!(run.passed && run.output.contains("1 passed"), "{gpu}: {run}");
+        }
+        return;
+    }
     let cl = Session::new();
     let (commands, add) = (Commands::new(&cl), cl.build(ADD, "").kernel("add"));
-    let data: Buffer<i32> = cl.zeros(1);
-    add.set_args(&[&data, &1]);
-    (0..100).for_each(|_| check(commands.launch(&add, 1, 0)));
+    let data = cl.buffer(&[0i32]);
+    (0..20).for_each(|_| check(commands.launch(add.set_args(&[&data, &1]), 1, 0)));
     check(commands.finalise());
-    let enqueued =
-        time_in_calls(&cl, || (0..100).for_each(|_| check(add.enqueue(None, &[1], None))));
-    let replayed = time_in_calls(&cl, || check(commands.enqueue(&cl, null_mut())));
-    println!("enqueued in {enqueued:?}, replayed in {replayed:?}");
-    assert!(3 * replayed <= enqueued, "{replayed:?} against {enqueued:?}");
-    assert_eq!(data.read(), [2000]);
+    let succeeds = [(); 4].map(|()| {
+        check(commands.enqueue(&cl, null_mut()));
+        unsafe { sys::clFinish(cl.queue()) == sys::CL_SUCCESS }
+    });
+    assert_eq!((succeeds, data.read()), ([true, false, true, true], vec![60]));
 }

@@ -23,7 +23,7 @@ fn has(cl: &Session, capability: u64) -> bool {
 }
 
 /// A session on a device that has SVM.
-fn session() -> Option<Session> {
+pub fn session() -> Option<Session> {
     let cl = Session::new();
     if has(&cl, sys::CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) {
         return Some(cl);
@@ -39,13 +39,13 @@ fn copy<T>(cl: &Session, to: *mut T, from: *const T, count: usize) -> i32 {
 }
 
 /// An allocation that holds `data`. It goes with its context.
-fn allocate<T>(cl: &Session, data: &[T]) -> *mut T {
+pub fn allocate<T>(cl: &Session, data: &[T]) -> *mut T {
     let start = unsafe { sys::clSVMAlloc(cl.context(), 0, size_of_val(data), 0) }.cast();
     check(copy(cl, start, data.as_ptr(), data.len()));
     start
 }
 
-fn read(cl: &Session, start: *mut i32, count: usize) -> Vec<i32> {
+pub fn read(cl: &Session, start: *mut i32, count: usize) -> Vec<i32> {
     let (queue, size) = (cl.queue(), 4 * count);
     unsafe {
         let flags = sys::CL_MAP_READ;

@@ -18,6 +18,7 @@ mod group;
 mod host_memory;
 mod launch;
 mod memory;
+mod sequence;
 mod transfer;
 mod usable_memory;
 
@@ -32,6 +33,7 @@ pub use group::{GroupLimits, divide_range};
 pub use host_memory::HostMemory;
 pub use launch::{Address, ArgValue, Launch, Member, NdRange, ParamValue};
 pub use memory::{HostAccess, ImageLayout, ImageRef, Memory, MemoryRef};
+pub use sequence::Sequence;
 pub use transfer::{Transfer, Window};
 pub use usable_memory::usable_memory;
 
@@ -192,6 +194,11 @@ pub enum Progress {
 pub trait Queue: Send {
     /// Runs or records a kernel. The kernel and the memory were made by this queue's device.
     fn launch(&mut self, launch: &Launch) -> Result<Progress>;
+
+    /// Does what [`Self::launch`] would for each launch in turn, and gives `note` each result.
+    fn replay(&mut self, sequence: &Sequence, note: &mut dyn FnMut(Progress)) -> Result<()> {
+        sequence.launches().iter().try_for_each(|launch| self.launch(launch).map(&mut *note))
+    }
 
     /// Runs or records a copy or fill, or returns `None`. Core then waits for the earlier commands,
     /// and does it through host mappings.

@@ -125,8 +125,8 @@ impl Engine {
             }
             Work::Replay(recording) if !recording.needs_host => {
                 return recording.steps.iter().try_for_each(|step| match step {
-                    Step::Launch(launch, _) => self.driver.launch_parts(launch, &mut note),
-                    Step::Transfer(_) => unreachable!("a transfer may need the host"),
+                    Step::Launches(sequence) => self.driver.replay(sequence, &mut note),
+                    _ => unreachable!("any other step may need the host"),
                 });
             }
             Work::Transfer(transfer) if self.driver.transfer(transfer)?.map(note).is_some() => {
@@ -153,13 +153,13 @@ impl Engine {
     /// Runs a recording to its end, on a driver that has nothing else.
     fn replay(&mut self, queue: &Shared, recording: &Recording) -> driver::Result<()> {
         let outcome = recording.steps.iter().try_for_each(|step| match step {
-            Step::Launch(launch, program) if launch.prints() => {
+            Step::Printing(launch, program) => {
                 let buffer = printf::new_buffer(queue.device)?;
                 let launch = Launch { printf: Some(buffer.clone()), ..launch.clone() };
                 self.driver.launch_parts(&launch, &mut drop).and(self.driver.finish())?;
                 printf::print(&buffer, program)
             }
-            Step::Launch(launch, _) => self.driver.launch_parts(launch, &mut drop),
+            Step::Launches(sequence) => self.driver.replay(sequence, &mut drop),
             Step::Transfer(transfer) if self.driver.transfer(transfer)?.is_some() => Ok(()),
             Step::Transfer(transfer) => {
                 self.driver.finish().and_then(|()| host_transfer::run(transfer, queue.device))

@@ -2,8 +2,8 @@
 //!
 //! Waking a thread takes longer than a small launch, and most launches are waited for at once. So
 //! while commands keep coming, an enqueue wakes nobody: the thread looks in at each tick, and takes
-//! over what has lain there since the tick before. It sleeps when the commands stop, and later
-//! ends.
+//! over what has lain there since the tick before. It sleeps when the commands stop, at once if
+//! another thread is waiting for them, and later ends.
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -67,7 +67,7 @@ fn run(queue: &Shared) {
         seen = state.graph.next_id();
         if quiet && state.closed {
             break;
-        } else if quiet_ticks < TICKS_BEFORE_SLEEP {
+        } else if quiet_ticks < TICKS_BEFORE_SLEEP && !(quiet && state.waiters > 0) {
             state = pause(queue, state, TICK);
         } else {
             state.worker = Worker::Asleep;

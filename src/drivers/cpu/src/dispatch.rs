@@ -29,12 +29,32 @@ pub fn items(launch: &Launch) -> u64 {
     launch.range.global.iter().fold(1, |items, &size| items.saturating_mul(size as u64))
 }
 
-/// Runs `launch` with the code of `variant`, on up to `threads` threads.
-pub fn run(program: &Program, variant: &Variant, launch: &Launch, threads: usize) -> Result<()> {
-    let tiles = Tiles::new(&launch.range, &variant.code, threads)
-        .ok_or_else(|| DriverError::Failed("the launch has too many work-groups".to_owned()))?;
-    let params = params(program, variant, launch)?;
-    let images = Images::of(launch)?;
+/// What a variant needs to run a launch. It holds addresses within the launch's memory.
+pub struct Plan {
+    tiles: Tiles,
+    params: SmallVec<[u8; 128]>,
+    images: Images,
+    threads: usize,
+}
+
+impl Plan {
+    /// For up to `threads` threads.
+    pub fn new(
+        program: &Program,
+        variant: &Variant,
+        launch: &Launch,
+        threads: usize,
+    ) -> Result<Self> {
+        let tiles = Tiles::new(&launch.range, &variant.code, threads)
+            .ok_or_else(|| DriverError::Failed("the launch has too many work-groups".to_owned()))?;
+        let params = params(program, variant, launch)?;
+        Ok(Self { tiles, params, images: Images::of(launch)?, threads })
+    }
+}
+
+/// Runs `launch` with the code of `variant`, by the `plan` for both. Returns how long it took.
+pub fn run(variant: &Variant, launch: &Launch, plan: &Plan) -> Result<Duration> {
+    let &Plan { ref tiles, ref params, ref images, threads } = plan;
     let local_bytes = (launch.local_bytes as usize).next_multiple_of(HostMemory::PAGE);
     let scratch_start = LOCAL_PADDING + local_bytes + LOCAL_PADDING;
     let scratch_bytes = variant.code.scratch_bytes as usize
@@ -50,7 +70,7 @@ pub fn run(program: &Program, variant: &Variant, launch: &Launch, threads: usize
                 local: memory.wrapping_add(LOCAL_PADDING),
                 scratch: memory.wrapping_add(scratch_start),
                 image_routine: image::routine,
-                image_context: ptr::from_ref(&images).cast(),
+                image_context: ptr::from_ref(images).cast(),
                 group: [0; 3],
                 size: [0; 3],
             };
@@ -73,18 +93,19 @@ pub fn run(program: &Program, variant: &Variant, launch: &Launch, threads: usize
     let expected = variant.item_cost.load(Ordering::Relaxed).saturating_mul(items(launch)) / 1000;
     let patience = if Duration::from_nanos(expected) < SHORT { SHORT } else { Duration::ZERO };
     let (start, mut parts) = (Instant::now(), 0..tiles.parts());
-    while !parts.is_empty() && start.elapsed() < patience {
+    while parts.len() > 1 && start.elapsed() < patience {
         run_part(parts.start);
         parts.start += 1;
     }
     let workers = threads.min(parts.len()).max(1) as u64;
     pool::run(threads, parts, &run_part);
-    let picos = (start.elapsed().as_nanos() as u64).saturating_mul(1000 * workers);
+    let time = start.elapsed();
+    let picos = (time.as_nanos() as u64).saturating_mul(1000 * workers);
     variant.item_cost.store(picos / items(launch), Ordering::Relaxed);
-    failure.into_inner().map_or(Ok(()), Err)
+    failure.into_inner().map_or(Ok(time), Err)
 }
 
-fn params(program: &Program, variant: &Variant, launch: &Launch) -> Result<SmallVec<[u8; 256]>> {
+fn params(program: &Program, variant: &Variant, launch: &Launch) -> Result<SmallVec<[u8; 128]>> {
     let mut block = smallvec![0; variant.params.size() as usize];
     launch.write_params(&variant.params, &mut block, |target, _| {
         let address = match target {

@@ -17,6 +17,8 @@ pub struct Images(Vec<(u32, Image)>);
 
 // SAFETY: it holds addresses, and OpenCL leaves races on the contents to the application.
 unsafe impl Sync for Images {}
+// SAFETY: as for `Sync`.
+unsafe impl Send for Images {}
 
 impl Images {
     pub fn of(launch: &Launch) -> Result<Self> {

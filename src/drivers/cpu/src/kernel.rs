@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cruller_binary::cpu_code::{CpuCode, Known, NARROW, SMALL_IDS, SMALL_MEMORY_BYTES, Tiling};
 use cruller_binary::{ArgKind, Axis, Code, Executable, ImageQuery, Outcome, Param, Request};
@@ -13,7 +13,7 @@ use cruller_core::driver::{
 };
 use smallvec::SmallVec;
 
-use crate::dispatch;
+use crate::dispatch::{self, Plan};
 use crate::host::{Host, MAX_GROUP_SIZE, Specialise};
 use crate::loader::LoadedCode;
 
@@ -109,6 +109,16 @@ struct Specialisation {
     variant: Option<Variant>,
 }
 
+/// The index of a specialisation, or `None` for the general code.
+type Choice = Option<usize>;
+
+/// What has been worked out for a launch that repeats. General code may yet be replaced.
+#[derive(Default)]
+pub struct Memo {
+    general: OnceLock<(Choice, Plan)>,
+    specialised: OnceLock<(Choice, Plan)>,
+}
+
 /// A kernel of a [`Program`].
 pub struct CpuKernel {
     program: Arc<Program>,
@@ -132,27 +142,62 @@ impl CpuKernel {
 
     /// Runs `launch` to its end, on up to `threads` threads.
     pub fn run(&self, launch: &Launch, threads: usize) -> Result<()> {
-        if let Some(variant) = self.specialised(launch) {
-            return dispatch::run(&self.program, variant, launch, threads);
+        let choice = self.choose(launch)?;
+        let plan = Plan::new(&self.program, self.variant(choice), launch, threads)?;
+        self.run_plan(choice, launch, &plan)
+    }
+
+    /// The same for a launch that repeats, and whose `memo` this is.
+    pub fn run_again(&self, launch: &Launch, threads: usize, memo: &Memo) -> Result<()> {
+        if let Some((choice, plan)) = memo.specialised.get() {
+            return self.run_plan(*choice, launch, plan);
         }
-        if self.program.host.specialise == Specialise::Always && self.has_failed_variant() {
-            return Err(DriverError::Failed("the kernel could not be specialised".to_owned()));
+        let choice = self.choose(launch)?;
+        let slot = if choice.is_some() { &memo.specialised } else { &memo.general };
+        let (choice, plan) = match slot.get() {
+            Some(known) => known,
+            None => {
+                let plan = Plan::new(&self.program, self.variant(choice), launch, threads)?;
+                slot.get_or_init(|| (choice, plan))
+            }
+        };
+        self.run_plan(*choice, launch, plan)
+    }
+
+    fn run_plan(&self, choice: Choice, launch: &Launch, plan: &Plan) -> Result<()> {
+        let time = dispatch::run(self.variant(choice), launch, plan)?;
+        if choice.is_none() {
+            self.general_nanos.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
         }
-        let start = Instant::now();
-        dispatch::run(&self.program, &self.general, launch, threads)?;
-        self.general_nanos.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
         Ok(())
     }
 
-    fn specialised(&self, launch: &Launch) -> Option<&Variant> {
+    fn variant(&self, choice: Choice) -> &Variant {
+        let specialised = choice.and_then(|index| self.variants[index].get()?.variant.as_ref());
+        specialised.unwrap_or(&self.general)
+    }
+
+    fn choose(&self, launch: &Launch) -> Result<Choice> {
+        let works =
+            |&index: &usize| self.variants[index].get().is_some_and(|it| it.variant.is_some());
+        let choice = self.specialisation(launch).filter(works);
+        let must_specialise = self.program.host.specialise == Specialise::Always;
+        if choice.is_none() && must_specialise && self.has_failed_variant() {
+            return Err(DriverError::Failed("the kernel could not be specialised".to_owned()));
+        }
+        Ok(choice)
+    }
+
+    /// The index of the entry for `launch`, which is made now if that is worthwhile.
+    fn specialisation(&self, launch: &Launch) -> Option<usize> {
         let compiles = self.is_worth_compiling(launch);
         if !compiles && self.variants[0].get().is_none() {
             return None;
         }
         let known = self.known(launch);
         let mut made = self.variants.iter().map_while(OnceLock::get);
-        if let Some(found) = made.find(|entry| entry.known == known) {
-            return found.variant.as_ref();
+        if let Some(found) = made.position(|entry| entry.known == known) {
+            return Some(found);
         }
         if !compiles || self.variants[MAX_VARIANTS - 1].get().is_some() {
             return None;
@@ -162,9 +207,9 @@ impl CpuKernel {
         let variant = self.compile(&known);
         let variant = variant.inspect_err(|error| log::warn!("cannot specialise {name}: {error}"));
         let mut entry = Box::new(Specialisation { known, variant: variant.ok() });
-        for slot in &self.variants {
+        for (index, slot) in self.variants.iter().enumerate() {
             match slot.set(entry) {
-                Ok(()) => return slot.get()?.variant.as_ref(),
+                Ok(()) => return Some(index),
                 Err(refused) => entry = refused,
             }
         }

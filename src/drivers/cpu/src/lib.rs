@@ -15,15 +15,15 @@ mod tiles;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cruller_binary::Executable;
+use cruller_binary::{Executable, limits};
 use cruller_core::Compiler;
 use cruller_core::driver::{
     Caps, Device, Diagnosis, DriverError, HostMemory, Kernel, Launch, Memory, Probe, Progress,
-    Queue, Result, SvmCaps,
+    Queue, Result, Sequence, SvmCaps,
 };
 
 use crate::host::Host;
-use crate::kernel::{CpuKernel, Program};
+use crate::kernel::{CpuKernel, Memo, Program};
 
 /// The host's processor, as a device.
 pub fn probe() -> Probe {
@@ -89,10 +89,30 @@ struct CpuQueue {
     threads: usize,
 }
 
+fn kernel_of(launch: &Launch) -> Result<&CpuKernel> {
+    let foreign = || DriverError::Failed("the kernel belongs to another device".to_owned());
+    launch.kernel_as().ok_or_else(foreign)
+}
+
 impl Queue for CpuQueue {
     fn launch(&mut self, launch: &Launch) -> Result<Progress> {
-        let foreign = || DriverError::Failed("the kernel belongs to another device".to_owned());
-        launch.kernel_as::<CpuKernel>().ok_or_else(foreign)?.run(launch, self.threads)?;
+        kernel_of(launch)?.run(launch, self.threads)?;
         Ok(Progress::Done)
+    }
+
+    fn replay(&mut self, sequence: &Sequence, note: &mut dyn FnMut(Progress)) -> Result<()> {
+        let launches = sequence.launches();
+        let memos = sequence.kept(|| {
+            let has_room = limits::has_room(2 * launches.len() * size_of::<Memo>());
+            has_room.then(|| Vec::from_iter(launches.iter().map(|_| Memo::default())))
+        });
+        for (index, launch) in launches.iter().enumerate() {
+            match memos {
+                Some(memos) => kernel_of(launch)?.run_again(launch, self.threads, &memos[index])?,
+                None => kernel_of(launch)?.run(launch, self.threads)?,
+            }
+            note(Progress::Done);
+        }
+        Ok(())
     }
 }

@@ -13,7 +13,9 @@
 //! commands. So a batch never chains to another, never uses the global GTT, and states its length.
 
 use std::collections::HashMap;
+use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{io, mem, thread};
 
@@ -23,7 +25,7 @@ use cruller_hw::{Generation, Layout};
 use cruller_winsys::{BufferUse, Context, Placement, Relocation};
 use parking_lot::Mutex;
 
-use crate::connection::{Connection, Object, failed};
+use crate::connection::{Connection, LazyMap, Object, failed};
 use crate::part::Part;
 
 const COMMAND_BYTES: usize = 32 << 10;
@@ -51,8 +53,32 @@ pub type Pointer<'a> = (&'static str, &'a Arc<Object>);
 
 /// The GPU memory of one batch.
 struct Heaps {
-    commands: Object,
-    state: Arc<Object>,
+    commands: Heap,
+    state: Heap,
+}
+
+/// A buffer that is mapped once. Its map is coherent, so waiting for a batch is all that is needed.
+struct Heap {
+    object: Arc<Object>,
+    map: LazyMap,
+}
+
+impl Heap {
+    fn new(connection: &Arc<Connection>, size: usize) -> Result<Self> {
+        Ok(Self { object: Arc::new(connection.allocate(size)?), map: LazyMap::default() })
+    }
+
+    fn start(&self) -> Result<NonNull<u8>> {
+        self.map.get(|| self.object.map())
+    }
+
+    /// Fills its start. No batch that is running uses it.
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        assert!(bytes.len() <= self.object.size, "a batch has outgrown its heap");
+        // SAFETY: the map covers the buffer, which is this batch's alone.
+        unsafe { self.start()?.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(())
+    }
 }
 
 /// Heaps whose batches have run.
@@ -60,13 +86,23 @@ struct Heaps {
 pub struct Pool(Mutex<Vec<Heaps>>);
 
 /// What goes into a heap.
-#[derive(Default)]
 struct Stream {
     bytes: Vec<u8>,
     relocations: Vec<Relocation>,
 }
 
 impl Stream {
+    /// With room for a batch of one launch.
+    fn new() -> Self {
+        Self { bytes: Vec::with_capacity(1000), relocations: Vec::new() }
+    }
+
+    fn append(&mut self, structure: &impl Layout, generation: Generation) {
+        for dword in structure.pack(generation) {
+            self.bytes.extend_from_slice(&dword.to_le_bytes());
+        }
+    }
+
     /// Has the kernel add the address of the buffer with index `target` to the dword at `offset`.
     fn relocate(&mut self, offset: usize, target: usize) {
         let delta = u32::from_le_bytes(self.bytes[offset..].as_chunks().0[0]);
@@ -88,6 +124,16 @@ pub struct Batch {
     footprint: usize,
     /// Where in the state the GPU writes each timestamp.
     timestamps: Vec<usize>,
+    /// Whether a kernel may reach any shared virtual memory.
+    pub follows_pointers: bool,
+}
+
+/// A batch that is in GPU memory. It can be submitted again whenever it is at rest.
+pub struct Closed {
+    /// Without the bytes of its streams.
+    batch: Batch,
+    command_bytes: u32,
+    is_at_rest: AtomicBool,
 }
 
 /// What a batch left behind.
@@ -103,18 +149,21 @@ impl Batch {
         let heaps = match spare {
             Some(heaps) => heaps,
             None => Heaps {
-                commands: connection.allocate(COMMAND_BYTES)?,
-                state: Arc::new(connection.allocate(STATE_BYTES)?),
+                commands: Heap::new(connection, COMMAND_BYTES)?,
+                state: Heap::new(connection, STATE_BYTES)?,
             },
         };
+        let mut state = Stream::new();
+        state.bytes.resize(FIXED_STATE_BYTES, 0);
         Ok(Self {
             part: connection.part,
-            commands: Stream::default(),
-            state: Stream { bytes: vec![0; FIXED_STATE_BYTES], relocations: Vec::new() },
-            buffers: vec![(heaps.state.clone(), true)],
-            indices: HashMap::from([(heaps.state.identity(), STATE_INDEX)]),
+            commands: Stream::new(),
+            state,
+            buffers: vec![(heaps.state.object.clone(), true)],
+            indices: HashMap::from([(heaps.state.object.identity(), STATE_INDEX)]),
             footprint: 0,
             timestamps: Vec::new(),
+            follows_pointers: false,
             heaps,
         })
     }
@@ -134,7 +183,7 @@ impl Batch {
 
     /// The buffer that offsets of state count from.
     pub fn state_heap(&self) -> Arc<Object> {
-        self.heaps.state.clone()
+        self.heaps.state.object.clone()
     }
 
     pub fn emit(&mut self, command: &impl Layout) {
@@ -144,7 +193,7 @@ impl Batch {
     /// Adds a command that holds addresses.
     pub fn emit_pointing<T: Layout>(&mut self, command: &T, pointers: &[Pointer<'_>]) {
         let (start, generation) = (self.commands.bytes.len(), self.part.generation());
-        self.commands.bytes.extend(bytes_of(command, generation));
+        self.commands.append(command, generation);
         for &(field, object) in pointers {
             if let Some(target) = self.relocation_target(object) {
                 self.commands.relocate(start + offset_of::<T>(field, generation), target);
@@ -157,18 +206,21 @@ impl Batch {
     }
 
     /// Adds state, and returns its offset.
-    pub fn add_bytes(&mut self, bytes: impl IntoIterator<Item = u8>) -> u32 {
-        let state = &mut self.state.bytes;
-        let offset = state.len();
-        state.extend(bytes);
-        state.resize(state.len().next_multiple_of(STATE_ALIGN), 0);
-        offset as u32
+    pub fn add_bytes(&mut self, bytes: &[u8]) -> u32 {
+        self.add_state(|state| state.bytes.extend_from_slice(bytes))
     }
 
     /// Adds an array of state, and returns its offset.
     pub fn add_table<T: Layout>(&mut self, entries: &[T]) -> u32 {
         let generation = self.part.generation();
-        self.add_bytes(entries.iter().flat_map(|entry| bytes_of(entry, generation)))
+        self.add_state(|state| entries.iter().for_each(|entry| state.append(entry, generation)))
+    }
+
+    fn add_state(&mut self, append: impl FnOnce(&mut Stream)) -> u32 {
+        let offset = self.state.bytes.len();
+        append(&mut self.state);
+        self.state.bytes.resize(self.state.bytes.len().next_multiple_of(STATE_ALIGN), 0);
+        offset as u32
     }
 
     /// Adds state that holds an address, and returns its offset.
@@ -193,7 +245,7 @@ impl Batch {
 
     /// Makes room in the state for the next timestamp of the [`Report`], and returns its offset.
     pub fn add_timestamp(&mut self) -> usize {
-        let offset = self.add_bytes(0u64.to_le_bytes()) as usize;
+        let offset = self.add_bytes(&0u64.to_le_bytes()) as usize;
         self.timestamps.push(offset);
         offset
     }
@@ -210,62 +262,85 @@ impl Batch {
     }
 
     /// Ends the batch, and copies it to GPU memory.
-    pub fn close(&mut self) -> Result<()> {
+    pub fn close(mut self) -> Result<Closed> {
         self.emit(&MiBatchBufferEnd {});
         if !self.commands.bytes.len().is_multiple_of(8) {
             self.emit(&MiNoop {});
         }
-        for (heap, Stream { bytes: data, .. }) in
-            [(&self.heaps.commands, &self.commands), (&self.heaps.state, &self.state)]
-        {
-            // SAFETY: the heaps are this batch's alone.
-            unsafe { heap.with_bytes(|bytes| bytes[..data.len()].copy_from_slice(data)) }?;
-        }
-        Ok(())
+        let command_bytes = self.commands.bytes.len() as u32;
+        self.heaps.commands.write(&mem::take(&mut self.commands.bytes))?;
+        self.heaps.state.write(&mem::take(&mut self.state.bytes))?;
+        Ok(Closed { batch: self, command_bytes, is_at_rest: AtomicBool::new(false) })
+    }
+}
+
+impl Closed {
+    /// Whether it has run to its end since it was last submitted.
+    pub fn is_at_rest(&self) -> bool {
+        self.is_at_rest.load(Ordering::Acquire)
     }
 
-    /// Starts a closed batch.
-    pub fn submit(&self, context: &Context) -> io::Result<()> {
+    /// The shared virtual memory that it might reach now, besides its own buffers. Applications
+    /// forget to name some of it, and the GPU would drop those accesses in silence.
+    pub fn other_memory(&self, connection: &Connection) -> Vec<Arc<Object>> {
+        let mut shared =
+            if self.batch.follows_pointers { connection.shared_memory() } else { Vec::new() };
+        shared.retain(|object| !self.batch.indices.contains_key(&object.identity()));
+        shared
+    }
+
+    /// Starts it, with its [`Self::other_memory`].
+    pub fn submit(&self, context: &Context, others: &[Arc<Object>]) -> io::Result<()> {
+        self.is_at_rest.store(false, Ordering::Release);
+        let batch = &self.batch;
         let inner = |(index, (object, _)): (usize, &(Arc<Object>, bool))| -> Vec<_> {
             let relocation = |&(offset, delta): &(u32, u32)| Relocation {
                 offset: offset.into(),
                 target: index as u32,
                 delta,
             };
-            object.pointers.iter().filter(|_| self.relocates()).map(relocation).collect()
+            object.pointers.iter().filter(|_| batch.relocates()).map(relocation).collect()
         };
-        let inner: Vec<_> = self.buffers.iter().enumerate().map(inner).collect();
-        let mut uses: Vec<_> = (self.buffers.iter().zip(&inner))
+        let inner: Vec<_> = batch.buffers.iter().enumerate().map(inner).collect();
+        let mut uses: Vec<_> = (batch.buffers.iter().zip(&inner))
             .map(|((it, write), list)| BufferUse {
                 buffer: &it.buffer,
                 write: *write,
                 relocations: list,
             })
             .collect();
-        uses[STATE_INDEX].relocations = &self.state.relocations;
-        let (buffer, relocations) = (&self.heaps.commands.buffer, &self.commands.relocations);
+        uses[STATE_INDEX].relocations = &batch.state.relocations;
+        uses.extend(others.iter().map(|it| BufferUse {
+            buffer: &it.buffer,
+            write: true,
+            relocations: &[],
+        }));
+        let (buffer, relocations) =
+            (&batch.heaps.commands.object.buffer, &batch.commands.relocations);
         uses.push(BufferUse { buffer, write: false, relocations });
-        context.submit(&uses, self.commands.bytes.len() as u32)
+        context.submit(&uses, self.command_bytes)
     }
 
-    /// Waits for a submitted batch, and gives its heaps to `pool`.
-    pub fn retire(self, pool: &Pool) -> Result<Report> {
-        // Mapping waits too, but can fail before it has.
+    /// Waits for it, and gives its heaps to `pool` unless it is being kept. `others` is what it
+    /// was submitted with.
+    pub fn retire(self: Arc<Self>, others: Vec<Arc<Object>>, pool: &Pool) -> Result<Report> {
         if let Err(error) = self.wait() {
             // The GPU may still write to the buffers, so their memory must never be used again.
-            mem::forget(self);
+            mem::forget((self, others));
             return Err(failed("wait for a batch")(error));
         }
-        let read = |bytes: &mut [u8]| {
-            let word = |offset: usize| u64::from_le_bytes(bytes.as_chunks().0[offset / 8]);
-            let timestamps = self.timestamps.iter().copied().map(word).collect();
-            Report { completed: word(COMPLETION) != 0, timestamps }
-        };
-        // SAFETY: the heaps are this batch's alone.
-        let report = unsafe { self.heaps.state.with_bytes(read) }?;
-        let mut spare = pool.0.lock();
-        if spare.len() < MAX_IN_FLIGHT {
-            spare.push(self.heaps);
+        let state = self.batch.heaps.state.start()?;
+        // SAFETY: the words lie in the map, the GPU is done with them, and only the thread that
+        // runs the batch's queue comes here.
+        let take = |offset: usize| unsafe { state.add(offset).cast::<u64>().replace(0) };
+        let timestamps = self.batch.timestamps.iter().copied().map(take).collect();
+        let report = Report { completed: take(COMPLETION) != 0, timestamps };
+        self.is_at_rest.store(report.completed, Ordering::Release);
+        if let Some(closed) = Arc::into_inner(self) {
+            let mut spare = pool.0.lock();
+            if spare.len() < MAX_IN_FLIGHT {
+                spare.push(closed.batch.heaps);
+            }
         }
         Ok(report)
     }
@@ -273,7 +348,7 @@ impl Batch {
     /// Giving up leaves the batch writing to the application's memory, so a wait that fails, as one
     /// can for want of memory, is tried again for a second.
     fn wait(&self) -> io::Result<()> {
-        let buffer = &self.heaps.commands.buffer;
+        let buffer = &self.batch.heaps.commands.object.buffer;
         (0..10).fold(buffer.wait(), |waited, attempt| {
             waited.or_else(|_| {
                 thread::sleep(Duration::from_millis(1 << attempt));
@@ -281,10 +356,6 @@ impl Batch {
             })
         })
     }
-}
-
-fn bytes_of<T: Layout>(structure: &T, generation: Generation) -> impl Iterator<Item = u8> + use<T> {
-    structure.pack(generation).into_iter().flat_map(u32::to_le_bytes)
 }
 
 fn offset_of<T: Layout>(field: &str, generation: Generation) -> usize {

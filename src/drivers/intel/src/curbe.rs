@@ -68,14 +68,26 @@ impl Curbe {
         for start in self.copies(threads) {
             data[start..][..params.len()].copy_from_slice(params);
         }
-        for item in 0..items {
-            let ids = [item % local[0], item / local[0] % local[1], item / (local[0] * local[1])];
-            let (half, lane) = (item % lanes / IDS_PER_REGISTER, item % lanes % IDS_PER_REGISTER);
-            let first = self.param_registers + item / lanes * per_thread + half * self.axes_read();
-            let wanted = ids.into_iter().zip(self.axes).filter_map(|(id, read)| read.then_some(id));
-            for (register, id) in (first..).zip(wanted) {
-                let place = &mut data[register * Grf::BYTES + lane * 2..];
-                place[..2].copy_from_slice(&(id as u16).to_le_bytes());
+        let axes_read = self.axes_read();
+        for (nth, axis) in (0..3).filter(|&axis| self.axes[axis]).enumerate() {
+            // An id holds for this many work-items. Counting them is far quicker than dividing.
+            let run: usize = local[..axis].iter().product();
+            let (mut id, mut held, mut left) = (0, 0, items);
+            for thread in 0..threads {
+                for first_lane in (0..lanes).step_by(IDS_PER_REGISTER) {
+                    let half = first_lane / IDS_PER_REGISTER;
+                    let register = self.param_registers + thread * per_thread + half * axes_read;
+                    let count = left.min(lanes).min(IDS_PER_REGISTER);
+                    let places = data[(register + nth) * Grf::BYTES..].as_chunks_mut().0;
+                    for place in &mut places[..count] {
+                        *place = (id as u16).to_le_bytes();
+                        held += 1;
+                        if held == run {
+                            (id, held) = (if id + 1 == local[axis] { 0 } else { id + 1 }, 0);
+                        }
+                    }
+                    left -= count;
+                }
             }
         }
         data

@@ -36,8 +36,8 @@ pub struct Dispatch<'a> {
     pub samplers: Vec<SamplerState>,
     /// The memory that the kernel was given.
     memory: Vec<&'a Arc<Object>>,
-    /// The shared virtual memory that it might reach besides.
-    shared: Vec<Arc<Object>>,
+    /// Whether it might reach any shared virtual memory besides.
+    pub follows_pointers: bool,
     private: Option<Arc<Object>>,
     pub scratch: Option<Scratch>,
     /// The threads of a group.
@@ -56,8 +56,7 @@ impl<'a> Dispatch<'a> {
         thread_memory: &mut ThreadMemory,
     ) -> Result<Self> {
         let kernel = launch.kernel_as::<Kernel>().ok_or_else(|| refused("is another device's"))?;
-        // Applications forget to name some of it, and the GPU would drop those accesses in silence.
-        let shared = if kernel.follows_pointers { connection.shared_memory() } else { Vec::new() };
+        let follows_pointers = kernel.follows_pointers;
         let surfaces = &program::gen_code(kernel.metadata())?.surfaces;
         let kernel = match surfaces.iter().all(|&entry| can_bind(launch, entry)) {
             true => kernel,
@@ -122,7 +121,7 @@ impl<'a> Dispatch<'a> {
             uses_sampler: code.surfaces.iter().any(is_sampled),
             samplers: code.samplers.iter().map(sampler).collect::<Result<_>>()?,
             memory,
-            shared,
+            follows_pointers,
             private,
             scratch: scratch.transpose()?,
             threads: items.div_ceil(lanes),
@@ -137,7 +136,7 @@ impl<'a> Dispatch<'a> {
     pub fn buffers(&self) -> Vec<&Arc<Object>> {
         let scratch = self.scratch.as_ref().map(|scratch| &scratch.buffer);
         let own = self.private.iter().chain(scratch).chain(self.kernel.variables());
-        self.memory.iter().copied().chain(&self.shared).chain(own).collect()
+        self.memory.iter().copied().chain(own).collect()
     }
 
     /// A guess at the instructions that one group runs.

@@ -10,15 +10,26 @@ use cruller_core::driver::{self, DriverError, Result};
 use cruller_hw::reg::TIMESTAMP_BITS;
 use cruller_winsys::Context;
 
-use crate::batch::{Batch, Pool};
-use crate::connection::{Connection, failed};
+use crate::batch::{Closed, Pool};
+use crate::connection::{Connection, Object, failed};
+use crate::replay::MAX_BATCHES;
 use crate::transfer::Delivery;
+
+/// A batch that has been submitted.
+pub struct Running {
+    pub batch: Arc<Closed>,
+    /// Its [`Closed::other_memory`].
+    pub others: Vec<Arc<Object>>,
+    pub context: Arc<Context>,
+}
 
 /// The batches of one flush.
 pub struct Fence {
     connection: Arc<Connection>,
     pool: Arc<Pool>,
-    running: VecDeque<(Batch, Arc<Context>)>,
+    running: VecDeque<Running>,
+    /// The batches so far of a sequence, while they are fit to be submitted again.
+    pub reusable: Option<Vec<Arc<Closed>>>,
     /// The start and the end of each profiled command, in the GPU's ticks.
     timestamps: Vec<u64>,
     /// What the host copies when they have run.
@@ -33,18 +44,23 @@ impl Fence {
             connection: connection.clone(),
             pool: pool.clone(),
             running: VecDeque::new(),
+            reusable: None,
             timestamps: Vec::new(),
             deliveries: Vec::new(),
             outcome: Ok(()),
         }
     }
 
-    /// Adds a batch that was submitted to `context`.
-    pub fn add(&mut self, batch: Batch, context: Arc<Context>) {
-        self.running.push_back((batch, context));
+    pub fn add(&mut self, running: Running) {
+        self.reusable.take_if(|batches| batches.len() == MAX_BATCHES);
+        if let Some(batches) = &mut self.reusable {
+            batches.push(running.batch.clone());
+        }
+        self.running.push_back(running);
     }
 
     pub fn fail(&mut self, error: DriverError) {
+        self.reusable = None;
         if self.outcome.is_ok() {
             self.outcome = Err(error);
         }
@@ -52,9 +68,10 @@ impl Fence {
 
     /// Waits until no more than `count` batches are running, and says whether all is still well.
     pub fn retire_until(&mut self, count: usize) -> Result<()> {
-        let excess = self.running.len().saturating_sub(count);
-        for (batch, context) in self.running.drain(..excess).collect::<Vec<_>>() {
-            match batch.retire(&self.pool) {
+        while self.running.len() > count
+            && let Some(Running { batch, others, context }) = self.running.pop_front()
+        {
+            match batch.retire(others, &self.pool) {
                 Ok(report) if report.completed => self.timestamps.extend(report.timestamps),
                 Ok(_) => self.fail(lost_to_reset(&context)),
                 Err(error) => self.fail(error),
@@ -66,6 +83,8 @@ impl Fence {
     /// Waits for every batch, and gives the time between the last two timestamps. They are around
     /// the first walk of a command, whose own start is the first of them if it `is_profiled`.
     pub fn time_last_walk(&mut self, is_profiled: bool) -> Result<Duration> {
+        // The next run needs no timing.
+        self.reusable = None;
         self.retire_until(0)?;
         let &[start, end] = self.timestamps.last_chunk().expect("the walk has timestamps");
         self.timestamps.truncate(self.timestamps.len() - 2 + usize::from(is_profiled));

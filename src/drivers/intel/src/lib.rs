@@ -21,6 +21,7 @@ mod pipeline;
 mod probe;
 mod program;
 mod queue;
+mod replay;
 mod surface;
 mod thread_memory;
 mod tiled;

@@ -74,6 +74,7 @@ impl Encoder {
         for buffer in dispatch.buffers() {
             self.batch.use_buffer(buffer, true);
         }
+        self.batch.follows_pointers |= dispatch.follows_pointers;
         let before = self.setup;
         let curbe_registers = (dispatch.curbe.len() / Grf::BYTES) as u16;
         let setup = Setup {
@@ -164,7 +165,7 @@ impl Encoder {
     }
 
     fn add_curbe(&mut self, dispatch: &Dispatch<'_>) -> u32 {
-        let start = self.batch.add_bytes(dispatch.curbe.iter().copied());
+        let start = self.batch.add_bytes(&dispatch.curbe);
         for copy in dispatch.kernel.curbe.copies(dispatch.threads as usize) {
             self.point_params(dispatch, start as usize + copy, PUSHED_BYTES as usize);
         }
@@ -183,7 +184,7 @@ impl Encoder {
             BoundSurface::Ready(state, object) => (*state, object.clone()),
             BoundSurface::Params => {
                 let (heap, length) = (self.batch.state_heap(), dispatch.params.len());
-                let start = self.batch.add_bytes(dispatch.params.iter().copied()) as usize;
+                let start = self.batch.add_bytes(&dispatch.params) as usize;
                 self.point_params(dispatch, start, length);
                 (surface::raw_buffer(&self.part, heap.at(start).address(), length), Some(heap))
             }

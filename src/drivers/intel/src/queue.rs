@@ -3,16 +3,17 @@
 use std::mem;
 use std::sync::Arc;
 
-use cruller_core::driver::{self, Launch, Progress, Result, Transfer};
+use cruller_core::driver::{self, Launch, Progress, Result, Sequence, Transfer};
 use cruller_winsys::Context;
 use rustix::io::Errno;
 
-use crate::batch::{Batch, MAX_IN_FLIGHT, Pool};
+use crate::batch::{Batch, Closed, MAX_IN_FLIGHT, Pool};
 use crate::connection::{Connection, failed};
 use crate::dispatch::Dispatch;
-use crate::fence::Fence;
+use crate::fence::{Fence, Running};
 use crate::pace::Magnitude;
 use crate::pipeline::Encoder;
+use crate::replay::{self, Sets};
 use crate::thread_memory::ThreadMemory;
 use crate::transfer::{self, Delivery};
 use crate::walk::{self, BATCH_COST_PER_EU, Remainder};
@@ -107,17 +108,27 @@ impl Queue {
 
     fn submit(&mut self) -> Result<()> {
         let Some((encoder, _)) = self.open.take() else { return Ok(()) };
-        let mut batch = encoder.finish();
-        batch.close()?;
-        let mut submitted = batch.submit(&self.context);
+        self.start(Arc::new(encoder.finish().close()?))
+    }
+
+    /// Submits the open batch, and leaves a failure for the fence to report.
+    fn end_batch(&mut self) {
+        if let Err(error) = self.submit() {
+            self.fence.fail(error);
+        }
+    }
+
+    fn start(&mut self, batch: Arc<Closed>) -> Result<()> {
+        let others = batch.other_memory(&self.connection);
+        let mut submitted = batch.submit(&self.context, &others);
         // A context that has hung too often is banned. It holds nothing that a batch relies on.
         if submitted.as_ref().is_err_and(|error| Errno::from_io_error(error) == Some(Errno::IO)) {
             log::warn!("the kernel has banned a GPU context, so a new one takes its place");
             self.context = new_context(&self.connection)?;
-            submitted = batch.submit(&self.context);
+            submitted = batch.submit(&self.context, &others);
         }
         submitted.map_err(failed("submit a batch"))?;
-        self.fence.add(batch, self.context.clone());
+        self.fence.add(Running { batch, others, context: self.context.clone() });
         Ok(())
     }
 }
@@ -137,6 +148,35 @@ impl driver::Queue for Queue {
         Ok(Progress::Recorded)
     }
 
+    fn replay(&mut self, sequence: &Sequence, note: &mut dyn FnMut(Progress)) -> Result<()> {
+        let launches = sequence.launches();
+        let sets = sequence.kept(|| (launches.len() >= replay::LEAST_LAUNCHES).then(Sets::default));
+        let Some(sets) = sets else {
+            return launches.iter().try_for_each(|launch| self.launch(launch).map(&mut *note));
+        };
+        self.end_batch();
+        // The fence keeps any failure. This wait may also free a set.
+        _ = self.fence.retire_until(MAX_IN_FLIGHT - 1);
+        if let Some(set) = sets.find(&self.pool) {
+            let start = |batch: &Arc<Closed>| {
+                self.fence.retire_until(MAX_IN_FLIGHT - 1)?;
+                self.start(batch.clone())
+            };
+            if let Err(error) = set.iter().try_for_each(start) {
+                self.fence.fail(error);
+            }
+            launches.iter().for_each(|_| note(Progress::Recorded));
+            return Ok(());
+        }
+        self.fence.reusable = Some(Vec::new());
+        let outcome = launches.iter().try_for_each(|launch| self.launch(launch).map(&mut *note));
+        self.end_batch();
+        if let Some(batches) = self.fence.reusable.take().filter(|_| outcome.is_ok()) {
+            sets.keep(&self.pool, batches.into());
+        }
+        outcome
+    }
+
     fn transfer(&mut self, transfer: &Transfer) -> Result<Option<Progress>> {
         if !transfer::is_for_the_gpu(transfer) {
             return Ok(None);
@@ -151,9 +191,7 @@ impl driver::Queue for Queue {
     }
 
     fn flush(&mut self) -> Result<Option<Box<dyn driver::Fence>>> {
-        if let Err(error) = self.submit() {
-            self.fence.fail(error);
-        }
+        self.end_batch();
         let fence = mem::replace(&mut self.fence, Fence::new(&self.connection, &self.pool));
         Ok(Some(Box::new(fence)))
     }
