@@ -144,10 +144,23 @@ class WholeRuns(unittest.TestCase):
     def test_every_measure(self) -> None:
         self.run_small("--only", "mix64", "--measure", "all", ICD)
         measures = json.loads(self.results.read_text())["measures"]
-        self.assertEqual(list(measures), ["overheads", "native", "scaling", "compiling"])
+        self.assertEqual(
+            list(measures), ["overheads", "enqueueing", "native", "scaling", "compiling"]
+        )
         # Cruller's worker detaches itself, and must be found all the same.
         self.assertGreater(measures["overheads"]["samples"][ICD.stem]["cold helpers"][0], 0)
         self.assertIn("| Share of native speed |", self.output("summarise", self.results))
+
+    def test_enqueueing_on_the_simulator(self) -> None:
+        command = [ICD.with_name("cruller"), "sim", "--gpu", "hsw", "--", HERE / "run", ICD]
+        command += ["--size", "small", "--measure", "enqueueing", "--json", self.results]
+        variables = os.environ | {"CRULLER_DEVICES": "gpu"}
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=variables)
+        samples = json.loads(self.results.read_text())["measures"]["enqueueing"]["samples"]
+        self.assertEqual(len(samples[ICD.stem]), 6)
+        # A batch is submitted and waited for.
+        self.assertEqual(samples[ICD.stem]["single ioctls"], [2])
+        self.assertEqual(samples[ICD.stem]["replayed ioctls"], [2 / 100])
 
     def test_the_model_against_saved_peers(self) -> None:
         def modelled(gpu: str, *arguments: object) -> subprocess.CompletedProcess[str]:

@@ -14,6 +14,7 @@ from cases import CASES
 from .case import Setup
 from .compiling import compiling
 from .driver import Driver, DriverError, environment
+from .enqueueing import enqueueing
 from .measure import Row, measure
 from .model import GPU, model, saved_samples
 from .native import native
@@ -22,7 +23,9 @@ from .report import Table, cpu_name, means
 from .scaling import scaling
 from .sheet import Plan
 
-SHEETS = {take.__name__: take for take in (overheads, native, scaling, compiling, model)}
+SHEETS = {
+    take.__name__: take for take in (overheads, enqueueing, native, scaling, compiling, model)
+}
 MEASURES = ["kernels", *SHEETS]
 
 
