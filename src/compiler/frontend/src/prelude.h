@@ -24,12 +24,14 @@
 #endif
 
 // Clang's own definitions cast a number, which LLVM cannot do to these types.
-#if __OPENCL_C_VERSION__ >= CL_VERSION_2_0
+#ifdef __opencl_c_device_enqueue
 clk_event_t __cruller_as_event(ulong);
-reserve_id_t __cruller_as_reservation(ulong);
 #undef CLK_NULL_EVENT
-#undef CLK_NULL_RESERVE_ID
 #define CLK_NULL_EVENT __cruller_as_event(ULONG_MAX)
+#endif
+#ifdef __opencl_c_pipes
+reserve_id_t __cruller_as_reservation(ulong);
+#undef CLK_NULL_RESERVE_ID
 #define CLK_NULL_RESERVE_ID __cruller_as_reservation(ULONG_MAX)
 #endif
 
