@@ -8,7 +8,9 @@ once = ['']
 
 # Each source, and the types for which it is compiled.
 libocl_sources = {
+  'group/block.cl': ['uchar', 'ushort', 'uint'],
   'group/collective.cl': all_types,
+  'group/intel.cl': all_types,
   'group/sub_group.cl': once,
   'math/basic.cl': ['half'] + float_types,
   'math/half.cl': once,
@@ -65,6 +67,7 @@ libocl_extensions = [
   '__opencl_c_integer_dot_product_input_4x8bit_packed',
   '__opencl_c_pipes',
   '__opencl_c_program_scope_global_variables',
+  '__opencl_c_read_write_images',
   '__opencl_c_subgroups',
   '__opencl_c_work_group_collective_functions',
 ]

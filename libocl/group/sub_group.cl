@@ -10,6 +10,7 @@ HELPER uint whole_sub_groups(uint items) { return items >> __builtin_ctz(LANES);
 HELPER uint first_item(void) { return (uint)get_local_linear_id() - LANE; }
 
 BUILTIN uint get_max_sub_group_size(void) { return LANES; }
+BUILTIN uint get_simd_size(void) { return LANES; }
 BUILTIN uint get_sub_group_local_id(void) { return LANE; }
 BUILTIN uint get_sub_group_id(void) { return whole_sub_groups(first_item()); }
 BUILTIN uint get_num_sub_groups(void) { return whole_sub_groups(group_size() + LANES - 1); }

@@ -21,6 +21,9 @@ CRULLER_CONST bool __cruller_has_fast_fma(void);
 CRULLER_CONST bool __cruller_has_float_denormals(void);
 // Whether float division and square root are correctly rounded.
 CRULLER_CONST bool __cruller_has_exact_division(void);
+// Whether a sub-group can move a block of memory as one, which the __cruller_block_* functions
+// need.
+CRULLER_CONST bool __cruller_has_block_messages(void);
 // Whether the program was built with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations.
 CRULLER_CONST bool __cruller_relaxed_math(void);
 
@@ -51,6 +54,23 @@ CRULLER_CONST uint __cruller_sub_group_lane(void);
 CRULLER_CONST CRULLER_CONVERGENT uint __cruller_shuffle(uint value, uint lane);
 // A bit for each active lane in which `predicate` holds.
 CRULLER_CONST CRULLER_CONVERGENT uint __cruller_ballot(bool predicate);
+// Gives `lane`, and makes the kernel's sub-groups 8 wide unless it requires another size.
+CRULLER_CONST uint __cruller_lane_of_eight(uint lane);
+
+// The attributes of __cruller_block_load* and __cruller_block_store, which group/block.cl declares
+// for each type. They take a pointer, or an image and a rectangle of its bytes.
+#define CRULLER_BLOCK_LOAD __attribute__((overloadable, convergent, pure, nothrow))
+#define CRULLER_BLOCK_STORE __attribute__((overloadable, convergent, nothrow))
+
+// The memory of an image, on a target that has no block messages.
+#define CRULLER_IMAGE_BYTES(access)                                                                \
+    CRULLER_CONST __attribute__((overloadable)) global uchar *__cruller_image_data(                \
+        access image2d_t);                                                                         \
+    CRULLER_CONST __attribute__((overloadable)) int __cruller_image_row_pitch(access image2d_t);   \
+    CRULLER_CONST __attribute__((overloadable)) int __cruller_image_texel_bytes(access image2d_t);
+CRULLER_IMAGE_BYTES(read_only)
+CRULLER_IMAGE_BYTES(write_only)
+CRULLER_IMAGE_BYTES(read_write)
 
 // Local memory for the work-group functions: eight aligned bytes for each sub-group.
 CRULLER_CONST local void *__cruller_group_scratch(void);
@@ -87,7 +107,7 @@ CRULLER_CONST float __cruller_native_log2(float x);
 CRULLER_CONST float __cruller_native_sin(float x);
 CRULLER_CONST float __cruller_native_cos(float x);
 
-// Images need nothing here. The front end imports the calls of read_image*, write_image* and
+// Images need nothing else here. The front end imports the calls of read_image*, write_image* and
 // get_image_* themselves, and takes the dimension and access from the argument's type. So does it
 // printf.
 

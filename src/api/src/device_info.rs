@@ -156,6 +156,8 @@ fn memory_info(device: CoreDevice, name: cl_device_info, info: Info) -> Result<(
         sys::CL_DEVICE_IMAGE3D_MAX_WIDTH
         | sys::CL_DEVICE_IMAGE3D_MAX_HEIGHT
         | sys::CL_DEVICE_IMAGE3D_MAX_DEPTH => info.value::<usize>(images.max_3d),
+        sys::CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL => info.value::<usize>(images.max_planar()[0]),
+        sys::CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL => info.value::<usize>(images.max_planar()[1]),
         sys::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => info.value::<usize>(images.max_layers),
         sys::CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => info.value::<usize>(images.max_buffer_texels),
         // These count texels, of which the smallest is a byte.

@@ -19,6 +19,7 @@ use crate::handle::Handle;
 use crate::image_format::{is_supported, parse_format, raw_format};
 use crate::info::{Info, query, when};
 use crate::memory::{Mem, NewMem};
+use crate::planar;
 use crate::pointers::is_addressable;
 use crate::va_api::{self, Plane};
 
@@ -106,7 +107,6 @@ unsafe fn create_image(
         .filter(|it| it.num_mip_levels == 0 && it.num_samples == 0)
         .ok_or(ClError::InvalidImageDescriptor)?;
     let dim = image_dim(desc.image_type).ok_or(ClError::InvalidImageDescriptor)?;
-    let size = image_size(&new.context, dim, desc)?;
     let parent = match dim {
         ImageDim::D2 if desc.buffer.is_null() => None,
         ImageDim::D1Buffer | ImageDim::D2 => {
@@ -117,10 +117,19 @@ unsafe fn create_image(
         }
         _ => require(desc.buffer.is_null(), ClError::InvalidImageDescriptor).and(Ok(None))?,
     };
+    if let Some(whole) = parent.as_ref().filter(|it| planar::is_planar(it)) {
+        return planar::create_plane(new, whole.clone(), format, desc);
+    }
+    let size = image_size(&new.context, dim, desc)?;
     let flags = parent.as_ref().map_or(Ok(new.flags), |parent| new.flags.within(parent.flags))?;
     let format = format
         .filter(|&format| is_supported(&new.context, flags, dim, format))
         .ok_or(ClError::ImageFormatNotSupported)?;
+    if format.is_planar() {
+        require(parent.is_none() && new.import.is_none(), ClError::ImageFormatNotSupported)?;
+        // SAFETY: passed on from the caller.
+        return unsafe { planar::create_image(new, desc) };
+    }
     let extent = [size[0] * format.texel_bytes(), size[1], size[2]];
     let [width, height, slices] = size;
     let layout = |row_pitch, slice_pitch| ImageLayout {

@@ -38,6 +38,10 @@ impl Part {
     ) -> Result<Self> {
         let image = call.image(image)?;
         let layout = image.layout()?;
+        if layout.format.is_planar() {
+            // Only its planes can be read, written, copied, filled or mapped.
+            return Err(ClError::InvalidOperation);
+        }
         // SAFETY: passed on from the caller.
         let (mut origin, mut extent) = unsafe { (triple(origin)?, triple(region)?) };
         if layout.dim == ImageDim::D1Array {

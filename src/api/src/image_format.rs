@@ -49,13 +49,16 @@ pub fn is_supported(
     format: ImageFormat,
 ) -> bool {
     let has_shape = match dim {
+        _ if format.is_planar() => dim == ImageDim::D2,
         ImageDim::D2 | ImageDim::D2Array => true,
         ImageDim::D1Buffer => format.order.plain().is_none(),
         _ => format.order != ChannelOrder::Depth,
     };
     has_shape
         && context.devices().iter().map(|device| &device.caps().images).all(|caps| {
-            (caps.read_formats.contains(&format) || !flags.kernel_may(Direction::Read))
+            // Every device has the planes, even if it cannot read them as one image.
+            (caps.read_formats.contains(&format)
+                || format.is_planar() && !flags.kernel_may(Direction::Read))
                 && (caps.write_formats.contains(&format) || !flags.kernel_may(Direction::Write))
         })
 }

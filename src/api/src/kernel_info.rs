@@ -56,6 +56,7 @@ fn group_info(
             info.list::<usize>(&motion::largest_range(device.caps()))
         }
         sys::CL_KERNEL_PRIVATE_MEM_SIZE => info.value::<cl_ulong>(metadata.private_bytes.into()),
+        sys::CL_KERNEL_SPILL_MEM_SIZE_INTEL => info.value::<cl_ulong>(metadata.code.spill_bytes()),
         _ => Err(ClError::InvalidValue),
     }
 }

@@ -132,6 +132,9 @@ fn optional_feature_info(caps: &Caps, name: cl_device_info, info: Info) -> Resul
             has_sub_groups(caps),
             caps.max_group_size.div_ceil(LEAST_SUB_GROUP) as cl_uint,
         )),
+        sys::CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
+            info.list::<usize>(caps.target.isa.sub_group_sizes())
+        }
         sys::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => info.flag(has("cl_khr_subgroups")),
         sys::CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
             info.flag(has("__opencl_c_generic_address_space"))

@@ -39,6 +39,7 @@ mod motion;
 mod native;
 mod ndrange;
 mod pipe;
+mod planar;
 mod platform;
 mod pointers;
 mod program;

@@ -24,6 +24,10 @@ use crate::va_api::{self, Plane};
 
 pub const KERNEL_ACCESS: cl_mem_flags =
     sys::CL_MEM_READ_WRITE | sys::CL_MEM_WRITE_ONLY | sys::CL_MEM_READ_ONLY;
+const NO_ACCESS: cl_mem_flags = sys::CL_MEM_NO_ACCESS_INTEL as cl_mem_flags;
+const DEVICE_ACCESS: cl_mem_flags = KERNEL_ACCESS | NO_ACCESS;
+/// Objects that are made from one with this flag may allow what it does not.
+const UNRESTRICTED: cl_mem_flags = sys::CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL as cl_mem_flags;
 const HOST_ACCESS: cl_mem_flags =
     sys::CL_MEM_HOST_WRITE_ONLY | sys::CL_MEM_HOST_READ_ONLY | sys::CL_MEM_HOST_NO_ACCESS;
 const HOST_POINTER: cl_mem_flags =
@@ -36,8 +40,8 @@ pub struct MemFlags(cl_mem_flags);
 impl MemFlags {
     pub fn new(bits: cl_mem_flags) -> Result<Self> {
         let one_of = |set: cl_mem_flags| (bits & set).count_ones() <= 1;
-        let valid = bits & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER) == 0
-            && one_of(KERNEL_ACCESS)
+        let valid = bits & !(DEVICE_ACCESS | HOST_ACCESS | HOST_POINTER | UNRESTRICTED) == 0
+            && one_of(DEVICE_ACCESS)
             && one_of(HOST_ACCESS)
             && (bits & sys::CL_MEM_USE_HOST_PTR == 0 || one_of(HOST_POINTER));
         require(valid, ClError::InvalidValue).and(Ok(Self(bits)))
@@ -46,7 +50,8 @@ impl MemFlags {
     /// The flags of an object that is made from part of one with the flags `parent`. It may allow
     /// less than its parent, and inherits what it does not set.
     pub fn within(self, parent: Self) -> Result<Self> {
-        let inherited = [KERNEL_ACCESS, HOST_ACCESS].map(|set| if self.has(set) { 0 } else { set });
+        let parent = if parent.has(UNRESTRICTED) { Self(parent.0 & HOST_POINTER) } else { parent };
+        let inherited = [DEVICE_ACCESS, HOST_ACCESS].map(|set| if self.has(set) { 0 } else { set });
         let flags = Self(self.0 | parent.0 & (inherited[0] | inherited[1] | HOST_POINTER));
         let narrows = [Direction::Read, Direction::Write].into_iter().all(|direction| {
             (parent.kernel_may(direction) || !flags.kernel_may(direction))
@@ -63,10 +68,14 @@ impl MemFlags {
         self.has(HOST_POINTER)
     }
 
+    pub fn bars_host(self) -> bool {
+        self.has(sys::CL_MEM_HOST_NO_ACCESS)
+    }
+
     pub fn kernel_may(self, direction: Direction) -> bool {
         !self.has(match direction {
-            Direction::Read => sys::CL_MEM_WRITE_ONLY,
-            Direction::Write => sys::CL_MEM_READ_ONLY,
+            Direction::Read => NO_ACCESS | sys::CL_MEM_WRITE_ONLY,
+            Direction::Write => NO_ACCESS | sys::CL_MEM_READ_ONLY,
         })
     }
 
@@ -150,12 +159,13 @@ impl NewMem {
     /// Hands out an object that is made from part of `parent`.
     pub fn create_within(self, parent: Handle<Mem>, core: MemObject) -> Result<cl_mem> {
         let offset = core.offset() - parent.core.offset();
+        let in_place = |start: Opaque| start.get().wrapping_byte_add(offset);
+        let host_ptr =
+            core.mirror_address().map(|it| it.as_ptr().cast()).or(parent.host_ptr.map(in_place));
         Handle::create(Mem {
             core: Arc::new(core),
             flags: self.flags.within(parent.flags)?,
-            host_ptr: parent
-                .host_ptr
-                .map(|start| Opaque::new(start.get().wrapping_byte_add(offset))),
+            host_ptr: host_ptr.map(Opaque::new),
             parent: Some(parent),
             sharing: None,
             context: self.context,

@@ -30,6 +30,7 @@ pub fn version_text(version: cl_version) -> String {
 /// An extension's name, and the revision of it that Cruller has.
 pub fn with_revision(name: &str) -> (&str, cl_version) {
     let (major, minor, patch) = match name {
+        "cl_intel_subgroups_short" => (1, 1, 0),
         "cl_khr_command_buffer" => (0, 9, 8),
         "cl_khr_external_memory" => (1, 0, 1),
         "cl_khr_integer_dot_product" => (2, 0, 0),

@@ -77,6 +77,9 @@ fn sub_group_info(
         sys::CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
             info.value::<usize>(metadata.signature.required_sub_groups.unwrap_or(0) as usize)
         }
+        sys::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+            info.value::<usize>(metadata.signature.required_sub_group_size.unwrap_or(0) as usize)
+        }
         _ => Err(ClError::InvalidValue),
     }
 }

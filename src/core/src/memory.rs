@@ -5,6 +5,8 @@
 //! not, the offered memory is a *mirror*, which mapping brings up to date and unmapping copies
 //! back.
 
+mod planar;
+
 use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -346,6 +348,11 @@ impl MemObject {
         let (row, slice) =
             self.image.map_or((self.size, self.size), |it| (it.row_pitch, it.slice_pitch));
         Pitches { row, slice }
+    }
+
+    /// Where its mirror starts, if it has one.
+    pub fn mirror_address(&self) -> Option<NonNull<u8>> {
+        self.mirror.map(|mirror| mirror.address)
     }
 
     /// The pitches that a mapping has.

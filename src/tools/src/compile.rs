@@ -94,7 +94,7 @@ fn statistics(program: &ProgramBinary) -> String {
     let mut text = String::from("simd instructions registers spills fills kernel\n");
     for kernel in program.executable.iter().flat_map(|executable| &executable.kernels) {
         if let Code::Gen(code) = &kernel.code {
-            let Statistics { instructions, registers, spills, fills } = code.statistics;
+            let Statistics { instructions, registers, spills, fills, .. } = code.statistics;
             let (simd, name) = (code.simd, &kernel.signature.name);
             text +=
                 &format!("{simd:4} {instructions:12} {registers:9} {spills:6} {fills:5} {name}\n");

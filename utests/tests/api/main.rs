@@ -12,6 +12,7 @@ mod kernels;
 mod macros;
 mod motion;
 mod objects;
+mod planar;
 mod process;
 mod programs;
 mod ranges;

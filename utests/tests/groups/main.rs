@@ -1,7 +1,9 @@
 //! Work-items that act together: sub-group functions, work-group collectives, and the order of
 //! atomics between groups. A device runs the tests of what it reports.
 
+mod blocks;
 mod case;
+mod intel;
 mod layout;
 mod number;
 mod ordering;

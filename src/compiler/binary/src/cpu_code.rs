@@ -41,6 +41,8 @@ pub struct CpuCode {
     pub chunk_bytes: u64,
     /// The most bytes of stack that it takes, without the functions that it calls.
     pub stack_bytes: u64,
+    /// The bytes that LLVM did give its frame, where it spills registers.
+    pub frame_bytes: u64,
     /// Whether a work-item may do much work: the kernel has a loop or uses an image.
     pub heavy: bool,
     /// The buffer argument that the kernel does nothing but count into, if it has one.

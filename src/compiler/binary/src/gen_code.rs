@@ -94,6 +94,8 @@ pub struct Statistics {
     pub spills: u32,
     /// Those that read one back.
     pub fills: u32,
+    /// The bytes that a thread's spilled values take.
+    pub spill_bytes: u32,
 }
 
 /// An entry of a kernel's binding table.
@@ -123,4 +125,6 @@ pub enum Surface {
     SampledRows(u32),
     /// The whole block of parameters, as a raw buffer.
     Params,
+    /// The 2D image argument with this index, for media block messages.
+    ImageBytes(u32),
 }

@@ -77,8 +77,10 @@ pub enum ImageQuery {
     ChannelType,
     /// Bytes between rows.
     RowPitch,
-    /// Bytes between slices or layers.
+    /// Bytes between slices or layers, or between the planes of an NV12 image.
     SlicePitch,
+    /// Bytes in a texel.
+    TexelBytes,
 }
 
 /// Declares an enum whose values are OpenCL's constants, the same on the host and in kernels.
@@ -119,6 +121,7 @@ cl_enum! {
         Srgba = 0x10C1 "CL_sRGBA",
         Sbgra = 0x10C2 "CL_sBGRA",
         Abgr = 0x10C3 "CL_ABGR",
+        Nv12 = 0x410E "CL_NV12_INTEL",
     }
 }
 
@@ -172,6 +175,8 @@ impl ChannelOrder {
             Self::Bgra | Self::Sbgra => &[2, 1, 0, 3],
             Self::Abgr => &[3, 2, 1, 0],
             Self::Argb => &[3, 0, 1, 2],
+            // Y, U and V.
+            Self::Nv12 => &[1, 2, 0],
         }
     }
 
@@ -224,6 +229,9 @@ pub struct ImageFormat {
 }
 
 impl ImageFormat {
+    /// The one planar format.
+    pub const NV12: Self = Self { order: ChannelOrder::Nv12, ty: ChannelType::Unorm8 };
+
     /// Every pair that OpenCL allows.
     pub fn all() -> impl Iterator<Item = Self> {
         let of_order = |&order| ChannelType::ALL.iter().map(move |&ty| Self { order, ty });
@@ -232,19 +240,29 @@ impl ImageFormat {
 
     /// Whether OpenCL allows the pair.
     pub fn is_allowed(self) -> bool {
-        use ChannelOrder::{Abgr, Argb, Bgra, Depth, Intensity, Luminance, Sbgra, Srgba};
+        use ChannelOrder::{Abgr, Argb, Bgra, Depth, Intensity, Luminance, Nv12, Sbgra, Srgba};
         match self.order {
             Bgra | Argb | Abgr => self.ty.bytes() == 1,
             Intensity | Luminance => !self.ty.is_integer(),
             Depth => matches!(self.ty, ChannelType::Unorm16 | ChannelType::Float),
-            Srgba | Sbgra => self.ty == ChannelType::Unorm8,
+            Srgba | Sbgra | Nv12 => self.ty == ChannelType::Unorm8,
             _ => true,
         }
     }
 
-    /// The size of one texel.
+    /// Whether it has a plane of Y, and then one of U and V in turn for each two by two texels.
+    pub fn is_planar(self) -> bool {
+        self.order == ChannelOrder::Nv12
+    }
+
+    /// Whether a device that reads it can be expected to write it.
+    pub fn is_writable(self) -> bool {
+        !self.order.is_srgb(0) && !self.is_planar()
+    }
+
+    /// The size of one texel; in the first plane, if there are several.
     pub fn texel_bytes(self) -> usize {
-        self.order.channels() * self.ty.bytes()
+        self.ty.bytes() * if self.is_planar() { 1 } else { self.order.channels() }
     }
 }
 

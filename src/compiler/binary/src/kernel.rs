@@ -68,6 +68,8 @@ pub struct Signature {
     pub required_group_size: Option<[u32; 3]>,
     /// `intel_reqd_sub_group_size`.
     pub required_sub_group_size: Option<u32>,
+    /// The size of sub-group that it may take for granted, if it requires none.
+    pub assumed_sub_group_size: Option<u32>,
     /// How many sub-groups a group must have: SPIR-V's `SubgroupsPerWorkgroup`.
     pub required_sub_groups: Option<u32>,
     /// Whether the local size need not divide the global size.
@@ -92,6 +94,13 @@ pub struct Block {
     pub handles: Vec<u32>,
 }
 
+impl Signature {
+    /// The size that its sub-groups get, unless a back end is free to choose.
+    pub fn fixed_sub_group_size(&self) -> Option<u32> {
+        self.required_sub_group_size.or(self.assumed_sub_group_size)
+    }
+}
+
 /// A compiled kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kernel {
@@ -114,6 +123,16 @@ pub enum Code {
     Cpu(CpuCode),
     /// For an Intel GPU.
     Gen(GenCode),
+}
+
+impl Code {
+    /// The most memory that one thread needs for values that did not fit its registers.
+    pub fn spill_bytes(&self) -> u64 {
+        match self {
+            Self::Cpu(code) => code.frame_bytes,
+            Self::Gen(code) => code.statistics.spill_bytes.into(),
+        }
+    }
 }
 
 /// Something that is either an argument or a constant of the source.

@@ -37,6 +37,16 @@ pub enum CpuTarget {
     Avx512,
 }
 
+impl Isa {
+    /// The sizes that a kernel can require of its sub-groups.
+    pub fn sub_group_sizes(&self) -> &'static [usize] {
+        match self {
+            Self::Cpu(_) => &[8, 16, 32],
+            Self::Gen { .. } => &[8, 16],
+        }
+    }
+}
+
 impl CpuTarget {
     /// The size of a vector register.
     pub fn vector_bytes(self) -> u32 {
@@ -151,6 +161,12 @@ const SHARING: &[&str] =
 
 /// The extensions and features of the language that every device has.
 const COMMON: &[&str] = &[
+    "cl_intel_media_block_io",
+    "cl_intel_planar_yuv",
+    "cl_intel_required_subgroup_size",
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_short",
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_depth_images",

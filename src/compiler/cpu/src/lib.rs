@@ -39,7 +39,7 @@ use cruller_binary::cpu_code::{CpuCode, Known, Tiling};
 use cruller_binary::{Axis, Code, CpuTarget, Kernel, decode, encode};
 use cruller_ir::{CompileError, Function, debug};
 
-use crate::llvm::Effort;
+use crate::llvm::{Effort, Object};
 use crate::plan::Plan;
 use crate::survey::Survey;
 use crate::vectorise::Vectorised;
@@ -96,7 +96,8 @@ fn build(
         private_bytes: func.private_bytes,
         sub_group_size: plan::sub_group_size(&func, target),
         code: Code::Cpu(CpuCode {
-            object,
+            object: object.bytes,
+            frame_bytes: object.frame_bytes,
             lanes: code.lanes,
             tiling,
             scratch_bytes: code.scratch_bytes,
@@ -112,7 +113,7 @@ fn build(
 }
 
 /// Makes the machine code, with more care each time that LLVM may have got it wrong.
-fn generate(func: &Function, first: Plan) -> Result<(Plan, Vectorised, Vec<u8>), CompileError> {
+fn generate(func: &Function, first: Plan) -> Result<(Plan, Vectorised, Object), CompileError> {
     for attempt in 0..3 {
         let (plan, code) = choose(func, Plan { parts_selects: attempt == 1, ..first.clone() })?;
         let effort = match code.lanes {

@@ -24,7 +24,7 @@ pub enum Row {
 
 /// The size of a sub-group of `func`, in all its variants.
 pub fn sub_group_size(func: &Function, machine: CpuTarget) -> u32 {
-    func.signature.required_sub_group_size.unwrap_or((machine.vector_bytes() / 4).max(8))
+    func.signature.fixed_sub_group_size().unwrap_or((machine.vector_bytes() / 4).max(8))
 }
 
 /// The decisions that come before the passes.

@@ -1,6 +1,6 @@
 //! OpenCL C to LLVM IR, through `clang.cpp`.
 
-use std::ffi::{CString, OsStr, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::{ptr, slice};
 
@@ -41,6 +41,17 @@ const FIXED_ARGS: &[&str] = &[
 
 /// Errors that were warnings when most kernels were written, and are so here.
 const OLD_WARNINGS: &[&str] = &["implicit-int", "int-conversion", "incompatible-pointer-types"];
+
+/// How the names of some functions start, and the option that has the prelude declare them. Only a
+/// program that lacks them gets them: others define their own, or need not spend the time.
+const ON_DEMAND: &[(&str, &CStr)] = &[
+    // Intel's drivers have it before OpenCL C 2.0.
+    ("ctz'", c"-D__CRULLER_DECLARE_CTZ"),
+    ("intel_sub_group_", c"-D__CRULLER_DECLARE_INTEL"),
+    ("get_simd_size'", c"-D__CRULLER_DECLARE_INTEL"),
+    ("get_local_linear_id'", c"-D__CRULLER_DECLARE_INTEL"),
+    ("get_global_linear_id'", c"-D__CRULLER_DECLARE_INTEL"),
+];
 
 #[repr(C)]
 struct Text {
@@ -107,15 +118,23 @@ impl<'a> Clang<'a> {
         // SAFETY: the job and the context are live for the call.
         let compile = |job: &Job| unsafe { cruller_clang_compile(job, context.raw()) };
         let mut raw = self.run("-include", compile);
-        // Intel's drivers have `ctz` before OpenCL C 2.0. Other programs of that age define their
-        // own, so it is declared only for one that lacks it.
-        if raw.is_null() && self.log.contains("undeclared identifier 'ctz'") {
-            self.args.push(c"-D__CRULLER_DECLARE_CTZ".into());
+        while raw.is_null()
+            && let Some(option) = self.missing_declarations()
+        {
+            self.args.push(option.into());
             raw = self.run("-include", compile);
         }
         log.push_str(&self.log);
         // SAFETY: clang gave up the module, which it made in `context`.
         (!raw.is_null()).then(|| unsafe { Module::from_raw(context, raw) })
+    }
+
+    /// The option that declares a function which the last run did not know.
+    fn missing_declarations(&self) -> Option<&'static CStr> {
+        let is_missing = |name| self.log.contains(&format!("undeclared identifier '{name}"));
+        let is_given = |option: &CStr| self.args.iter().any(|arg| **arg == *option);
+        let mut wanted = ON_DEMAND.iter().filter(|(name, _)| is_missing(name));
+        wanted.find_map(|&(_, option)| (!is_given(option)).then_some(option))
     }
 
     /// The source with every file that it includes written into it.

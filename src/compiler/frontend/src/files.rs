@@ -16,6 +16,7 @@ pub const PRELUDE: &str = "/<cruller>/prelude.h";
 pub const EMBEDDED: &str = "/<embedded>";
 
 const BASE_HEADER: &str = "/<cruller>/opencl-c-base.h";
+const INTEL_HEADER: &str = "/<cruller>/intel.h";
 
 /// The paths that were tried on disk, with the BLAKE3 of what each held.
 pub type Includes = Vec<(OsString, Option<[u8; 32]>)>;
@@ -49,6 +50,7 @@ impl<'a> Files<'a> {
         };
         files.embed(SOURCE.into(), source);
         files.embed(PRELUDE.into(), include_bytes!("prelude.h"));
+        files.embed(INTEL_HEADER.into(), include_bytes!("intel.h"));
         files.embed(BASE_HEADER.into(), include_bytes!(env!("OPENCL_C_BASE_H")));
         for header in headers {
             let name = std::ffi::OsStr::from_bytes(&header.name);
@@ -74,7 +76,8 @@ impl<'a> Files<'a> {
 
     /// A number that identifies the file at `path`, and its text, which a NUL follows in memory.
     pub fn open(&mut self, path: &Path) -> Option<(usize, &[u8])> {
-        self.has_looked |= ![SOURCE, PRELUDE, BASE_HEADER].iter().any(|own| path == Path::new(own));
+        let own = [SOURCE, PRELUDE, BASE_HEADER, INTEL_HEADER];
+        self.has_looked |= !own.iter().any(|own| path == Path::new(own));
         let id = match self.in_memory.get(&normalise(path)) {
             Some(&id) => id,
             None if path.starts_with(EMBEDDED) => return None,

@@ -4,7 +4,7 @@ use cruller_llvm::sys::LLVMLinkage::{LLVMInternalLinkage, LLVMWeakODRLinkage};
 use cruller_llvm::{Function, Module, Place};
 use rustc_hash::FxHashMap;
 
-use crate::import::{MAKE_SAMPLER, NARROWING_FUNCTIONS, check_variable_sizes};
+use crate::import::{MAKE_SAMPLER, NARROWING_FUNCTIONS, check_variable_sizes, moves_block};
 use crate::{Failure, Libocl, Settings, blocks, source_name};
 
 /// The most LLVM instructions that a kernel may have once every call is inlined.
@@ -98,6 +98,7 @@ fn answer_queries(module: &Module, settings: Settings) {
         ("__cruller_has_exact_division", settings.has_exact_division),
         ("__cruller_has_fast_fma", settings.has_fast_fma),
         ("__cruller_has_float_denormals", settings.has_float_denormals),
+        ("__cruller_has_block_messages", settings.has_block_messages),
         ("__cruller_relaxed_math", settings.relaxed_math),
     ] {
         for call in module.calls_of(query) {
@@ -127,7 +128,7 @@ fn set_attributes(function: Function, Summary { synchronises, exchanges, .. }: S
         function.remove_attribute(Place::Function, "noinline");
         function.remove_attribute(Place::Function, "optnone");
         function.add_attribute("alwaysinline");
-    } else if exchanges {
+    } else if exchanges && !moves_block(&name) {
         // The result depends on which work-items make the call, so no other call can stand for it.
         function.remove_attribute(Place::Function, "memory");
         function.limit_memory(true);
@@ -169,7 +170,7 @@ impl<'m> CallGraph<'m> {
         }
         self.summaries.insert(function, None);
         let synchronises = SYNCHRONISERS.contains(&&*function.name());
-        let exchanges = EXCHANGERS.contains(&&*function.name());
+        let exchanges = EXCHANGERS.contains(&&*function.name()) || moves_block(&function.name());
         let mut summary = Summary { instructions: 0, synchronises, exchanges };
         for inst in function.instructions() {
             summary.instructions = summary.instructions.saturating_add(1);

@@ -86,6 +86,7 @@ pub struct Frontend<'a> {
 struct Settings {
     has_native_math: bool,
     has_exact_division: bool,
+    has_block_messages: bool,
     has_fast_fma: bool,
     has_float_denormals: bool,
     /// Whether a buffer can reach 2 GiB, so that an offset into it needs 64 bits.
@@ -237,6 +238,7 @@ impl<'a> Frontend<'a> {
         let settings = Settings {
             has_native_math: is_gpu,
             has_exact_division: !is_gpu,
+            has_block_messages: is_gpu,
             has_fast_fma: self.target.isa != Isa::Cpu(CpuTarget::Sse2),
             has_float_denormals: platform.is_none_or(|it| it.has_float_denormals),
             has_large_buffers: !is_gpu,

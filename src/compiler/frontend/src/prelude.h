@@ -35,6 +35,10 @@ reserve_id_t __cruller_as_reservation(ulong);
 #define CLK_NULL_RESERVE_ID __cruller_as_reservation(ULONG_MAX)
 #endif
 
+#ifdef __CRULLER_DECLARE_INTEL
+#include "intel.h"
+#endif
+
 #ifdef __CRULLER_DECLARE_CTZ
 #define __CTZ(T) T __attribute__((overloadable, const)) ctz(T);
 #define __CTZ_WIDTHS(T) __CTZ(T) __CTZ(T##2) __CTZ(T##3) __CTZ(T##4) __CTZ(T##8) __CTZ(T##16)

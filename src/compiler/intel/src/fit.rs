@@ -57,7 +57,7 @@ pub fn fit(
 /// The numbers of work-items that a thread may have, the best first.
 fn widths(func: &Function, options: Options) -> Result<&'static [u8], CompileError> {
     let widest_bytes = 16 * u64::from(func.private_bytes) + u64::from(MAX_SPILL_BYTES);
-    match func.signature.required_sub_group_size {
+    match func.signature.fixed_sub_group_size() {
         Some(8) => Ok(&[8]),
         Some(16) => Ok(&[16]),
         Some(size) => Err(CompileError::Unsupported(format!(

@@ -131,6 +131,7 @@ pub fn compile_with(
         registers: allocation.registers_used(&program).count_ones(),
         spills: count(|inst| matches!(inst, Inst::Spill { .. })),
         fills: count(|inst| matches!(inst, Inst::Fill { .. })),
+        spill_bytes: allocation.spill_bytes,
     };
     let code = GenCode {
         instructions,

@@ -10,8 +10,8 @@ use cruller_hw::Platform;
 use cruller_hw::device::{BDW, CHV, HSW, IVB, SKL};
 use cruller_ir::Type::{Bool, F16, F32, F64, I8, I16, I32, I64};
 use cruller_ir::{
-    AtomicOp, BinaryOp, Builder, Condition, Conversion, Coords, Exit, Fences, Function,
-    ImageAccess, MemoryAccess, Op, Space, TexelKind, Type, UnaryOp, Value, verify,
+    AtomicOp, BinaryOp, BlockAccess, Builder, Condition, Conversion, Coords, Exit, Fences,
+    Function, ImageAccess, MemoryAccess, Op, Space, TexelKind, Type, UnaryOp, Value, verify,
 };
 
 const TYPES: [Type; 8] = [Bool, I8, I16, I32, I64, F16, F32, F64];
@@ -215,6 +215,26 @@ fn memory() {
         }
     }
     check_valid(cases);
+}
+
+#[test]
+fn blocks() {
+    check(&kernel(", image(2d, read), image(2d, write)", |b| {
+        for (ty, count, width) in
+            [(I8, 2, 12), (I8, 16, 4), (I16, 4, 20), (I32, 1, 32), (I32, 8, 64)]
+        {
+            for kind in KINDS {
+                let buffer = BlockAccess::Buffer(pointer(b, Space::Global, kind));
+                let corner = operand(b, I32, kind);
+                let rectangle = [corner, corner, b.int(I32, width), b.int(I32, 8)];
+                let values = b.emit_many(ty, count, Op::BlockLoad(buffer));
+                b.effect(Op::BlockStore(BlockAccess::Image(2, rectangle), values));
+                let values =
+                    b.emit_many(ty, count, Op::BlockLoad(BlockAccess::Image(1, rectangle)));
+                b.effect(Op::BlockStore(buffer, values));
+            }
+        }
+    }));
 }
 
 #[test]

@@ -25,8 +25,8 @@ pub use builder::Builder;
 pub use error::CompileError;
 pub use function::{Block, Exit, Function, If, Inst, Jump, Loop, Module, Region, Stmt, ValueList};
 pub use op::{
-    AtomicOp, BinaryOp, Condition, Conversion, Coords, Fences, ImageAccess, MemoryAccess, Op,
-    TexelKind, UnaryOp,
+    AtomicOp, BinaryOp, BlockAccess, Condition, Conversion, Coords, Fences, ImageAccess,
+    MemoryAccess, Op, TexelKind, UnaryOp,
 };
 pub use pipeline::{Pass, optimise, run_pipeline};
 pub use rewrite::{Replacements, Rewrite, rewrite};

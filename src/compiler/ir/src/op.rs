@@ -301,6 +301,35 @@ pub struct ImageAccess {
     pub kind: TexelKind,
 }
 
+/// Memory that a whole sub-group moves together. Its elements are dealt to the lanes in turn, so
+/// that each gets a first component, then a second. The operands must be the same in all lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum BlockAccess {
+    /// At least two bytes for each lane, from a global pointer on. That is aligned to 4 bytes for a
+    /// load, and to 16 for a store.
+    Buffer(Value),
+    /// A rectangle of the 2D image argument with this index, row by row: its first byte and row,
+    /// and its width in bytes and height. Both sizes must fold to constants. Each row is padded to
+    /// a power of two.
+    Image(u32, [Value; 4]),
+}
+
+impl BlockAccess {
+    fn values(&self) -> &[Value] {
+        match self {
+            Self::Buffer(ptr) => std::slice::from_ref(ptr),
+            Self::Image(_, rectangle) => rectangle,
+        }
+    }
+
+    fn values_mut(&mut self) -> &mut [Value] {
+        match self {
+            Self::Buffer(ptr) => std::slice::from_mut(ptr),
+            Self::Image(_, rectangle) => rectangle,
+        }
+    }
+}
+
 /// An operation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
@@ -365,6 +394,11 @@ pub enum Op {
     ImageSample(ImageAccess, Binding<SamplerState>),
     /// Writes the four components of a texel. Does nothing outside the image.
     ImageWrite(ImageAccess, [Value; 4]),
+    /// Reads 1, 2, 4, 8 or 16 integers of up to 32 bits for each lane. Outside an image it repeats
+    /// the texels at the edge. Only the Gen back end has it, as it has the next.
+    BlockLoad(BlockAccess),
+    /// Writes as many. Does nothing outside an image.
+    BlockStore(BlockAccess, ValueList),
 }
 
 /// Runs `$each` on a reference to each operand, shared or mutable as `$op` is.
@@ -401,6 +435,10 @@ macro_rules! each_operand {
             Op::ImageRead(access) | Op::ImageSample(access, _) => {
                 access.coords.$coords().into_iter().for_each($each)
             }
+            Op::BlockLoad(access) => access.$coords().into_iter().for_each($each),
+            Op::BlockStore(access, values) => {
+                access.$coords().into_iter().chain(values).for_each($each)
+            }
             Op::ImageWrite(access, texel) => {
                 access.coords.$coords().into_iter().chain(texel).for_each($each)
             }
@@ -433,6 +471,7 @@ impl Op {
             | Self::CompareExchange { .. }
             | Self::Fence(_)
             | Self::Barrier(_)
+            | Self::BlockStore(..)
             | Self::ImageWrite(..) => true,
             _ => false,
         }
@@ -448,7 +487,10 @@ impl Op {
 
     /// Whether it reads other lanes, so that it has to run with the very lanes that reach it.
     pub fn crosses_lanes(&self) -> bool {
-        matches!(self, Self::Shuffle(..) | Self::Ballot(_))
+        matches!(
+            self,
+            Self::Shuffle(..) | Self::Ballot(_) | Self::BlockLoad(_) | Self::BlockStore(..)
+        )
     }
 
     /// Whether a kernel with it can tell how its work-items are put into sub-groups.

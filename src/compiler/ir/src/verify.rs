@@ -8,8 +8,8 @@
 use cruller_binary::{Access, ArgKind, Binding, ImageDim, Param};
 
 use crate::{
-    BinaryOp, Condition, Conversion, Exit, Function, ImageAccess, Inst, Label, MemoryAccess, Op,
-    Region, Space, Stmt, TexelKind, Type, UnaryOp, Value,
+    BinaryOp, BlockAccess, Condition, Conversion, Exit, Function, ImageAccess, Inst, Label,
+    MemoryAccess, Op, Region, Space, Stmt, TexelKind, Type, UnaryOp, Value,
 };
 
 /// A broken invariant, and where.
@@ -197,9 +197,35 @@ impl<'a> Verifier<'a> {
                 self.image(access, Access::Write, texel)?;
                 coords.iter().all(|&ty| ty == I32)
             }
+            (Op::BlockLoad(access), place, components) => self.block(access, place, components)?,
+            (Op::BlockStore(access, values), _, []) => {
+                let (place, components) = ins.split_at(ins.len() - values.len());
+                self.block(access, place, components)?
+            }
             _ => false,
         };
         require(well_typed, "the types do not fit the operation")
+    }
+
+    fn block(
+        &self,
+        access: &BlockAccess,
+        place: &[Type],
+        components: &[Type],
+    ) -> Result<bool, &'static str> {
+        let count = components.len();
+        require(count.is_power_of_two() && count <= Op::MAX_COMPONENTS, "no block has so many")?;
+        let ty = components[0];
+        let is_placed = match *access {
+            BlockAccess::Buffer(_) => {
+                place == [Type::Ptr(Space::Global)] && components != [Type::I8]
+            }
+            BlockAccess::Image(image, _) => {
+                matches!(self.arg(image)?, ArgKind::Image(image) if image.dim == ImageDim::D2)
+                    && place == [Type::I32; 4]
+            }
+        };
+        Ok(is_placed && ty.is_int() && ty.bits() <= 32 && components.iter().all(|&it| it == ty))
     }
 
     fn arg(&self, index: u32) -> Result<ArgKind, &'static str> {

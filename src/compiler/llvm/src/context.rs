@@ -16,29 +16,45 @@ use crate::{Error, take_message};
 /// An LLVM context that records errors. LLVM's default is to print them and exit.
 pub struct Context {
     raw: LLVMContextRef,
-    errors: Rc<RefCell<Vec<String>>>,
+    reports: Rc<RefCell<Reports>>,
 }
 
-extern "C" fn record(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
+#[derive(Default)]
+struct Reports {
+    errors: Vec<String>,
+    frame_bytes: u64,
+}
+
+extern "C" fn record(info: LLVMDiagnosticInfoRef, reports: *mut c_void) {
     // SAFETY: LLVM passes a live diagnostic, and the list that `Context::new` gave it.
     unsafe {
-        if LLVMGetDiagInfoSeverity(info) == LLVMDiagnosticSeverity::LLVMDSError {
-            let errors = &*errors.cast::<RefCell<Vec<String>>>();
-            errors.borrow_mut().push(take_message(LLVMGetDiagInfoDescription(info)));
+        let reports = &*reports.cast::<RefCell<Reports>>();
+        let text = || take_message(LLVMGetDiagInfoDescription(info));
+        match LLVMGetDiagInfoSeverity(info) {
+            LLVMDiagnosticSeverity::LLVMDSError => reports.borrow_mut().errors.push(text()),
+            LLVMDiagnosticSeverity::LLVMDSWarning => {
+                reports.borrow_mut().frame_bytes += frame_bytes_in(&text()).unwrap_or(0);
+            }
+            _ => {}
         }
     }
+}
+
+/// The C API tells the size of a stack frame only in this warning.
+fn frame_bytes_in(warning: &str) -> Option<u64> {
+    warning.split_once("stack frame size (")?.1.split_once(')')?.0.parse().ok()
 }
 
 impl Context {
     /// An empty context.
     pub fn new() -> Self {
-        let errors = Rc::default();
+        let reports = Rc::default();
         // SAFETY: the list outlives the context, which `drop` disposes of first.
         unsafe {
             let raw = LLVMContextCreate();
-            let list: *const RefCell<Vec<String>> = Rc::as_ptr(&errors);
+            let list: *const RefCell<Reports> = Rc::as_ptr(&reports);
             LLVMContextSetDiagnosticHandler(raw, Some(record), list.cast_mut().cast());
-            Self { raw, errors }
+            Self { raw, reports }
         }
     }
 
@@ -49,8 +65,14 @@ impl Context {
 
     /// Fails with the errors that LLVM has reported since the last call, if there are any.
     pub fn check(&self) -> Result<(), Error> {
-        let errors = self.errors.take();
+        let errors = std::mem::take(&mut self.reports.borrow_mut().errors);
         if errors.is_empty() { Ok(()) } else { Err(Error(errors.join("\n"))) }
+    }
+
+    /// The stack frames of the functions with `"warn-stack-size"="0"` that got machine code since
+    /// the last call.
+    pub fn take_frame_bytes(&self) -> u64 {
+        std::mem::take(&mut self.reports.borrow_mut().frame_bytes)
     }
 
     /// The error behind a call that returned failure.

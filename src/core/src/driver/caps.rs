@@ -58,6 +58,17 @@ pub struct ImageCaps {
     pub packs_slices: bool,
 }
 
+impl ImageCaps {
+    /// The second plane of an image starts at a multiple of so many rows, which is on a tile's edge.
+    pub const PLANE_ROWS_ALIGN: usize = 32;
+
+    /// The greatest width and height of a planar image, whose second plane has to start at a row
+    /// that other images can have.
+    pub fn max_planar(&self) -> [usize; 2] {
+        [self.max_2d, self.max_2d - Self::PLANE_ROWS_ALIGN]
+    }
+}
+
 /// The facts about a device. Those that hold for every device are in the API's queries.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caps {

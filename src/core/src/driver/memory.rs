@@ -89,7 +89,7 @@ pub struct ImageLayout {
     pub slices: usize,
     /// Bytes between rows.
     pub row_pitch: usize,
-    /// Bytes between slices or layers.
+    /// Bytes between slices or layers, or between the planes of a planar format.
     pub slice_pitch: usize,
 }
 
@@ -106,7 +106,13 @@ impl ImageLayout {
             ImageQuery::ChannelType => self.format.ty as usize,
             ImageQuery::RowPitch => self.row_pitch,
             ImageQuery::SlicePitch => self.slice_pitch,
+            ImageQuery::TexelBytes => self.format.texel_bytes(),
         }
+    }
+
+    /// The row at which U and V start, if the format is planar.
+    pub fn second_plane_row(&self) -> Option<usize> {
+        self.format.is_planar().then(|| self.slice_pitch / self.row_pitch)
     }
 }
 

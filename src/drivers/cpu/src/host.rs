@@ -101,7 +101,7 @@ impl Host {
             float: FloatCaps { denormals: true, correctly_rounded_divide_sqrt: true },
             images: ImageCaps {
                 read_formats: ImageFormat::all().collect(),
-                write_formats: ImageFormat::all().filter(|it| !it.order.is_srgb(0)).collect(),
+                write_formats: ImageFormat::all().filter(|it| it.is_writable()).collect(),
                 max_2d: 16384,
                 max_3d: 2048,
                 max_layers: 2048,

@@ -90,15 +90,25 @@ impl Image {
         })
     }
 
+    /// The address of one channel of a texel, if that is in the image.
+    fn channel_address(&self, at: [i32; 3], index: usize) -> Option<*mut u8> {
+        let (texel, ImageLayout { format, slice_pitch, .. }) = (self.address(at)?, self.layout);
+        Some(match index.checked_sub(1).filter(|_| format.is_planar()) {
+            Some(index) => {
+                self.address([at[0] & !1, at[1] / 2, 0])?.wrapping_add(slice_pitch + index)
+            }
+            None => texel.wrapping_add(index * format.ty.bytes()),
+        })
+    }
+
     /// A texel, or the border colour.
     fn read(&self, at: [i32; 3]) -> Texel {
         let (order, ty) = (self.layout.format.order, self.layout.format.ty);
-        let address = self.address(at);
         let channel = |index: usize| {
             let mut bytes = [0; 4];
-            if let Some(texel) = address {
+            if let Some(address) = self.channel_address(at, index) {
                 // SAFETY: the texel is in the image, and has this channel.
-                unsafe { texel.add(index * ty.bytes()).copy_to(bytes.as_mut_ptr(), ty.bytes()) };
+                unsafe { address.copy_to(bytes.as_mut_ptr(), ty.bytes()) };
             }
             let bits = decode(ty, u32::from_le_bytes(bytes));
             if order.is_srgb(index) { from_srgb(bits) } else { bits }

@@ -141,6 +141,7 @@ mod tests {
             scratch_bytes: 0,
             chunk_bytes: 0,
             stack_bytes: 0,
+            frame_bytes: 0,
             heavy,
             counted_arg: None,
             least_items: 0,

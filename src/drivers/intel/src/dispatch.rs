@@ -193,6 +193,7 @@ fn bind(
         Surface::SampledImage(arg) => image(arg, Usage::Sampled),
         Surface::SampledRows(arg) => image(arg, Usage::SampledRows),
         Surface::StorageImage(arg) => image(arg, Usage::Storage),
+        Surface::ImageBytes(arg) => image(arg, Usage::Blocks),
         Surface::Buffer(arg) => match launch.args.get(arg as usize) {
             Some(
                 ArgValue::Buffer(Some(memory)) | ArgValue::Shared { memory: Some(memory), .. },

@@ -16,6 +16,7 @@ use crate::part::Part;
 
 /// The size of the largest raw buffer that every part has.
 pub const MAX_RAW_BYTES: usize = 1 << 31;
+const MAX_2D: usize = 1 << 14;
 const MAX_PITCH: usize = 1 << 18;
 /// The distance between slices is counted in fours, up to this many.
 const MAX_QUARTER_QPITCH: usize = (1 << 15) - 1;
@@ -30,15 +31,17 @@ pub enum Usage {
     /// A 1D array, sampled as a 2D array of height 1.
     SampledRows,
     Storage,
+    /// As bytes, with media block messages.
+    Blocks,
 }
 
 pub fn image_caps(part: &Part) -> ImageCaps {
     let is_supported = |&format: &_| surface_format(part, format, Usage::Sampled).is_some();
     let formats: Vec<_> = ImageFormat::all().filter(is_supported).collect();
     ImageCaps {
-        write_formats: formats.iter().copied().filter(|it| !it.order.is_srgb(0)).collect(),
+        write_formats: formats.iter().copied().filter(|it| it.is_writable()).collect(),
         read_formats: formats,
-        max_2d: 1 << 14,
+        max_2d: MAX_2D,
         max_3d: 1 << 11,
         max_layers: 1 << 11,
         max_buffer_texels: SurfaceState::MAX_TYPED_BUFFER_ENTRIES as usize,
@@ -55,9 +58,13 @@ fn vertical_alignment(part: &Part) -> (Alignment, usize) {
 }
 
 /// The format of an image's surface. There is one only if the image can be read and, unless it is
-/// sRGB, written.
+/// sRGB or planar, written.
 fn surface_format(part: &Part, format: ImageFormat, usage: Usage) -> Option<SurfaceFormat> {
     use ChannelType::*;
+    if format.is_planar() {
+        // No Intel driver for OpenCL shows an earlier sampler where the second plane is.
+        return (part.generation() >= Generation::Gen8).then_some(SurfaceFormat::Nv12);
+    }
     let kind = match format.ty {
         Unorm8 if format.order.is_srgb(0) => Kind::Srgb,
         Unorm8 | Unorm16 => Kind::Unorm,
@@ -95,6 +102,7 @@ fn selects(order: ChannelOrder, usage: Usage) -> [ChannelSelect; 4] {
     match order {
         ChannelOrder::Intensity if usage != Usage::Storage => [Red; 4],
         ChannelOrder::Luminance if usage != Usage::Storage => [Red, Red, Red, Alpha],
+        ChannelOrder::Nv12 => [Red, Green, Blue, One],
         _ => [Red, Green, Blue, Alpha],
     }
 }
@@ -140,6 +148,9 @@ pub fn image(
     address: u64,
     usage: Usage,
 ) -> Result<SurfaceState> {
+    if usage == Usage::Blocks {
+        return image(part, &as_dwords(layout), address, Usage::Storage);
+    }
     let unsupported = || DriverError::Failed(format!("no surface can describe {layout:?}"));
     let [select_red, select_green, select_blue, select_alpha] = selects(layout.format.order, usage);
     let format = surface_format(part, layout.format, usage).ok_or_else(unsupported)?;
@@ -188,9 +199,23 @@ pub fn image(
         depth: layout.slices as u32,
         render_target_view_extent: layout.slices as u32,
         pitch: layout.row_pitch as u32,
+        uv_plane_row: layout.second_plane_row().unwrap_or(0) as u32,
         quarter_qpitch: (qpitch / QPITCH_UNIT) as u32,
         ..common(surface_type)
     })
+}
+
+/// `layout` as media block messages take it. They count its width in dwords, and repeat up to a
+/// dword at the edges: a texel, whatever it means.
+fn as_dwords(layout: &ImageLayout) -> ImageLayout {
+    let texel_bytes = layout.format.texel_bytes();
+    let ty = match texel_bytes {
+        1 => ChannelType::Unorm8,
+        2 => ChannelType::Unorm16,
+        _ => ChannelType::Uint32,
+    };
+    let width = (layout.width * texel_bytes).div_ceil(4).min(MAX_2D);
+    ImageLayout { format: ImageFormat { order: ChannelOrder::R, ty }, width, ..*layout }
 }
 
 /// Whether [`image`] works for pitches that the application chose.

@@ -65,8 +65,10 @@ impl Format {
             sys::clGetSupportedImageFormats(cl.context(), access, kind, 256, list, &raw mut count)
         });
         assert!(count >= 11, "the specification requires 11 formats");
-        // Depth images have types of their own, which `views` tests.
-        let colours = formats[..count as usize].iter().filter(|[order, _]| *order != sys::CL_DEPTH);
+        // Depth images have types of their own, which `views` tests. `api` tests NV12.
+        let is_plain =
+            |[order, _]: &&[u32; 2]| ![sys::CL_DEPTH, sys::CL_NV12_INTEL].contains(order);
+        let colours = formats[..count as usize].iter().filter(is_plain);
         Vec::from_iter(colours.map(|&[order, ty]| Self::new(order, ty)))
     }
 

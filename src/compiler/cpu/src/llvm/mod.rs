@@ -39,13 +39,21 @@ pub enum Effort {
     Loops,
 }
 
+/// Machine code.
+pub struct Object {
+    /// A relocatable ELF file.
+    pub bytes: Vec<u8>,
+    /// The size of its function's stack frame.
+    pub frame_bytes: u64,
+}
+
 /// Compiles the module `text` to a relocatable object. There is none if LLVM may have got it wrong,
 /// which [`Writer::parts_selects`] makes unlikely and [`Effort::Least`] rules out.
 pub fn compile(
     text: &str,
     target: CpuTarget,
     effort: Effort,
-) -> Result<Option<Vec<u8>>, CompileError> {
+) -> Result<Option<Object>, CompileError> {
     build(text, target, effort).map_err(|error| CompileError::Internal(format!("LLVM: {error}")))
 }
 
@@ -53,7 +61,7 @@ fn build(
     text: &str,
     target: CpuTarget,
     effort: Effort,
-) -> Result<Option<Vec<u8>>, cruller_llvm::Error> {
+) -> Result<Option<Object>, cruller_llvm::Error> {
     // Gathers appear only where the vectoriser chose them, so LLVM is not to split them up.
     let (cpu, features) = match target {
         CpuTarget::Sse2 => ("x86-64", ""),
@@ -84,8 +92,10 @@ fn build(
     if debug::flag("cpu-asm") {
         let mut copy = Module::parse(&context, module.to_string().as_bytes())?;
         debug::report(machine.emit_assembly(&mut copy)?);
+        context.take_frame_bytes();
     }
-    let object = machine.emit_object(&mut module)?;
+    let bytes = machine.emit_object(&mut module)?;
+    let object = Object { bytes, frame_bytes: context.take_frame_bytes() };
     let folds = target == CpuTarget::Avx512 && !matches!(level, OptLevel::None);
-    Ok((!folds || !faults::has_merging_ternary_logic(&object)).then_some(object))
+    Ok((!folds || !faults::has_merging_ternary_logic(&object.bytes)).then_some(object))
 }

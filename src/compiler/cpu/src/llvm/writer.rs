@@ -83,7 +83,8 @@ impl Writer {
 
     /// The module that holds the function `name`.
     pub fn finish(self, name: &str) -> String {
-        let attributes = r#"nounwind "probe-stack"="inline-asm" "min-legal-vector-width"="512""#;
+        let attributes = r#"nounwind "probe-stack"="inline-asm" "min-legal-vector-width"="512"
+            "warn-stack-size"="0""#;
         let mut text = format!("define void @{name}(ptr %v0) {attributes} {{\n");
         for (index, Block { body, exit }) in self.blocks.iter().enumerate() {
             let exit = exit.as_deref().unwrap_or("unreachable");

@@ -8,7 +8,7 @@ use cruller_binary::{
     AddressMode, Binding, ChannelOrder, ChannelType, Filter, ImageDim, ImageFormat, ImageQuery,
     Param, SamplerState,
 };
-use cruller_ir::BinaryOp::{Add, FAdd, FMax, FMin, MaxS, MinS, MinU};
+use cruller_ir::BinaryOp::{Add, And, FAdd, FMax, FMin, MaxS, MinS, MinU, ShrU};
 use cruller_ir::Conversion::{FloatToSigned, SignedToFloat, UnsignedToFloat};
 use cruller_ir::{
     Builder, CompileError, Condition, Exit, Function, ImageAccess, Op, Rewrite, Space, Type,
@@ -210,7 +210,10 @@ impl Image<'_, '_> {
         let indices: Vec<_> = taps.iter().map(|taps| taps.low.index).collect();
         let inside = taps.iter().filter_map(|taps| taps.low.inside).reduce(|a, b| self.b.and(a, b));
         let (pointer, ImageFormat { order, ty }) = (self.pointer(&indices), self.format);
-        let channels = self.b.load(texel::stored_type(ty), order.channels(), pointer);
+        let channels = match indices[..] {
+            [x, y] if self.format.is_planar() => self.load_planes(pointer, x, y),
+            _ => self.b.load(texel::stored_type(ty), order.channels(), pointer),
+        };
         let zero = self.b.int(texel::component_type(ty), 0);
         let widen = |(index, channel)| {
             let mut widened = texel::widen(self.b, ty, channel);
@@ -220,6 +223,15 @@ impl Image<'_, '_> {
             inside.map_or(widened, |inside| self.b.select(inside, widened, zero))
         };
         channels.into_iter().enumerate().map(widen).collect()
+    }
+
+    /// The Y at `luma`, and the U and V that go with it.
+    fn load_planes(&mut self, luma: Value, x: Value, y: Value) -> ValueList {
+        let indices = [self.b.binary_imm(And, x, !1), self.b.binary_imm(ShrU, y, 1)];
+        let (pointer, plane) =
+            (self.pointer(&indices), self.query(Type::I64, ImageQuery::SlicePitch));
+        let chroma = self.b.ptr_add(pointer, plane);
+        self.b.load(Type::I8, 1, luma).into_iter().chain(self.b.load(Type::I8, 2, chroma)).collect()
     }
 
     fn taps(&mut self, axis: usize, coord: Value, sampler: SamplerState) -> Taps {

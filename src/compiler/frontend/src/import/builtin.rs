@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::generic::NARROWING_FUNCTIONS;
 use super::types::lane_type;
 use super::{Importer, Result, unsupported};
-use crate::source_name;
+use crate::{source_name, unmangled};
 
 /// Ends the name of a work-item function that gives only the low 32 bits of its answer.
 pub const LOW_HALF_SUFFIX: &str = ".low";
@@ -33,6 +33,8 @@ impl<'m> Importer<'_, 'm> {
             Some(self.printf(b, call)?)
         } else if let Some(name) = name.strip_prefix("__cruller_") {
             self.libocl_intrinsic(b, call, name)?
+        } else if let Some(name) = unmangled(&name).and_then(|it| it.0.strip_prefix("__cruller_")) {
+            self.block_call(b, call, name)?
         } else if let Some(&(_, space)) = NARROWING_FUNCTIONS.iter().find(|it| it.0 == name)
             && let [generic] = call.args()[..]
         {
@@ -76,6 +78,7 @@ impl<'m> Importer<'_, 'm> {
             ("sub_group_size", []) => b.emit(Type::I32, Op::SubGroupSize),
             ("sub_group_lane", []) => b.emit(Type::I32, Op::SubGroupLane),
             ("shuffle", &[x, lane]) => b.emit(Type::I32, Op::Shuffle(x, lane)),
+            ("lane_of_eight", &[lane]) => lane,
             ("ballot", &[holds]) => b.emit(Type::I32, Op::Ballot(holds)),
             ("mul_hi_s64", &[x, y]) => b.binary(BinaryOp::MulHiS, x, y),
             ("mul_hi_u64", &[x, y]) => b.binary(BinaryOp::MulHiU, x, y),

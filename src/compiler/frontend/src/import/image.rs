@@ -16,7 +16,7 @@ use crate::unmangled;
 pub const MAKE_SAMPLER: &str = "__translate_sampler_initializer";
 
 /// The one argument or sampler constant that an image or sampler can be.
-fn origin(handle: llvm::Value) -> Result<llvm::Value> {
+pub fn origin(handle: llvm::Value) -> Result<llvm::Value> {
     let (mut pending, mut seen) = (vec![handle], FxHashSet::default());
     let mut found: Option<llvm::Value> = None;
     while let Some(value) = pending.pop() {
@@ -100,7 +100,7 @@ impl<'m> Importer<'_, 'm> {
     }
 
     /// The index and kind of the argument that `value` is.
-    fn argument(&self, value: llvm::Value<'m>) -> Option<(u32, ArgKind)> {
+    pub(super) fn argument(&self, value: llvm::Value<'m>) -> Option<(u32, ArgKind)> {
         let index = self.kernel.params().position(|param| param == value)?;
         Some((index as u32, self.signature.args[index].kind))
     }

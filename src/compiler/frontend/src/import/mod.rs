@@ -5,6 +5,7 @@
 
 mod address;
 mod atomic;
+mod block;
 mod builtin;
 mod constant;
 mod control;
@@ -31,6 +32,7 @@ use cruller_ir::{Builder, Function, Module, Value, ValueList, Values};
 use cruller_llvm::{self as llvm, Layout};
 use rustc_hash::FxHashMap;
 
+pub use self::block::moves_block;
 pub use self::builtin::LOW_HALF_SUFFIX;
 use self::constant::ConstantData;
 pub use self::constant::variable_bytes;

@@ -59,12 +59,20 @@ pub fn of<'m>(
         args,
         required_group_size: required_group_size(kernel),
         required_sub_group_size,
+        assumed_sub_group_size: has_intel_shuffles(kernel).then_some(8),
         required_sub_groups: number(kernel, "required_num_sub_groups"),
         allows_uneven_groups: settings.allows_uneven_groups,
         attributes: attributes(kernel),
         local_bytes: 0,
         block: blocks::block_of(kernel),
     })
+}
+
+/// Kernels with these were written for Intel's compiler, which gives the large ones sub-groups of
+/// 8. Many rely on that, and do not say so.
+fn has_intel_shuffles(kernel: llvm::Function) -> bool {
+    let mut callees = kernel.instructions().filter_map(|inst| inst.called());
+    callees.any(|callee| callee.name() == "__cruller_lane_of_eight")
 }
 
 /// Kernels take `local void *` or `local char *` as room for anything, so they get at least what

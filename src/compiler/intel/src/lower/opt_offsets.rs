@@ -12,8 +12,8 @@ use cruller_hw::device::Platform;
 use cruller_ir::Type::{I32, I64};
 use cruller_ir::analysis::{Root, Roots};
 use cruller_ir::{
-    BinaryOp, Builder, CompileError, Conversion, Exit, Function, Inst, Label, MemoryAccess, Op,
-    Region, Stmt, Type, Value, ValueList, Values,
+    BinaryOp, BlockAccess, Builder, CompileError, Conversion, Exit, Function, Inst, Label,
+    MemoryAccess, Op, Region, Stmt, Type, Value, ValueList, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -111,6 +111,8 @@ impl Walk<'_> {
         match &mut inst.op {
             Op::Load(MemoryAccess { ptr, .. })
             | Op::Store(MemoryAccess { ptr, .. }, _)
+            | Op::BlockLoad(BlockAccess::Buffer(ptr))
+            | Op::BlockStore(BlockAccess::Buffer(ptr), _)
             | Op::Atomic(_, ptr, _)
             | Op::CompareExchange { ptr, .. } => {
                 let Some(param) = self.buffer(*ptr) else { return };

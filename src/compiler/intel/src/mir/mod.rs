@@ -205,6 +205,14 @@ impl Src {
         self.reg().is_none_or(Reg::is_uniform)
     }
 
+    /// What the first lane gets, for all.
+    pub fn of_first_lane(mut self) -> Self {
+        if let Self::Reg { reg, .. } = &mut self {
+            reg.stride = 0;
+        }
+        self
+    }
+
     /// The type of its elements.
     pub fn ty(self) -> Type {
         match self {

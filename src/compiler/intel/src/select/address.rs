@@ -144,6 +144,7 @@ impl Selector<'_> {
     /// The header of a block message for the address `offset` bytes past `location`.
     pub(super) fn block_header(&mut self, location: Location, offset: u32) -> Var {
         let terms = self.address_terms(location, offset, Lanes::ONE);
+        let terms = Vec::from_iter(terms.into_iter().map(Src::of_first_lane));
         let (at, ty) = if location.is_flat() { (0, Q) } else { (4 * BLOCK_OFFSET_DWORD, D) };
         let var = self.raw(1);
         // Beignet never leaves the rest of a header undefined, and is the only guide before Gen8.

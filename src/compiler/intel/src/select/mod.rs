@@ -11,6 +11,7 @@
 mod address;
 mod arithmetic;
 mod atomic;
+mod block;
 mod control;
 mod convert;
 mod image;
@@ -170,6 +171,8 @@ impl<'a> Selector<'a> {
             Op::ImageRead(access) => self.read_image(access, None, results)?,
             Op::ImageSample(access, sampler) => self.read_image(access, Some(sampler), results)?,
             Op::ImageWrite(access, texel) => self.write_image(access, texel)?,
+            Op::BlockLoad(access) => self.load_block(inst, access)?,
+            Op::BlockStore(access, ref values) => self.store_block(inst, access, values)?,
             Op::Shuffle(value, lane) => {
                 let reg = self.shuffle(value, lane);
                 self.define(results[0], reg);

@@ -6,7 +6,7 @@ use cruller_hw::Generation;
 use cruller_hw::eu::{AluOp, Imm};
 use cruller_hw::message::Message;
 use cruller_hw::workaround::code::FENCE_RENDER_CACHE;
-use cruller_ir::Fences;
+use cruller_ir::{BlockAccess, Fences, Op};
 use smallvec::smallvec;
 
 use super::Selector;
@@ -28,14 +28,23 @@ impl Selector<'_> {
     /// Local memory serves messages in order, so only global memory needs one.
     fn publish_writes(&mut self, fences: Fences) {
         let data = Message::Fence { commit: true, flush: 0 };
-        let writes_images = self.has_image(|access| access != Access::Read);
+        let writes_images =
+            || self.has_image(|access| access != Access::Read) || self.writes_image_blocks();
         match fences.global {
-            true if writes_images && FENCE_RENDER_CACHE.is_on(self.platform) => {
+            true if FENCE_RENDER_CACHE.is_on(self.platform) && writes_images() => {
                 self.send_and_wait(&[data, Message::RenderFence { commit: true }]);
             }
             true => self.send_and_wait(&[data]),
             false => {}
         }
+    }
+
+    /// A kernel may do that to an image that it declares `read_only`.
+    fn writes_image_blocks(&self) -> bool {
+        let mut writes = false;
+        let is_such = |op: &Op| matches!(op, Op::BlockStore(BlockAccess::Image(..), _));
+        self.func.body.for_each_inst(&mut |inst| writes |= is_such(&inst.op));
+        writes
     }
 
     /// Empties the sampler's cache, if it may hold what the kernel has since overwritten.

@@ -53,7 +53,7 @@ pub fn shape(inst: &Inst, values: &Values, lanes: &Lanes, shapes: &Shapes) -> Sh
         Op::SubGroupLane => Shape::COUNTING,
         Op::Ballot(_) => Shape::Uniform,
         &Op::Shuffle(_, lane) if shapes.is_uniform(lane) => Shape::Uniform,
-        Op::Atomic(..) | Op::CompareExchange { .. } => Shape::Varying,
+        Op::Atomic(..) | Op::CompareExchange { .. } | Op::BlockLoad(_) => Shape::Varying,
         Op::Load(access) if values.ty(access.ptr) == Type::Ptr(Space::Private) => Shape::Varying,
         op if op.operands().into_iter().all(|value| shapes.is_uniform(value)) => Shape::Uniform,
         _ if ty.is_float() || ty == Type::Bool => Shape::Varying,

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::words::Word;
 use super::words::odds_word;
 use crate::{
-    AtomicOp, BinaryOp, Block, Condition, Conversion, Coords, Exit, Fences, Function, If,
-    ImageAccess, Inst, Jump, Label, Loop, MemoryAccess, Op, Region, Stmt, TexelKind, Type, UnaryOp,
-    Value, ValueList, Values,
+    AtomicOp, BinaryOp, Block, BlockAccess, Condition, Conversion, Coords, Exit, Fences, Function,
+    If, ImageAccess, Inst, Jump, Label, Loop, MemoryAccess, Op, Region, Stmt, TexelKind, Type,
+    UnaryOp, Value, ValueList, Values,
 };
 
 /// Text that is not IR.
@@ -327,6 +327,11 @@ impl<'a> Parser<'a> {
                 expected,
                 new,
             }),
+            "block_load" => match self.block_operands()? {
+                (access, rest) if rest.is_empty() => Ok(Op::BlockLoad(access)),
+                _ => self.expected("fewer operands before this"),
+            },
+            "block_store" => self.block_operands().map(|(at, values)| Op::BlockStore(at, values)),
             "fence" => self.fences().map(Op::Fence),
             "barrier" => self.fences().map(Op::Barrier),
             "image_read" => self.image().map(Op::ImageRead),
@@ -377,6 +382,17 @@ impl<'a> Parser<'a> {
     fn memory(&mut self, ptr: Value) -> Parsed<MemoryAccess> {
         let Some(align) = self.setting("align")? else { return self.expected("`align`") };
         Ok(MemoryAccess { ptr, align, volatile: self.eat("volatile") })
+    }
+
+    /// Where a block is, and the operands that follow.
+    fn block_operands(&mut self) -> Parsed<(BlockAccess, ValueList)> {
+        match (self.setting("image")?, &self.separated(Self::value)?[..]) {
+            (None, &[ptr, ref rest @ ..]) => Ok((BlockAccess::Buffer(ptr), rest.into())),
+            (Some(image), &[x, y, width, height, ref rest @ ..]) => {
+                Ok((BlockAccess::Image(image, [x, y, width, height]), rest.into()))
+            }
+            _ => self.expected("a rectangle before this"),
+        }
     }
 
     fn fences(&mut self) -> Parsed<Fences> {

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::words::Word;
 use super::words::odds_word;
 use crate::{
-    Exit, Fences, Function, ImageAccess, Inst, Label, MemoryAccess, Op, Region, Stmt, Type, Value,
-    Values,
+    BlockAccess, Exit, Fences, Function, ImageAccess, Inst, Label, MemoryAccess, Op, Region, Stmt,
+    Type, Value, Values,
 };
 
 impl Display for Type {
@@ -104,6 +104,13 @@ fn memory(access: &MemoryAccess) -> String {
     format!("align={}{}", access.align, if access.volatile { " volatile" } else { "" })
 }
 
+fn block_image(access: &BlockAccess) -> String {
+    match access {
+        BlockAccess::Buffer(_) => String::new(),
+        BlockAccess::Image(image, _) => format!("image={image} "),
+    }
+}
+
 struct Printer<'a> {
     values: &'a Values,
     value_numbers: FxHashMap<Value, usize>,
@@ -184,6 +191,8 @@ impl<'a> Printer<'a> {
             Op::ImageWrite(access, texel) => {
                 format!("image_write {}, {}", self.image(access), self.list(texel))
             }
+            Op::BlockLoad(access) => format!("block_load {}{operands}", block_image(access)),
+            Op::BlockStore(access, _) => format!("block_store {}{operands}", block_image(access)),
         };
         results + &op
     }

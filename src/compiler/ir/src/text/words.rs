@@ -64,6 +64,7 @@ impl Word for ImageQuery {
         (Self::ChannelType, "channel_type"),
         (Self::RowPitch, "row_pitch"),
         (Self::SlicePitch, "slice_pitch"),
+        (Self::TexelBytes, "texel_bytes"),
     ];
 }
 

@@ -13,8 +13,8 @@ use cruller_hw::device::Platform;
 use cruller_ir::Conversion::{Bitcast, SignExtend, Truncate, ZeroExtend};
 use cruller_ir::Type::{F64, I32, I64};
 use cruller_ir::{
-    BinaryOp, Builder, CompileError, Exit, Function, Inst, MemoryAccess, Op, Region, Replacements,
-    Stmt, Type, UnaryOp, Value, ValueList, Values,
+    BinaryOp, BlockAccess, Builder, CompileError, Exit, Function, Inst, MemoryAccess, Op, Region,
+    Replacements, Stmt, Type, UnaryOp, Value, ValueList, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -127,6 +127,8 @@ impl Walk {
             }
             Op::Load(MemoryAccess { ref mut ptr, .. })
             | Op::Store(MemoryAccess { ref mut ptr, .. }, _)
+            | Op::BlockLoad(BlockAccess::Buffer(ref mut ptr))
+            | Op::BlockStore(BlockAccess::Buffer(ref mut ptr), _)
             | Op::Atomic(_, ref mut ptr, _)
             | Op::CompareExchange { ref mut ptr, .. } => {
                 *ptr = self.address(b, *ptr, 0);
