@@ -17,7 +17,7 @@ BUILTIN T intel_sub_group_shuffle_up(T previous, T current, uint delta) {
     return delta <= LANE ? near : far;
 }
 
-#if BITS(T) <= 32 && !IS(T, half)
+#if BITS(T) <= 32
 #define ONE_SOURCE(i, f) f(a[i], lane)
 #define TWO_SOURCES(i, f) f(a[i], b[i], delta)
 #define VECTOR_SHUFFLES(n, one, two)                                                               \

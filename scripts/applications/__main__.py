@@ -2,12 +2,13 @@
 
 import sys
 
+from . import clblast_shuffles, ffmpeg_vaapi, opencv_dnn
 from .all import APPLICATIONS
 from .common import Wrong, device
-from .ffmpeg_vaapi import CHECKS as GPU_CHECKS
 
 CHECKS = {f"{application}@{name}": check for application, described in APPLICATIONS.items()
           for name, check in described.checks.items()}
+GPU_CHECKS = ffmpeg_vaapi.CHECKS | clblast_shuffles.CHECKS | opencv_dnn.CHECKS
 
 if sys.argv[1:]:
     try:

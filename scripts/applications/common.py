@@ -69,6 +69,12 @@ def run_on_device(*command: str, **variables: str) -> subprocess.CompletedProces
     return done
 
 
+def shuffling(done: subprocess.CompletedProcess[str]) -> list[tuple[str, int]] | None:
+    """Each launch's kernel, and among how many it calls Intel's shuffles. Only Cruller can tell."""
+    launches = re.findall(r"\blaunch of (\w+) on \[.*\](?:, shuffling among (\d+))?", done.stderr)
+    return [(name, int(size or 0)) for name, size in launches] if device().is_cruller else None
+
+
 def compare(got: Array, expected: Array, tolerance: float = 0, outliers: float = 0) -> None:
     """All elements but the share `outliers` must be within `tolerance`."""
     if got.shape != expected.shape or not expected.size:

@@ -81,6 +81,12 @@ def matches(frame: Any, other: Any) -> Array:
     return np.array([(it.trainIdx, it.distance) for it in cv2.BFMatcher().match(*rows)])
 
 
+def product(frame: Any, other: Any) -> Any:
+    """Products of matrices and their transposes. OpenCV's kernels take sub-groups to be 8 wide."""
+    a, b = (like(it, array(it)[:96, :96, 1].astype(np.float32) / 255) for it in (frame, other))
+    return [array(cv2.gemm(a, b, 1, a, 1, like(a, array(a).copy()), flags)) for flags in range(4)]
+
+
 def lucas_kanade(frame: Any, other: Any) -> Any:
     """Where the strongest corners went."""
     corners = cv2.goodFeaturesToTrack(inside(grey(frame)), 30, 0.05, 5)
@@ -120,6 +126,7 @@ JOBS = {
     "harris": Job(lambda a, _: cv2.cornerHarris(grey(a), 3, 3, 0.04), 1e-5),
     "good-features": Job(
         lambda a, _: marked(a, array(cv2.goodFeaturesToTrack(grey(a), 30, 0.05, 5)))),
+    "gemm": Job(product, 1e-4),
     "fast": Job(fast),
     "orb": Job(orb, 0, 0.01),
     "matcher": Job(matches, 0.01),

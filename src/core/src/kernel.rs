@@ -164,7 +164,11 @@ impl Kernel {
         let code = self.on(device).ok_or(LaunchError::NoExecutable)?;
         let (kernel, program) = (code.kernel.clone(), code.program.clone());
         let signature = &kernel.metadata().signature;
-        log::trace!(target: "launches", "launch of {} on {:?}", signature.name, range.global);
+        log::trace!(target: "launches", "launch of {} on {:?}{}", signature.name, range.global,
+        match signature.assumed_sub_group_size {
+            Some(_) => format!(", shuffling among {}", kernel.metadata().sub_group_size),
+            None => String::new(),
+        });
         let mut local = LocalMemory(signature.local_bytes as usize);
         let (mut objects, mut queue_bytes) = (SmallVec::new(), 0);
         let mut args = Vec::with_capacity(signature.args.len());

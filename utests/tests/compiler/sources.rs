@@ -107,7 +107,7 @@ fn only_the_device_has_macros() {
     let source = "
         #if !defined(cl_khr_fp64) || !__IMAGE_SUPPORT__ || !__ENDIAN_LITTLE__
         #error missing
-        #elif defined(cl_khr_mipmap_image) || defined(cl_intel_subgroups)
+        #elif defined(cl_khr_mipmap_image) || defined(cl_intel_subgroups_long)
         #error extra
         #elif __OPENCL_C_VERSION__ != V || defined(__opencl_c_images) != (V >= 200)
         #error version

@@ -38,7 +38,7 @@ fn shuffles() {
             from("shuffle_down(x, y, pick % 9)", |lane, pick, _| lane + pick % 9),
             from("shuffle_up(x, y, pick % 9)", |lane, pick, full| full + lane - pick % 9),
         ];
-        if ty.bytes <= 4 && ty.name != "half" {
+        if ty.bytes <= 4 {
             cases.extend([
                 from("shuffle_up((T3)(x, y, y), (T3)(y, x, x), 3).x", |lane, _, full| {
                     full + lane - 3

@@ -28,8 +28,9 @@ __SHUFFLES(ulong)
 #ifdef cl_khr_fp64
 __SHUFFLES(double)
 #endif
+// No specification has the vectors, but programs call them.
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-__SHUFFLES(half)
+__WIDTHS(__SHUFFLES, half)
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable
 
 #define __BROADCAST(T) __OVERLOAD T intel_sub_group_broadcast(T, uint);
