@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 use cruller_utests::raw::{self, Owned, check, extension, try_create};
 use cruller_utests::{Arg, Image, Kernel, Program, Session, Shape, device, sys};
 
-use crate::try_sub_buffer;
+use crate::{svm, try_sub_buffer};
 
 const NAME: &str = "block_motion_estimate_intel";
 const NULL: &usize = &0;
@@ -273,6 +273,20 @@ fn a_bad_launch_gets_its_error_and_writes_nothing() {
     check(kernel.enqueue(None, &[20, 16], None));
     let written = whole.read();
     assert_eq!((&written[..12], &written[32..]), (&[0; 12][..], &[7; 32][..]));
+}
+
+#[test]
+fn shared_memory_needs_room_from_the_pointer_on() {
+    let Some(cl) = svm::session() else { return };
+    let (kernel, settings) = (kernel(&cl), accelerator(&cl, [1, 0, 0, RADIUS_2]));
+    let image = Frame::noise([16, 16], 5).upload(&cl);
+    let start = svm::allocate(&cl, &[7; 6]);
+    for (skipped, status) in [(3, sys::CL_INVALID_BUFFER_SIZE), (2, sys::CL_SUCCESS)] {
+        let vectors = svm::Shared(start.wrapping_add(skipped));
+        kernel.set_args(&[&settings.raw().addr(), &image, &image, NULL, &vectors, NULL]);
+        assert_eq!(kernel.enqueue(None, &[16, 16], None), status);
+    }
+    assert_eq!(svm::read(&cl, start, 6), [7, 7, 0, 0, 0, 0]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use cruller_utests::{Arg, Kernel, Session, sys};
 use crate::{ADD, mem_info, try_buffer, try_read, try_sub_buffer, user_event};
 
 /// An argument that is an address.
-struct Shared<T>(*mut T);
+pub struct Shared<T>(pub *mut T);
 
 impl<T> Arg for Shared<T> {
     fn set(&self, kernel: &Kernel, index: u32) -> i32 {
