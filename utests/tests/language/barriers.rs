@@ -181,7 +181,7 @@ fn quotients_of_an_id_are_used_across_a_barrier() {
         barrier(CLK_LOCAL_MEM_FENCE);
         t = fold(fold(shared[get_local_size(0) - 1 - id], rest), quotient);";
     check_group(body, |group, values| {
-        let divisor = group as u32 + 3;
+        let divisor = group + 3;
         let parts = |id: u32| (id / divisor, id / divisor % (divisor - 1));
         (0..).zip(&mut *values).for_each(|(id, t)| *t = fold(*t, parts(id).0 + parts(id).1));
         values.reverse();
