@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::ptr;
 use std::sync::LazyLock;
 
-use cruller_binary::PLATFORM_EXTENSIONS;
+use cruller_binary::platform_extensions;
 use opencl_sys::{
     self as sys, cl_int, cl_platform_id, cl_platform_info, cl_uint, cl_ulong, cl_version,
 };
@@ -76,9 +76,9 @@ fn platform_info(platform: cl_platform_id, name: cl_platform_info, info: Info) -
         sys::CL_PLATFORM_NUMERIC_VERSION => info.value::<cl_version>(VERSION),
         sys::CL_PLATFORM_NAME => info.text("Cruller"),
         sys::CL_PLATFORM_VENDOR => info.text("Cruller project"),
-        sys::CL_PLATFORM_EXTENSIONS => info.text(PLATFORM_EXTENSIONS.join(" ")),
+        sys::CL_PLATFORM_EXTENSIONS => info.text(Vec::from_iter(platform_extensions()).join(" ")),
         sys::CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
-            info.versions(PLATFORM_EXTENSIONS.iter().copied().map(with_revision))
+            info.versions(platform_extensions().map(with_revision))
         }
         sys::CL_PLATFORM_HOST_TIMER_RESOLUTION => info.value::<cl_ulong>(1),
         sys::CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR => {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::process::Command;
 
-use cruller_utests::{Session, device, raw, sys};
+use cruller_utests::{Session, device, platform, raw, sys};
 
 /// Clang's switch for the overloads on named address spaces, which is no feature of OpenCL.
 const CLANGS_OWN: &str = "__opencl_c_named_address_space_builtins";
@@ -38,6 +38,16 @@ fn listed(query: sys::cl_device_info) -> BTreeSet<String> {
         String::from_utf8_lossy(&entry[4..]).trim_end_matches('\0').to_owned()
     };
     entries.iter().map(name).collect()
+}
+
+#[test]
+fn the_platform_lists_the_languages_extensions_too() {
+    let names = raw::text(|n, p, size| unsafe {
+        sys::clGetPlatformInfo(platform(), sys::CL_PLATFORM_EXTENSIONS, n, p, size)
+    });
+    let names = BTreeSet::from_iter(names.split(' ').map(str::to_owned));
+    assert!(names.contains("cl_khr_icd") && names.contains("cl_khr_image2d_from_buffer"));
+    assert!(names.is_subset(&listed(sys::CL_DEVICE_EXTENSIONS_WITH_VERSION)));
 }
 
 #[test]

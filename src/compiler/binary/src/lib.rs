@@ -22,4 +22,4 @@ pub use kernel::{Arg, ArgKind, Binding, Block, Code, Kernel, Signature, TypeQual
 pub use message::{CompileError, Header, Outcome, Request, Response, decode, encode};
 pub use param::{Axis, Param, ParamTable, Slot, WholeQuery};
 pub use program::{BinaryError, Executable, ProgramBinary, ProgramKind, Unit, UnitSource};
-pub use target::{CpuTarget, Isa, Language, PLATFORM_EXTENSIONS, Target};
+pub use target::{CpuTarget, Isa, Language, Target, platform_extensions};

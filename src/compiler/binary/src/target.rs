@@ -125,7 +125,7 @@ impl Language {
             (gpu.is_some(), SHARING),
         ];
         let optional = optional.into_iter().filter(|(has, _)| *has).flat_map(|(_, names)| names);
-        let names = COMMON.iter().chain(optional).chain(PLATFORM_EXTENSIONS);
+        let names = COMMON.iter().chain(optional).chain(API_EXTENSIONS);
         let (features, extensions) =
             names.map(|&name| name.to_owned()).partition(|name| name.starts_with("__opencl_c_"));
         Self { extensions, features }
@@ -138,8 +138,14 @@ impl From<Isa> for Target {
     }
 }
 
+/// The extensions that every device has. A GPU loses its doubles if they fail the self-test.
+pub fn platform_extensions() -> impl Iterator<Item = &'static str> {
+    let names = COMMON.iter().chain(API_EXTENSIONS).copied();
+    names.filter(|&name| name.starts_with("cl_") && name != "cl_khr_fp64")
+}
+
 /// The extensions that are no part of the language, and that every device has.
-pub const PLATFORM_EXTENSIONS: &[&str] = &[
+const API_EXTENSIONS: &[&str] = &[
     "cl_intel_accelerator",
     "cl_intel_motion_estimation",
     "cl_khr_command_buffer",
