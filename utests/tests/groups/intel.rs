@@ -115,6 +115,10 @@ fn beignets_functions_are_there_for_a_program_that_lacks_them() {
     kernel.run(&[&out], &[1], None);
     assert_eq!(out.read(), [sub_group_size(&kernel, [64, 1, 1]) as u32]);
 
+    let source = "kernel void k(global uint *out) { *out = work_group_reduce_add(2u); }";
+    cl.build(source, "").kernel("k").run(&[&out], &[20], Some(&[20]));
+    assert_eq!(out.read(), [40]);
+
     let own = "uint get_simd_size(void) { return 3; }
         kernel void k(global uint *out) { *out = get_simd_size(); }";
     cl.build(own, "").kernel("k").run(&[&out], &[1], None);

@@ -49,6 +49,7 @@ const ON_DEMAND: &[(&str, &CStr)] = &[
     ("ctz'", c"-D__CRULLER_DECLARE_CTZ"),
     ("intel_sub_group_", c"-D__CRULLER_DECLARE_INTEL"),
     ("get_simd_size'", c"-D__CRULLER_DECLARE_INTEL"),
+    ("work_group_", c"-D__CRULLER_DECLARE_INTEL"),
     ("get_local_linear_id'", c"-D__CRULLER_DECLARE_INTEL"),
     ("get_global_linear_id'", c"-D__CRULLER_DECLARE_INTEL"),
 ];

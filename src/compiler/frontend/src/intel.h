@@ -1,17 +1,12 @@
-// The functions of Intel's extensions, which clang does not declare on demand.
+// The functions of Intel's extensions and of Beignet, which clang does not declare on demand.
 
 #pragma clang system_header
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
 #define __OVERLOAD __attribute__((overloadable, convergent))
 
 // Beignet's name for get_max_sub_group_size.
 __OVERLOAD uint get_simd_size(void);
-
-// Beignet has these in every version.
-#if __OPENCL_C_VERSION__ < 200
-size_t __attribute__((overloadable, const)) get_local_linear_id(void);
-size_t __attribute__((overloadable, const)) get_global_linear_id(void);
-#endif
 
 #define __SHUFFLES(T)                                                                              \
     __OVERLOAD T intel_sub_group_shuffle(T, uint);                                                 \
@@ -29,18 +24,17 @@ __SHUFFLES(ulong)
 __SHUFFLES(double)
 #endif
 // No specification has the vectors, but programs call them.
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 __WIDTHS(__SHUFFLES, half)
-#pragma OPENCL EXTENSION cl_khr_fp16 : disable
 
 #define __BROADCAST(T) __OVERLOAD T intel_sub_group_broadcast(T, uint);
-#define __SCANS(T, op)                                                                             \
-    __OVERLOAD T intel_sub_group_reduce##op(T);                                                    \
-    __OVERLOAD T intel_sub_group_scan_inclusive##op(T);                                            \
-    __OVERLOAD T intel_sub_group_scan_exclusive##op(T);
+#define __SCANS(T, team, op)                                                                       \
+    __OVERLOAD T team##_reduce##op(T);                                                             \
+    __OVERLOAD T team##_scan_inclusive##op(T);                                                     \
+    __OVERLOAD T team##_scan_exclusive##op(T);
+#define __ALL_SCANS(T, team) __SCANS(T, team, _add) __SCANS(T, team, _min) __SCANS(T, team, _max)
 #define __NARROW(T)                                                                                \
     __WIDTHS(__SHUFFLES, T)                                                                        \
-    __WIDTHS(__BROADCAST, T) __SCANS(T, _add) __SCANS(T, _min) __SCANS(T, _max)
+    __WIDTHS(__BROADCAST, T) __ALL_SCANS(T, intel_sub_group)
 
 __NARROW(char)
 __NARROW(uchar)
@@ -78,3 +72,29 @@ __COUNTS(__BLOCK_AND_MEDIA, ushort, _us)
 __COUNTS(__BLOCK_AND_MEDIA, uchar, _uc)
 __BLOCK_AND_MEDIA(ushort, _us, 16)
 __BLOCK_AND_MEDIA(uchar, _uc, 16)
+
+// Beignet has these of OpenCL C 2.0 in every version.
+#if __OPENCL_C_VERSION__ < 200
+size_t __attribute__((overloadable, const)) get_local_linear_id(void);
+size_t __attribute__((overloadable, const)) get_global_linear_id(void);
+__OVERLOAD int work_group_all(int);
+__OVERLOAD int work_group_any(int);
+
+#define __COLLECTIVES(T)                                                                           \
+    __OVERLOAD T work_group_broadcast(T, size_t);                                                  \
+    __OVERLOAD T work_group_broadcast(T, size_t, size_t);                                          \
+    __OVERLOAD T work_group_broadcast(T, size_t, size_t, size_t);                                  \
+    __ALL_SCANS(T, work_group)
+
+__COLLECTIVES(int)
+__COLLECTIVES(uint)
+__COLLECTIVES(long)
+__COLLECTIVES(ulong)
+__COLLECTIVES(float)
+__COLLECTIVES(half)
+#ifdef cl_khr_fp64
+__COLLECTIVES(double)
+#endif
+#endif
+
+#pragma OPENCL EXTENSION cl_khr_fp16 : disable
