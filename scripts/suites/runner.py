@@ -106,6 +106,8 @@ class Runner:
                 start = time.monotonic()
                 ending = await self.execute(test.command, test.directory)
                 verdict = suite.judge(test, ending.output)
+                if verdict.status is Status.PASS and test.sign_of_work not in ending.errors:
+                    verdict = Verdict(Status.SKIP)
                 result = conclude(test.name, verdict, ending, time.monotonic() - start)
                 command = shlex.join(self.prefix + test.command)
                 store.log(test.name).write_text(f"$ {command}\n{ending.output}{ending.errors}")

@@ -38,6 +38,8 @@ class Test:
     group: str
     # Where it has to run, if an empty directory will not do.
     directory: Path | None = None
+    # What its standard error has if it did its work. Without that, a pass counts as a skip.
+    sign_of_work: str = ""
 
 
 @dataclass(frozen=True)
