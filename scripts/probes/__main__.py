@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import images
+from . import blocks, images
 from .table import DTYPES, FLOATS, FUNCTIONS, PROBES, Expression, Probe
 
 ITEMS = 48
@@ -94,10 +94,13 @@ def main(name: str, width: int) -> str:
                  f"__attribute__((intel_reqd_sub_group_size({width})))\n#endif\n")
     if name in PROBES:
         return run(cl, queue, PROBES[name], attribute)
+    if name.startswith("blocks-"):
+        return blocks.run(cl, queue, name.removeprefix("blocks-"), attribute, width)
     return images.run(cl, queue, name.removeprefix("image-"), attribute)
 
 
 if sys.argv[1:]:
     print(main(sys.argv[1], int(sys.argv[2])))
 else:
-    print(*PROBES, *(f"image-{order}" for order in images.ORDERS), sep="\n")
+    print(*PROBES, *(f"image-{order}" for order in images.ORDERS),
+          *(f"blocks-{name}" for name in blocks.TYPES), sep="\n")
