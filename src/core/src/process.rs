@@ -1,14 +1,19 @@
 //! Being a guest in someone else's process, which has its own signals and may fork.
 
 use std::mem::MaybeUninit;
-use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::sync::{Arc, Condvar, Mutex, Once};
+use std::time::Duration;
 use std::{io, ptr, thread};
 
 use cruller_binary::limits;
 
 /// The stack of a thread, and what the C library allocates for it and cannot do without.
 const THREAD_BYTES: usize = 4 << 20;
+
+/// How long a thread may take to start. It waits for the dynamic loader's lock, which the caller
+/// holds if it is a library's constructor.
+const START_TIME: Duration = Duration::from_millis(250);
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
@@ -73,6 +78,13 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()>
     if !limits::has_room(THREAD_BYTES) {
         return Err(io::ErrorKind::OutOfMemory.into());
     }
+    let running = Arc::new((Mutex::new(false), Condvar::new()));
+    let signal = Arc::clone(&running);
+    let body = move || {
+        _ = signal.0.lock().map(|mut is_running| *is_running = true);
+        signal.1.notify_one();
+        body();
+    };
     let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: `sigfillset` initialises one set and `pthread_sigmask` the other.
     unsafe {
@@ -85,5 +97,11 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()>
     let started = thread::Builder::new().name(name.to_owned()).spawn(body);
     // SAFETY: `before` was filled above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    started.map(drop)
+    started?;
+    // The C library ends the process if a new thread finds no memory for its own variables. So the
+    // caller waits, and cannot use up the room first.
+    if let Ok(is_running) = running.0.lock() {
+        _ = running.1.wait_timeout_while(is_running, START_TIME, |is_running| !*is_running);
+    }
+    Ok(())
 }
