@@ -15,6 +15,8 @@
 
 // Whether there is a maths unit, which the __cruller_native_* functions need.
 CRULLER_CONST bool __cruller_has_native_math(void);
+// Whether its rsqrt and exp2 are good enough for OpenCL's, subnormal numbers included.
+CRULLER_CONST bool __cruller_has_precise_math(void);
 // Whether a fused multiply-add is one instruction. Otherwise __builtin_fma is right but slow.
 CRULLER_CONST bool __cruller_has_fast_fma(void);
 // Whether arithmetic keeps subnormal floats. Otherwise it reads and writes them as zero.

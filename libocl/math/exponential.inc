@@ -23,8 +23,22 @@ HELPER T subtract_ln2(T x, T k) { return mad(k, -LN2_2, mad(k, -LN2_1, x)); }
 
 HELPER T exp_near_zero(T r) { return mad(POLYNOMIAL(EXP, r), r, 1); }
 
+// factor * 2^(x * unit + small) by the maths unit, for a factor of at most 1. `unit` is positive,
+// and its low part is too, so that an infinite x gives no NaN. Past the range of k, the rest
+// overflows or underflows by itself.
+LATE_HELPER float unit_power(float x, double unit, float small, float factor) {
+    float rounded = __builtin_fmaf(x, unit, 0x1.8p23f + 127);
+    rounded = fmin(fmax(rounded, 0x1.8p23f + 1), 0x1.8p23f + 254);
+    float rest = __builtin_fmaf(x, unit, 0x1.8p23f + 127 - rounded);
+    rest = __builtin_fmaf(x, unit - (float)unit, rest) + small;
+    return __cruller_native_exp2(rest) * factor * as_float(as_uint(rounded) << 23);
+}
+
 // factor * exp(x). Where the result underflows, the factor must be below 2^spare_bits.
-HELPER T scaled_exp(Pair x, T factor, int spare_bits) {
+LATE_HELPER T scaled_exp(Pair x, T factor, int spare_bits) {
+    // Its callers have 16 ulp, so any maths unit will do.
+    if (HAS_MATH_UNIT && spare_bits == 0)
+        return unit_power(x.high, M_LOG2E, (fabs(x.high) < 128 ? x.low : 0) * (T)M_LOG2E, factor);
     T high = limit_exponent(x.high, (T)M_LN2, spare_bits);
     T rounded = mad(high, M_LOG2E, EXPONENT_ROUNDER);
     T r = subtract_ln2(high, rounded - EXPONENT_ROUNDER) + (high == x.high ? x.low : 0);
@@ -34,13 +48,15 @@ HELPER T scaled_exp(Pair x, T factor, int spare_bits) {
 BUILTIN T exp(T x) {
     if (RELAXED_HARDWARE)
         return native_exp((float)x);
+    if (PRECISE_MATH_UNIT)
+        return unit_power(x, M_LOG2E, -0.0f, 1);
     x = limit_exponent(x, (T)M_LN2, 0);
     T rounded = mad(x, M_LOG2E, EXPONENT_ROUNDER);
     return scale_by(exp_near_zero(subtract_ln2(x, rounded - EXPONENT_ROUNDER)), rounded);
 }
 
 BUILTIN T exp2(T x) {
-    if (RELAXED_HARDWARE)
+    if (RELAXED_HARDWARE || PRECISE_MATH_UNIT)
         return native_exp2((float)x);
     x = limit_exponent(x, (T)1, 0);
     T rounded = x + EXPONENT_ROUNDER;
@@ -49,6 +65,8 @@ BUILTIN T exp2(T x) {
 }
 
 BUILTIN T exp10(T x) {
+    if (PRECISE_MATH_UNIT)
+        return unit_power(x, M_LN10 / M_LN2, -0.0f, 1);
     x = limit_exponent(x, (T)(M_LN2 / M_LN10), 0);
     T rounded = mad(x, M_LN10 / M_LN2, EXPONENT_ROUNDER);
     T k = rounded - EXPONENT_ROUNDER;

@@ -35,6 +35,7 @@
 #define POLYNOMIAL(name, x) polynomial(CAT(name##_, T), sizeof(CAT(name##_, T)) / sizeof(T), x)
 
 #define HAS_MATH_UNIT (IS_FLOAT && __cruller_has_native_math())
+#define PRECISE_MATH_UNIT (IS_FLOAT && __cruller_has_precise_math())
 #define EXACT_DIVISION (!IS_FLOAT || __cruller_has_exact_division())
 
 // Float functions may be approximate when the program asks for relaxed maths.

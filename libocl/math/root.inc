@@ -5,13 +5,15 @@ HELPER T rsqrt_of_normal(T x) {
     if (!IS_FLOAT)
         return 1 / sqrt(x);
     T y = __cruller_native_rsqrt(x);
+    if (PRECISE_MATH_UNIT)
+        return y;
     T e = mad(-x * y, y, 1);
     return mad(y * e, mad(e, 0.375f, 0.5f), y);
 }
 
 BUILTIN T rsqrt(T x) {
     T y = rsqrt_of_normal(x);
-    if (IS_FLOAT && RARELY(!is_positive_normal(x))) {
+    if (IS_FLOAT && !PRECISE_MATH_UNIT && RARELY(!is_positive_normal(x))) {
         x *= 0x1p24f;
         y = (x > 0) & (x < INF) ? rsqrt_of_normal(x) * 0x1p12f : __cruller_native_rsqrt(x);
     }
@@ -55,7 +57,7 @@ BUILTIN T hypot(T x, T y) {
     T scale = huge ? down : tiny ? up : 1;
     x *= scale;
     y *= scale;
-    T length = square_root(mad(x, x, y * y)) * (huge ? up : tiny ? down : 1);
+    T length = sqrt(mad(x, x, y * y)) * (huge ? up : tiny ? down : 1);
     return larger == INF ? INF : length;
 }
 

@@ -3,9 +3,9 @@
 #include "overload.h"
 #include "subnormal.h"
 
-// min and max are undefined for NaN, so they can be one instruction on x86.
-GENERIC_2(T, min, FLUSHES ? fmin(a, b) : b < a ? b : a)
-GENERIC_2(T, max, FLUSHES ? fmax(a, b) : a < b ? b : a)
+// min and max are undefined for NaN, so they can be one instruction on x86 and on a GPU.
+GENERIC_2(T, min, __cruller_has_native_math() ? fmin(a, b) : b < a ? b : a)
+GENERIC_2(T, max, __cruller_has_native_math() ? fmax(a, b) : a < b ? b : a)
 GENERIC_3(T, clamp, fmin(fmax(a, b), c))
 GENERIC_1(T, degrees, (T)(180 / M_PI) * a)
 GENERIC_1(T, radians, (T)(M_PI / 180) * a)

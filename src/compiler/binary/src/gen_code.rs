@@ -18,6 +18,12 @@ pub fn has_int64_atomics(platform: &Platform) -> bool {
     platform.generation >= Generation::Gen8 && platform.has_llc
 }
 
+/// Whether the math unit's `rsqt` and `exp` meet OpenCL's limits. Intel's compiler uses them bare
+/// from Gen8 on. Ivy Bridge's manual allows each 3 ulp.
+pub fn has_precise_math(platform: &Platform) -> bool {
+    platform.generation >= Generation::Gen8
+}
+
 /// Whether a program can have `global` variables. They can hold addresses, so buffers must stay put.
 pub fn has_program_variables(platform: &Platform) -> bool {
     platform.has_private_address_space
@@ -79,8 +85,29 @@ pub struct GenCode {
     /// reaches nothing before its start, so a launch with a pointer into the middle of some memory
     /// needs other code. [`Request::Specialise`](crate::Request::Specialise) makes that.
     pub ir: Option<Vec<u8>>,
+    /// How long a thread should take.
+    pub estimate: Estimate,
+    /// Beside code for 32 lanes, that for 16. It has the same parameters, and is for launches whose
+    /// groups would leave lanes idle, or whose local memory leaves room for few threads.
+    pub narrower: Option<Box<Self>>,
     /// Figures for people.
     pub statistics: Statistics,
+}
+
+/// A guess at the cycles of one thread. It only serves to compare forms of one kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Estimate {
+    /// Those in which it issues instructions.
+    pub busy: u64,
+    /// Those from its start to its end, if it has the EU to itself.
+    pub lifetime: u64,
+}
+
+impl Estimate {
+    /// The cycles for which it takes one of the two pipelines of an EU that holds `threads`.
+    pub fn cycles(self, threads: f64) -> f64 {
+        f64::max(self.busy as f64, 2.0 * self.lifetime as f64 / threads)
+    }
 }
 
 /// The size of a kernel's code, and how well its values fit.

@@ -95,6 +95,7 @@ fn define_group_scratch(module: &mut Module, bytes: u32) -> Result<(), Failure> 
 fn answer_queries(module: &Module, settings: Settings) {
     for (query, answer) in [
         ("__cruller_has_native_math", settings.has_native_math),
+        ("__cruller_has_precise_math", settings.has_precise_math),
         ("__cruller_has_exact_division", settings.has_exact_division),
         ("__cruller_has_fast_fma", settings.has_fast_fma),
         ("__cruller_has_float_denormals", settings.has_float_denormals),

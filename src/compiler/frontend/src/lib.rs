@@ -85,6 +85,7 @@ pub struct Frontend<'a> {
 #[derive(Clone, Copy, Default)]
 struct Settings {
     has_native_math: bool,
+    has_precise_math: bool,
     has_exact_division: bool,
     has_block_messages: bool,
     has_fast_fma: bool,
@@ -237,6 +238,7 @@ impl<'a> Frontend<'a> {
             if has_program_variables { import::variable_bytes(&module) } else { 0 };
         let settings = Settings {
             has_native_math: is_gpu,
+            has_precise_math: platform.is_some_and(cruller_binary::gen_code::has_precise_math),
             has_exact_division: !is_gpu,
             has_block_messages: is_gpu,
             has_fast_fma: self.target.isa != Isa::Cpu(CpuTarget::Sse2),

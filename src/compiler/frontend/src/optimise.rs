@@ -86,12 +86,14 @@ pub fn run(module: &mut Module, settings: Settings) -> Result<(), Failure> {
     if settings.runs_in_order && loops <= MAX_LICM_LOOPS {
         kernels(module).for_each(|cfg| unroll::mark_for_overlap(&cfg));
     }
+    // On a GPU it pays to unroll a loop that can only have a few iterations, as over a tile's border.
+    let bounded = if settings.runs_in_order { "upperbound" } else { "no-upperbound" };
     run(
         module,
         &[
             // What is left of `#pragma unroll` has a count, or a bound that is known only at run
             // time.
-            "loop-unroll<O1;no-partial;no-peeling;no-runtime;no-upperbound>",
+            &format!("loop-unroll<O1;no-partial;no-peeling;no-runtime;{bounded}>"),
             INSTCOMBINE,
             "sroa<modify-cfg>",
             "gvn<no-pre>",

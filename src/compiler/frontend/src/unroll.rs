@@ -115,14 +115,18 @@ pub fn mark_for_overlap(cfg: &Cfg) {
 }
 
 /// Whether `test` compares a counter of the loop `block` that has a constant step. Without one,
-/// every copy of the body would keep its test.
+/// every copy of the body would keep its test. A step that is no power of two would take a division
+/// to count the iterations.
 fn tests_counter<'m>(test: Value<'m>, block: Block<'m>) -> bool {
     let mut steps = block.phis().filter_map(|phi| Some((phi, phi.incoming_from(block)?)));
     test.is(LLVMICmp)
         && steps.any(|(phi, next)| {
             next.is(LLVMAdd)
                 && next.operand(0) == phi
-                && next.operand(1).as_int().is_some()
+                && next
+                    .operand(1)
+                    .as_int()
+                    .is_some_and(|step| step.unsigned_abs().is_power_of_two())
                 && test.operands().any(|operand| operand == next || operand == phi)
         })
 }

@@ -24,11 +24,12 @@ mod timing;
 mod widen;
 
 use cruller_binary::gen_code::{GenCode, Statistics, Surface, has_shared_addresses};
-use cruller_binary::{Code, Kernel, Param, decode, encode};
+use cruller_binary::{Code, Kernel, Param, ParamTable, decode, encode};
 use cruller_hw::{Device, eu};
 use cruller_ir::{CompileError, Function, Op, Rewrite, Type, debug, rewrite};
 
-pub use lower::PASSES;
+use fit::{Fitted, Form};
+pub use lower::{LAST_RELIEF, PASSES, RELIEF};
 use mir::Inst;
 use select::Selected;
 use surfaces::Tables;
@@ -101,7 +102,29 @@ pub fn compile_with(
     let Device { platform, .. } = Device::from_pci_id(pci_id).ok_or_else(|| {
         CompileError::Unsupported(format!("no code can be made for the GPU with id {pci_id:#06x}"))
     })?;
-    let (signature, selected, allocation) = fit::fit(&func, platform, options)?;
+    let Fitted { signature, best, narrower } = fit::fit(&func, platform, options)?;
+    let (params, mut code) = finish(best, options)?;
+    if let Some(form) = narrower {
+        let (same_params, narrower) = finish(form, options)?;
+        debug_assert_eq!(same_params, params);
+        code.narrower = Some(Box::new(narrower));
+    }
+    // A kernel has 32 lanes only if it cannot tell how they form sub-groups.
+    let sub_group_size = code.simd.min(widen::HALF.into());
+    // The application has been told the size of a sub-group by the time that this is compiled.
+    func.signature.required_sub_group_size = Some(sub_group_size);
+    let binds_buffers = code.surfaces.iter().any(|surface| matches!(surface, Surface::Buffer(_)));
+    code.ir = (binds_buffers && has_shared_addresses(platform)).then(|| encode(&func));
+    let private_bytes = func.private_bytes;
+    Ok(Kernel { signature, params, private_bytes, sub_group_size, code: Code::Gen(code) })
+}
+
+/// Emits one form of a kernel.
+fn finish(
+    (selected, allocation): Form,
+    options: Options,
+) -> Result<(ParamTable, GenCode), CompileError> {
+    let estimate = timing::estimate(&selected.program);
     if options.no_doubles && selected.program.has_doubles() {
         return Err(CompileError::Unsupported("it needs doubles, and the device has none".into()));
     }
@@ -118,13 +141,8 @@ pub fn compile_with(
     let memory = ThreadMemory::new(&program, allocation.spill_bytes, private_bytes, &mut tables)?;
     let Tables { surfaces, samplers } = tables;
     let insts = emit::emit(&program, &allocation, memory, options)?;
-    let instructions = eu::assemble(platform.generation, &insts)
+    let instructions = eu::assemble(program.platform.generation, &insts)
         .map_err(|error| CompileError::Internal(error.to_string()))?;
-    // A kernel has 32 lanes only if it cannot tell how they form sub-groups.
-    let sub_group_size = program.simd.min(widen::HALF).into();
-    let binds_buffers = surfaces.iter().any(|surface| matches!(surface, Surface::Buffer(_)));
-    // The application has been told the size of a sub-group by the time that this is compiled.
-    func.signature.required_sub_group_size = Some(sub_group_size);
     let count = |test: fn(&Inst) -> bool| program.insts.iter().filter(|it| test(it)).count() as u32;
     let statistics = Statistics {
         instructions: insts.len() as u32,
@@ -141,9 +159,10 @@ pub fn compile_with(
         uses_barrier: program.insts.iter().any(|inst| matches!(inst, Inst::Wait)),
         surfaces,
         samplers,
-        ir: (binds_buffers && has_shared_addresses(platform)).then(|| encode(&func)),
+        ir: None,
+        estimate,
+        narrower: None,
         statistics,
     };
-    let private_bytes = func.private_bytes;
-    Ok(Kernel { signature, params, private_bytes, sub_group_size, code: Code::Gen(code) })
+    Ok((params, code))
 }

@@ -45,6 +45,7 @@ fn can_move(inst: &Inst) -> bool {
                 | Message::SamplerCacheFlush
                 | Message::Barrier
         ),
+        Inst::Spill { .. } | Inst::Fill { .. } => true,
         _ => false,
     }
 }
@@ -133,6 +134,7 @@ fn dependences(program: &Program, insts: &[Inst]) -> Vec<Node> {
         // The code after the window is taken to need every result at once.
         let own = match &insts[index] {
             Inst::Send(send) if send.results.is_empty() => 0,
+            Inst::Spill { .. } => 0,
             _ => latency,
         };
         nodes[index].height = issue + chains.fold(own, u32::max);
@@ -159,7 +161,9 @@ impl<'a> Loans<'a> {
             let starts_here = |&var: &Var| pressure.life(var).is_some_and(|it| it.0 == position);
             born.push(inst.writes().iter().copied().filter(starts_here).collect());
             for &var in inst.reads().iter().chain(inst.writes()) {
-                if pressure.life(var).is_some_and(|(_, last)| last < window.end) {
+                // A part of a response that nothing reads is held all the same.
+                if pressure.life(var).is_some_and(|(first, last)| first < last && last < window.end)
+                {
                     *uses_left.entry(var).or_default() += 1;
                 }
             }

@@ -1,5 +1,6 @@
 //! Rough costs of machine instructions, for choosing between orders and between widths.
 
+use cruller_binary::gen_code::Estimate;
 use cruller_hw::Generation;
 use cruller_hw::eu::{AluOp, MathFn};
 
@@ -12,12 +13,12 @@ pub const FLAG_DELAY: u32 = 4;
 const BRANCH_CYCLES: u32 = 8;
 const BARRIER_CYCLES: u32 = 90;
 
-/// The threads that share one of an EU's two pipelines.
-const THREADS_PER_PIPELINE: f64 = 3.5;
 /// How often a loop is taken to repeat.
 const TRIPS: f64 = 8.0;
 /// How much longer twice as many lanes are taken to stay in a loop that they leave one by one.
 const STRAGGLING: f64 = 1.15;
+/// How often such a loop is taken to repeat. Many only share out a little work among the lanes.
+const DIVERGING_TRIPS: f64 = 3.0;
 
 /// The cycles that `inst` takes to issue, and then until its result is there.
 pub fn of(inst: &Inst, program: &Program) -> (u32, u32) {
@@ -37,6 +38,7 @@ pub fn of(inst: &Inst, program: &Program) -> (u32, u32) {
     let latency = if program.platform.generation < Generation::Gen8 { 12 } else { 8 };
     match alu.opcode {
         Opcode::Math(MathFn::IntQuotient | MathFn::IntRemainder) => (13 * cycles, 28),
+        Opcode::Math(MathFn::Fdiv) => (4 * cycles, 24),
         Opcode::Math(_) => (2 * cycles, 16),
         Opcode::Alu(AluOp::Mach) => (2 * cycles, 2 * latency),
         _ if size == 8 => (2 * cycles, 12),
@@ -44,8 +46,8 @@ pub fn of(inst: &Inst, program: &Program) -> (u32, u32) {
     }
 }
 
-/// The cycles that a busy EU spends on each work-item of `program`.
-pub fn estimate(program: &Program) -> f64 {
+/// The cycles that a thread of `program` takes.
+pub fn estimate(program: &Program) -> Estimate {
     let flow = Flow::new(program);
     let mut ready = vec![0; program.vars.count()];
     let (mut clock, mut flags_ready) = (0, 0);
@@ -68,7 +70,7 @@ pub fn estimate(program: &Program) -> f64 {
             flags_ready = end + latency + FLAG_DELAY;
         }
         let trips = |head| match diverging_heads.contains(&head) {
-            true => TRIPS * straggling,
+            true => DIVERGING_TRIPS * straggling,
             false => TRIPS,
         };
         let weight: f64 = flow.heads_around(position).map(trips).product();
@@ -76,5 +78,5 @@ pub fn estimate(program: &Program) -> f64 {
         lifetime += weight * f64::from(end - clock);
         clock = end;
     }
-    f64::max(busy, lifetime / THREADS_PER_PIPELINE) / f64::from(program.simd)
+    Estimate { busy: busy as u64, lifetime: lifetime as u64 }
 }

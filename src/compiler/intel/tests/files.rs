@@ -2,7 +2,7 @@
 //! may name a GPU too; the default is `skl`.
 
 use cruller_binary::Code;
-use cruller_compiler_intel::{Options, PASSES, compile_with};
+use cruller_compiler_intel::{LAST_RELIEF, Options, PASSES, RELIEF, compile_with};
 use cruller_hw::device::{Platform, SKL};
 use cruller_hw::eu::disassemble;
 use cruller_ir::filetest::{Output, check_dir};
@@ -32,7 +32,12 @@ fn files() {
             return listing(func, platform, words);
         }
         for word in words.iter().filter(|&&word| word != platform.short_name) {
-            let pass = PASSES.iter().find(|pass| pass.name == *word).ok_or("no such pass")?;
+            let pass = PASSES
+                .iter()
+                .chain(RELIEF)
+                .chain(LAST_RELIEF)
+                .find(|pass| pass.name == *word)
+                .ok_or("no such pass")?;
             run_pipeline(&mut func, platform, std::slice::from_ref(pass))?;
         }
         optimise(&mut func)?;

@@ -13,10 +13,11 @@ use crate::batch::{BORDER_COLOR, STATE_ALIGN};
 use crate::connection::{Connection, GpuMemory, Object, Place};
 use crate::dma_buf::DmaBuf;
 use crate::part::Part;
-use crate::program::{self, Kernel};
+use crate::program::Kernel;
 use crate::surface::{self, Usage};
 use crate::thread_memory::{Scratch, ThreadMemory};
 use crate::tiled::TiledImage;
+use crate::width;
 
 /// An entry of the binding table.
 pub enum BoundSurface {
@@ -57,12 +58,12 @@ impl<'a> Dispatch<'a> {
     ) -> Result<Self> {
         let kernel = launch.kernel_as::<Kernel>().ok_or_else(|| refused("is another device's"))?;
         let follows_pointers = kernel.follows_pointers;
-        let surfaces = &program::gen_code(kernel.metadata())?.surfaces;
+        let surfaces = &kernel.form()?.surfaces;
         let kernel = match surfaces.iter().all(|&entry| can_bind(launch, entry)) {
-            true => kernel,
+            true => width::faster(kernel, launch, &connection.part)?,
             false => kernel.with_whole_addresses()?,
         };
-        let (code, part) = (program::gen_code(kernel.metadata())?, &connection.part);
+        let (code, part) = (kernel.form()?, &connection.part);
         let memory: Vec<_> =
             launch.memory().map(|memory| Ok(place_of(memory)?.object)).collect::<Result<_>>()?;
         if !memory.iter().chain([&&kernel.code]).all(|buffer| buffer.belongs_to(connection)) {

@@ -27,5 +27,6 @@ mod thread_memory;
 mod tiled;
 mod transfer;
 mod walk;
+mod width;
 
 pub use probe::probe;

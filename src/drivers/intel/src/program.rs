@@ -50,6 +50,9 @@ pub struct Kernel {
     /// What has been measured, if it has a loop.
     pub paces: Option<Paces>,
     whole_addresses: OnceLock<Box<Self>>,
+    /// Its [`GenCode::narrower`], and whether it is that itself.
+    pub narrower: Option<Box<Self>>,
+    is_narrower: bool,
     /// Whether it has a message with 64-bit addresses, which may lead anywhere.
     pub follows_pointers: bool,
 }
@@ -80,18 +83,28 @@ pub fn load(
 fn place_code(executable: &Executable, mut end: usize) -> Result<(Vec<usize>, usize)> {
     let place = |kernel| {
         let start = end.next_multiple_of(CACHE_LINE);
-        end = start + gen_code(kernel)?.instructions.len();
+        let code = gen_code(kernel)?;
+        end = start + code_bytes(code) + code.narrower.as_deref().map_or(0, code_bytes);
         Ok(start)
     };
     let starts = executable.kernels.iter().map(place).collect::<Result<_>>()?;
     Ok((starts, end + PREFETCH_BYTES))
 }
 
+/// The room that one form of a kernel takes. A narrower one follows it.
+fn code_bytes(code: &GenCode) -> usize {
+    code.instructions.len().next_multiple_of(CACHE_LINE)
+}
+
 fn upload_code(buffer: &mut Object, executable: &Executable, starts: &[usize]) -> Result<()> {
     let upload = |bytes: &mut [u8]| {
         for (kernel, &start) in executable.kernels.iter().zip(starts) {
-            let instructions = &gen_code(kernel)?.instructions;
-            bytes[start..][..instructions.len()].copy_from_slice(instructions);
+            let mut put = |start: usize, code: &GenCode| {
+                bytes[start..][..code.instructions.len()].copy_from_slice(&code.instructions);
+            };
+            let code = gen_code(kernel)?;
+            put(start, code);
+            code.narrower.iter().for_each(|narrower| put(start + code_bytes(code), narrower));
         }
         Ok(())
     };
@@ -114,7 +127,7 @@ fn upload_data(buffer: &mut Object, executable: &Executable) -> Result<()> {
     unsafe { buffer.with_bytes(|bytes| bytes[..data.len()].copy_from_slice(&data)) }
 }
 
-pub fn gen_code(kernel: &cruller_binary::Kernel) -> Result<&GenCode> {
+fn gen_code(kernel: &cruller_binary::Kernel) -> Result<&GenCode> {
     match &kernel.code {
         Code::Gen(code) => Ok(code),
         Code::Cpu(_) => Err(malformed("it holds code for the CPU")),
@@ -146,8 +159,24 @@ impl Kernel {
         index: usize,
         start: Place<'_>,
     ) -> Result<Self> {
+        let code = gen_code(&executable.kernels[index])?;
+        let mut kernel = Self::of_form(program, executable, index, code, start)?;
+        if let Some(narrower) = &code.narrower {
+            let start = start.object.at(start.offset + code_bytes(code));
+            let narrower = Self::of_form(program, executable, index, narrower, start)?;
+            kernel.narrower = Some(Box::new(Self { is_narrower: true, ..narrower }));
+        }
+        Ok(kernel)
+    }
+
+    fn of_form(
+        program: &Arc<Program>,
+        executable: &Arc<Executable>,
+        index: usize,
+        code: &GenCode,
+        start: Place<'_>,
+    ) -> Result<Self> {
         let (part, metadata) = (program.connection.part, &executable.kernels[index]);
-        let code = gen_code(metadata)?;
         let simd = SimdSize::from_lanes(code.simd).ok_or_else(|| malformed("a bad SIMD width"))?;
         let curbe = Curbe::new(part.generation(), metadata.params.size() as usize, code);
         let threads = curbe.max_threads(&part.model).min(part.group_threads as usize);
@@ -167,7 +196,15 @@ impl Kernel {
             paces: walk::has_loop(insts()).then(Paces::new),
             follows_pointers: insts().any(|inst| has_whole_addresses(part.generation(), inst)),
             whole_addresses: OnceLock::new(),
+            narrower: None,
+            is_narrower: false,
         })
+    }
+
+    /// What the compiler says of this form.
+    pub fn form(&self) -> Result<&GenCode> {
+        let code = gen_code(&self.executable.kernels[self.index])?;
+        Ok(code.narrower.as_deref().filter(|_| self.is_narrower).unwrap_or(code))
     }
 
     /// The start of the program's data, and its size.

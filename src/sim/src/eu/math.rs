@@ -30,6 +30,12 @@ fn nearly_rounded(exact: f64) -> f32 {
     (exact * (1.0 - 1.0 / (1u32 << 27) as f64)) as f32
 }
 
+/// `1 / value` with a float's precision, and no limit on its exponent.
+fn rounded_reciprocal(value: f32) -> f64 {
+    let scale = 2f64.powi(if value.abs() < 1.0 { 32 } else { -32 });
+    f64::from(nearly_rounded(1.0 / (f64::from(value) * scale))) * scale
+}
+
 fn inverse_root(value: impl Into<f64>) -> f64 {
     1.0 / value.into().sqrt()
 }
@@ -98,6 +104,11 @@ fn approximate(b: &mut Builder, function: MathFn, v: &[Value]) -> Result<Value, 
                 let quotient = x * nearly_rounded(1.0 / wide(y));
                 if y.is_subnormal() && quotient.is_infinite() { 0.0 } else { quotient }
             })
+        }
+        // NEO promises subnormal numbers and divides with this alone. Its compiler scales the
+        // operands only for parts that lack it, so the reciprocal cannot leave the range.
+        (MathFn::Fdiv, [x, y]) if b.platform.generation == Generation::Gen9 => {
+            b.map([x, y], ty, move |[x, y]: [f32; 2]| (wide(x) * rounded_reciprocal(y)) as f32)
         }
         (MathFn::Fdiv, [x, y]) => {
             b.map([x, y], ty, move |[x, y]: [f32; 2]| x * nearly_rounded(1.0 / wide(y)))

@@ -367,6 +367,19 @@ fn trap_26_denormals_are_flushed_unless_cr0_can_keep_them() {
 }
 
 #[test]
+fn trap_26_only_gen9_divides_by_a_denormal() {
+    let quotient = |gpu| {
+        let divide = math(8, MathFn::Fdiv, dst(11, F), &[src(20, F), src(21, F)]);
+        let (x, y) = (f32::from_bits(12), f32::from_bits(4));
+        let code = [set(20, float(x)), set(21, float(y)), set_control(0x4C0), divide];
+        let mut launch = storing_on(gpu, &code);
+        launch.descriptor.denorms_set_by_kernel = true;
+        f32::from_bits(launch.data()[0])
+    };
+    assert_eq!((quotient("bdw"), quotient("skl")), (0.0, 3.0));
+}
+
+#[test]
 fn trap_26_hardware_sine_is_close_but_not_exact() {
     for gpu in GPUS {
         let sine = [set(20, float(1.0)), math(8, MathFn::Sin, dst(11, F), &[src(20, F)])];

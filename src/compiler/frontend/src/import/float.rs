@@ -4,7 +4,9 @@ use cruller_ir::{BinaryOp, Builder, Condition, Conversion, Type, UnaryOp, Value,
 use cruller_llvm as llvm;
 use cruller_llvm::sys::LLVMOpcode::{LLVMFMul, LLVMFSub};
 use cruller_llvm::sys::LLVMRealPredicate::*;
-use cruller_llvm::sys::{LLVMFastMathAllowContract, LLVMFastMathNoNaNs};
+use cruller_llvm::sys::{
+    LLVMFastMathAllowContract, LLVMFastMathAllowReciprocal, LLVMFastMathNoNaNs,
+};
 
 use super::int::Int;
 use super::types::{int_type, lane_type};
@@ -56,7 +58,20 @@ impl<'m> Importer<'_, 'm> {
         inst: llvm::Value<'m>,
     ) -> Result<ValueList> {
         let widen = op == BinaryOp::FDiv && self.settings.widen_division;
-        self.map_floats(b, inst, |b, xs| widened_if(widen, b, xs, |b, [x, y]| b.binary(op, x, y)))
+        // Relaxed maths asks for no accuracy near the ends of the range.
+        let inverts = op == BinaryOp::FDiv
+            && !widen
+            && self.settings.has_native_math
+            && inst.has_fast_math(LLVMFastMathAllowReciprocal);
+        self.map_floats(b, inst, |b, xs| {
+            widened_if(widen, b, xs, |b, [x, y]| match inverts && b.ty(x) == Type::F32 {
+                true => {
+                    let inverse = b.unary(UnaryOp::NativeRecip, y);
+                    b.fmul(x, inverse)
+                }
+                false => b.binary(op, x, y),
+            })
+        })
     }
 
     /// `fadd` or `fsub`, fused with a product if the program's options allow that.

@@ -126,9 +126,14 @@ fn aligned_to(size: u32) -> u128 {
 
 /// The lists that messages need side by side, and each other whole register on its own.
 fn groups(program: &Program, spans: &Spans) -> Vec<VarList> {
-    let mut groups: Vec<VarList> = program.insts.iter().flat_map(Inst::tuples).cloned().collect();
+    let mut groups = Vec::new();
     let mut is_grouped = vec![false; program.vars.count()];
-    groups.iter().flatten().for_each(|var| is_grouped[var.index()] = true);
+    for tuple in program.insts.iter().flat_map(Inst::tuples) {
+        if !is_grouped[tuple[0].index()] {
+            tuple.iter().for_each(|var| is_grouped[var.index()] = true);
+            groups.push(tuple.clone());
+        }
+    }
     for (var, _) in spans.iter(&program.vars) {
         if matches!(program.vars[var].class, Class::Varying | Class::Raw)
             && !is_grouped[var.index()]

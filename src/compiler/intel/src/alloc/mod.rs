@@ -72,7 +72,10 @@ impl Allocation {
 
 /// Allocates registers, if there are enough.
 pub fn without_spills(program: &mut Program, packing: Packing) -> Option<Allocation> {
-    let spans = Spans::new(program, &Flow::new(program));
+    let mut spans = Spans::new(program, &Flow::new(program));
+    if packing != Packing::Tight {
+        spans.await_responses(program);
+    }
     assign::Scalars::place(program, &spans, packing).and_vectors(program, &spans)
 }
 

@@ -16,7 +16,7 @@ impl Pressure {
         let [mut taken, mut freed] = [(); 2].map(|()| vec![0; program.insts.len()]);
         let mut lives = vec![None; program.vars.count()];
         for (var, span) in spans.iter(&program.vars) {
-            if program.vars[var].class != Class::Scalar {
+            if !matches!(program.vars[var].class, Class::Scalar | Class::Slot) {
                 let (first, last) = (span.start as usize / 2, span.end as usize / 2);
                 lives[var.index()] = Some((first, last));
                 taken[first] += program.vars[var].registers();

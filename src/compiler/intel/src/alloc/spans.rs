@@ -67,6 +67,26 @@ impl Spans {
         Self { spans, points: 2 * program.insts.len() }
     }
 
+    /// Keeps each part of a response that nothing reads until another part is read. Whatever wrote
+    /// to its register before then would have to wait for the message.
+    pub fn await_responses(&mut self, program: &Program) {
+        let mut next_reads = vec![None; program.vars.count()];
+        for (position, inst) in program.insts.iter().enumerate().rev() {
+            if let Inst::Send(send) = inst
+                && let Some(arrival) =
+                    send.results.iter().filter_map(|var| next_reads[var.index()]).min()
+            {
+                for var in &send.results {
+                    let awaited = Span { start: write_point(position), end: arrival };
+                    self.spans[var.index()] = Some(awaited.cover(self.spans[var.index()]));
+                }
+            }
+            inst.reads()
+                .iter()
+                .for_each(|var| next_reads[var.index()] = Some(read_point(position)));
+        }
+    }
+
     pub fn get(&self, var: Var) -> Option<Span> {
         self.spans[var.index()]
     }

@@ -9,13 +9,17 @@ mod lower_int64;
 mod lower_integer;
 mod lower_sampling;
 mod lower_sub_groups;
+mod opt_addresses;
+mod opt_hoist;
 mod opt_idioms;
 mod opt_merge;
 mod opt_offsets;
+mod opt_pressure;
+mod opt_reread;
 mod opt_short_divide;
 
 use cruller_hw::device::Platform;
-use cruller_ir::passes::opt_divide;
+use cruller_ir::passes::{opt_cse, opt_dce, opt_divide, opt_fold};
 use cruller_ir::{CompileError, Function, Pass, Type, optimise, pass, run_pipeline};
 
 use crate::Options;
@@ -35,9 +39,25 @@ pub const PASSES: &[Pass<Platform>] = &[
     pass!(lower_convert, target),
     pass!(lower_float, target),
     pass!(lower_double),
-    pass!(opt_merge),
     pass!(opt_offsets, target),
+    // Addresses are compared by the names of their parts.
+    pass!(opt_fold),
+    pass!(opt_cse),
+    pass!(opt_addresses),
+    pass!(opt_cse),
+    pass!(opt_dce),
+    pass!(opt_merge),
     pass!(lower_int64, target),
+];
+
+/// What a lowered kernel gets if it needs too many registers.
+pub const RELIEF: &[Pass<Platform>] = &[pass!(opt_hoist), pass!(opt_pressure)];
+
+/// What it gets if it would still be spilled.
+pub const LAST_RELIEF: &[Pass<Platform>] = &[
+    pass!(opt_reread),
+    pass!(opt_dce),
+    Pass { name: "opt_pressure", run: |func, _| Ok(opt_pressure::run_with(func, true)) },
 ];
 
 /// What goes first if integers must not be divided by way of doubles.

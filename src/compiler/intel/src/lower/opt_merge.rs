@@ -2,19 +2,23 @@
 //!
 //! Neighbours are accesses of one type at constant distances from one pointer, in a straight run of
 //! instructions. A merged load takes the place of its first part, and a merged store of its last.
-//! Nothing moves across an access that might touch the same bytes.
+//! Nothing moves across an access that might touch the same bytes. A load that all lanes share may
+//! also pass a block that writes nothing and always goes on.
 
-use cruller_ir::analysis::{Lanes, Shapes};
+use cruller_ir::analysis::{Escapes, Lanes, Shapes};
 use cruller_ir::{
-    Builder, Function, Inst, MemoryAccess, Op, Region, Space, Stmt, Type, Value, ValueList, Values,
+    BinaryOp, Builder, Function, Inst, MemoryAccess, Op, Region, Space, Stmt, Type, Value,
+    ValueList, Values,
 };
 use rustc_hash::FxHashMap;
+
+use super::opt_addresses::{BufferOffsets, offset_into};
 
 /// The most bytes that are merged: what one message moves for each lane.
 const MAX_BYTES: i64 = 16;
 
 /// How many statements apart the parts may be. Their values are in registers for that much longer.
-const REACH: usize = 48;
+const REACH: usize = 96;
 
 /// The same for a load that all lanes share. It is one block, and fills few registers.
 const MAX_BLOCK_BYTES: i64 = 64;
@@ -23,7 +27,12 @@ const BLOCK_REACH: usize = 256;
 /// Runs the pass.
 pub fn run(func: &mut Function) -> bool {
     let shapes = Shapes::analyse(func, &Lanes::ANY);
-    let mut walk = Walk { shapes, sums: FxHashMap::default(), changed: false };
+    let mut walk = Walk {
+        shapes,
+        offsets: BufferOffsets::of(func),
+        sums: FxHashMap::default(),
+        changed: false,
+    };
     walk.region(&mut func.values, &mut func.body);
     walk.changed
 }
@@ -44,6 +53,8 @@ struct Part {
 struct Kind {
     /// None for constant pointers.
     base: Option<Value>,
+    /// The buffer into which `base` is an offset, unless it is a pointer.
+    buffer: Option<Value>,
     space: Space,
     ty: Type,
     is_store: bool,
@@ -59,7 +70,8 @@ impl Kind {
 
 struct Walk {
     shapes: Shapes,
-    /// Each pointer that is another plus a constant.
+    offsets: BufferOffsets,
+    /// Each pointer or dword that is another plus a constant.
     sums: FxHashMap<Value, (Value, i64)>,
     changed: bool,
 }
@@ -69,9 +81,7 @@ impl Walk {
         let mut merged = FxHashMap::default();
         for (kind, mut parts) in self.gather(values, region) {
             parts.sort_by_key(|part| part.start);
-            let is_block = !kind.is_store
-                && kind.space != Space::Local
-                && kind.base.is_none_or(|base| self.shapes.is_uniform(base));
+            let is_block = !kind.is_store && self.is_shared(kind.space, kind.base);
             for row in rows(kind, is_block, &parts).filter(|row| row.len() > 1) {
                 merged.extend(row.iter().map(|part| (part.place, Vec::new())));
                 let places = row.iter().map(|part| part.place);
@@ -88,11 +98,17 @@ impl Walk {
         region.children_mut().for_each(|child| self.region(values, child));
     }
 
+    /// Whether loads from `base` are made once for the thread, as blocks.
+    fn is_shared(&self, space: Space, base: Option<Value>) -> bool {
+        space != Space::Local && base.is_none_or(|base| self.shapes.is_uniform(base))
+    }
+
     /// The accesses of `region` itself, by kind, in a fixed order.
     fn gather(&mut self, values: &Values, region: &Region) -> Vec<(Kind, Vec<Part>)> {
         let mut kinds: FxHashMap<Kind, Vec<Part>> = FxHashMap::default();
         // For local and for global memory: where loads last had to stop, and the current stores.
         let mut load_epochs = [0; 2];
+        let mut shared_epoch = 0;
         let mut stores: [Option<Kind>; 2] = [None; 2];
         for (place, stmt) in region.stmts.iter().enumerate() {
             let (access, components, is_store) = match stmt {
@@ -103,7 +119,7 @@ impl Walk {
                     (it, stored, true)
                 }
                 Stmt::Inst(Inst { results, op, .. }) if op.is_pure() => {
-                    if let Op::PtrAdd(base, offset) = *op
+                    if let Op::PtrAdd(base, offset) | Op::Binary(BinaryOp::Add, base, offset) = *op
                         && let Some(offset) = values.as_signed(offset).filter(|&it| is_small(it))
                     {
                         self.sums.insert(results[0], (base, offset));
@@ -117,6 +133,9 @@ impl Walk {
                 }
                 _ => {
                     (load_epochs, stores) = ([place + 1; 2], [None; 2]);
+                    if !is_quiet(stmt) {
+                        shared_epoch = place + 1;
+                    }
                     continue;
                 }
             };
@@ -125,14 +144,20 @@ impl Walk {
             if space == Space::Private {
                 continue;
             }
-            let (base, start) = match (values.as_signed(access.ptr), self.sums.get(&access.ptr)) {
+            let (buffer, address) = match self.offsets.get(access.ptr) {
+                Some((buffer, offset)) => (Some(buffer), offset),
+                None => (None, access.ptr),
+            };
+            let (base, start) = match (values.as_signed(address), self.sums.get(&address)) {
                 (Some(address), _) if is_small(address) => (None, address),
                 (_, Some(&(base, offset))) => (Some(base), offset),
-                _ => (Some(access.ptr), 0),
+                _ => (Some(address), 0),
             };
             let memory = usize::from(space != Space::Local);
-            let epoch = load_epochs[memory];
-            let mut kind = Kind { base, space, ty: values.ty(components[0]), is_store, epoch };
+            let epoch =
+                if self.is_shared(space, base) { shared_epoch } else { load_epochs[memory] };
+            let mut kind =
+                Kind { base, buffer, space, ty: values.ty(components[0]), is_store, epoch };
             let part = Part { place, start, align: access.align, components: components.clone() };
             if is_store {
                 let overlaps = |old: &Part| old.start < kind.end(&part) && start < kind.end(old);
@@ -143,6 +168,9 @@ impl Walk {
                 });
                 kind = goes_on.unwrap_or(Kind { epoch: place, ..kind });
                 load_epochs[memory] = place + 1;
+                if space != Space::Local {
+                    shared_epoch = place + 1;
+                }
             }
             stores[memory] = is_store.then_some(kind);
             kinds.entry(kind).or_default().push(part);
@@ -151,6 +179,15 @@ impl Walk {
         kinds.sort_by_key(|(_, parts)| parts[0].place);
         kinds
     }
+}
+
+/// Whether `stmt` is a block that has no effect, and that every lane leaves by its end.
+fn is_quiet(stmt: &Stmt) -> bool {
+    let Stmt::Block(block) = stmt else { return false };
+    let mut has_effect = false;
+    block.body.for_each_inst(&mut |inst| has_effect |= inst.op.has_effect());
+    let escapes = Escapes::of(&block.body);
+    !has_effect && !escapes.returns && escapes.labels[..] == [block.label]
 }
 
 /// Whether sums with `offset` are safe from overflow.
@@ -176,12 +213,16 @@ fn rows(kind: Kind, is_block: bool, mut parts: &[Part]) -> impl Iterator<Item = 
 /// The statements of one access that does the work of `row`.
 fn merge(values: &mut Values, kind: Kind, row: &[Part]) -> Vec<Stmt> {
     let mut b = Builder::new(values);
-    let ptr = match kind.base {
-        Some(base) => {
+    let ptr = match (kind.base, kind.buffer) {
+        (Some(base), Some(buffer)) => {
+            let constant = b.int(Type::I32, row[0].start);
+            offset_into(&mut b, buffer, base, constant)
+        }
+        (Some(base), None) => {
             let offset = b.int(Type::I64, row[0].start);
             b.ptr_add(base, offset)
         }
-        None => b.int(Type::Ptr(kind.space), row[0].start),
+        (None, _) => b.int(Type::Ptr(kind.space), row[0].start),
     };
     let access = MemoryAccess { ptr, align: row[0].align, volatile: false };
     let components = row.iter().flat_map(|part| part.components.clone()).collect();

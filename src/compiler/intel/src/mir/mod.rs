@@ -353,7 +353,8 @@ impl Alu {
     }
 }
 
-/// Registers that a message needs side by side. No register is in two lists of more than one.
+/// Registers that a message needs side by side. No register is in two different lists of more than
+/// one, and a list occurs twice only in code that is never spilled.
 pub type VarList = SmallVec<[Var; 4]>;
 
 /// A message to a shared function.

@@ -86,16 +86,15 @@ impl Selector<'_> {
     fn address_terms(&mut self, location: Location, offset: u32, lanes: Lanes) -> Vec<Src> {
         let ty = if location.is_flat() { Q } else { D };
         let (mut terms, mut constant) = (Vec::from_iter(location.address), u64::from(offset));
-        if let Some(Def { op, loop_depth }) = location.address.and_then(|it| self.defs[it.index()])
+        if let Some(Def { op, .. }) = location.address.and_then(|it| self.defs[it.index()])
             && let Op::PtrAdd(a, b) | Op::Binary(BinaryOp::Add, a, b) = *op
         {
             // Where the address has to be moved anyway, its last sum can take the place of that.
             let is_moved = offset > 0 || self.is_uniform(a) && self.is_uniform(b);
-            let repeats = self.style.thrifty && loop_depth < self.loop_depth;
             if !location.is_flat() && self.ty(a).is_address() {
                 // Only the low dword counts, and the part may not be able to add the whole.
                 terms = vec![a, self.low_half(b)];
-            } else if self.constant(b).is_some() && (is_moved || repeats)
+            } else if self.constant(b).is_some() && (is_moved || self.style.thrifty)
                 || offset == 0 && !lanes.masked
             {
                 terms = vec![a, b];

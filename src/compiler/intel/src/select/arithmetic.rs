@@ -108,7 +108,13 @@ impl Selector<'_> {
                 self.extreme(keeps, slot_type(ty, signed), a, b)
             }
             FAdd | FSub | FMul | FMin | FMax => self.float_binary(op, a, b),
-            FDiv => unreachable!("division of floats is lowered"),
+            FDiv => {
+                let srcs = [a, b].map(|value| {
+                    let src = self.float(value);
+                    self.in_register(src)
+                });
+                self.compute(MathFn::Fdiv, F, &srcs)
+            }
         }
     }
 
@@ -191,8 +197,7 @@ impl Selector<'_> {
     fn float_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Reg {
         let ty = float_type(self.ty(a));
         if let Some(clamped) = self.clamped_to_unit(op, a, b) {
-            let src = self.float(clamped);
-            return self.compute_with(AluOp::Mov, ty, &[src], |alu| alu.saturate = true);
+            return self.saturated(clamped);
         }
         let (first, mut second) = (self.float(a), self.float(b));
         if op == BinaryOp::FSub {

@@ -20,6 +20,8 @@ impl Selector<'_> {
             to
         };
         let (src, ty) = match conversion {
+            // Halves are never packed.
+            Bitcast if to == Type::F16 && self.reg(a, UW).stride == 2 => (self.int(a, false), UD),
             Bitcast => return self.reg(a, int_type(to, false)),
             Truncate => return self.truncate(a, to),
             ZeroExtend if from == Type::Bool => (negated(self.reg(a, D)), slot_type(to, true)),
@@ -87,6 +89,9 @@ impl Selector<'_> {
             let low = self.reg(a, eu::Type::UB);
             let bit = self.operate(AluOp::And, D, low.into(), Imm::D(1).into());
             return self.mov(D, negated(bit));
+        }
+        if let Some(narrow) = self.saturating_truncation(a, to) {
+            return narrow;
         }
         // A part that a shift brings down can be read where it is.
         let (whole, bit) = match self.def(a) {

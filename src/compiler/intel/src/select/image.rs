@@ -24,9 +24,6 @@ const CHANNEL_DISABLE_SHIFT: u32 = 12;
 /// The dword of a typed message's header that has a bit for each lane that may write.
 const PIXEL_MASK_DWORD: u32 = 7;
 
-/// The parameters that say where a typed message writes: u, v, r and the level of detail.
-const TYPED_COORDS: usize = 4;
-
 /// A parameter of a sampler message.
 #[derive(Clone, Copy)]
 enum Parameter {
@@ -109,7 +106,26 @@ impl Selector<'_> {
         if let &[Parameter::Coord(only)] = parameters {
             return self.parameters(lanes, &[only]);
         }
-        let place = |&parameter| {
+        let own = |parameter: &Parameter| match *parameter {
+            Parameter::Coord(value) if lanes.masked && !self.style.thrifty => {
+                self.regs[value.index()].filter(|&reg| self.is_whole(reg)).map(|reg| reg.var)
+            }
+            _ => None,
+        };
+        // Coordinates stay in their own registers unless those already have other neighbours.
+        let own: SmallVec<[Option<Var>; 4]> = parameters.iter().map(own).collect();
+        if let Some(whole) = own.iter().copied().collect::<Option<VarList>>()
+            && self.tuples.get(&whole[0]) == Some(&whole)
+        {
+            return whole;
+        }
+        let place = |(index, &parameter): (usize, &Parameter)| {
+            if let Some(var) = own[index]
+                && !self.tuples.contains_key(&var)
+                && !own[..index].contains(&Some(var))
+            {
+                return var;
+            }
             let slot = self.message_slot(lanes, UD);
             match parameter {
                 Parameter::Coord(value) => self.copy(lanes, slot, value),
@@ -117,7 +133,7 @@ impl Selector<'_> {
             }
             slot.var
         };
-        parameters.iter().map(place).collect()
+        parameters.iter().enumerate().map(place).collect()
     }
 
     /// A copy of r0 that asks for the first `components` of each texel.
@@ -158,19 +174,12 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// The start of a typed message before Gen9, which needs a header. It has all four coordinates,
-    /// as Beignet's has.
+    /// The start of a typed message before Gen9, which needs a header.
     fn typed_header_and_coords(&mut self, lanes: Lanes, coords: &[Value]) -> VarList {
         let header = dwords(self.raw(1), 0);
         self.mov_to(ONE_REGISTER, header, Imm::UD(0), false);
         let mask = Reg { stride: 0, ..header.part(4 * PIXEL_MASK_DWORD, UD) };
         self.mov_to(Lanes::ONE, mask, Imm::UD(0xFFFF), true);
-        let mut parts: VarList = smallvec![header.var, self.parameters_of_eight(lanes, coords)];
-        for _ in coords.len()..TYPED_COORDS {
-            let zero = dwords(self.raw(1), 0);
-            self.mov_to(lanes, zero, Imm::UD(0), false);
-            parts.push(zero.var);
-        }
-        parts
+        smallvec![header.var, self.parameters_of_eight(lanes, coords)]
     }
 }

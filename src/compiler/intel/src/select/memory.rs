@@ -127,6 +127,11 @@ impl Selector<'_> {
         let lanes =
             self.lanes(self.is_uniform(access.ptr) && self.space(access.ptr) != Space::Private);
         let transfer = Transfer { access, location, lanes };
+        // Each dword costs a scattered message more, as the padding of a `float3` would.
+        let is_spare = |&it: &Value| {
+            self.uses.count(it) == 0 && ty.bytes() >= 4 && lanes.masked && !access.volatile
+        };
+        let results = &results[..=results.iter().rposition(|it| !is_spare(it)).unwrap_or(0)];
         let mut pieces = self.pieces(transfer, results);
         let is_used =
             |piece: &Piece| piece.of(results, ty).iter().any(|&it| self.uses.count(it) > 0);

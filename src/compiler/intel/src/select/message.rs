@@ -50,7 +50,11 @@ impl Selector<'_> {
             }
             send.payload[0] = whole;
         }
-        self.program.insts.push(Inst::Send(send));
+        let send = Inst::Send(send);
+        for tuple in send.tuples() {
+            self.tuples.extend(tuple.iter().map(|&var| (var, tuple.clone())));
+        }
+        self.program.insts.push(send);
     }
 
     /// Emits `send`, whose registers are all varying, as one `message` for each eight lanes.
@@ -121,7 +125,7 @@ impl Selector<'_> {
 
     /// Whether `reg` starts each lane's share of a varying register.
     pub(super) fn is_whole(&self, reg: Reg) -> bool {
-        reg.offset == 0 && self.program.vars[reg.var].class == Class::Varying
+        reg.offset == 0 && reg.stride >= 4 && self.program.vars[reg.var].class == Class::Varying
     }
 
     /// The halves of the thread, for messages that serve only eight lanes.
@@ -133,13 +137,18 @@ impl Selector<'_> {
     pub(super) fn parameters_of_eight(&mut self, lanes: Lanes, values: &[Value]) -> Var {
         let ty = slot_type(self.ty(values[0]), false);
         let registers = ty.bytes() as u32 / 4;
-        let var = self.raw(registers * values.len() as u32);
-        for (index, &value) in (0..).zip(values) {
+        let (var, computations) =
+            (self.raw(registers * values.len() as u32), self.computations(values));
+        for ((index, &value), computation) in (0..).zip(values).zip(computations) {
+            let dst = Reg { stride: 4 * registers, ty, ..dwords(var, index * registers) };
+            if let Some(alu) = computation {
+                self.compute_into(alu, lanes, dst, index > 0);
+                continue;
+            }
             let src = match self.src(value, int_type(self.ty(value), false)) {
                 Src::Reg { reg, .. } => reg.starting_at(lanes.first).into(),
                 constant => constant,
             };
-            let dst = Reg { stride: 4 * registers, ty, ..dwords(var, index * registers) };
             self.mov_to(lanes, dst, src, index > 0);
         }
         var

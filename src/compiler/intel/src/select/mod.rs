@@ -1,8 +1,8 @@
 //! Instruction selection: lowered IR to machine IR.
 //!
 //! Every value gets a [`Reg`]. One that is computed from uniform values alone is a scalar, computed
-//! once for the thread. Otherwise each lane has 8 bytes for a 64-bit value and 4 for any other. A
-//! narrow value is always read as its own type, so the bits above it are of no account. A `Bool` is
+//! once for the thread. Otherwise each lane has 8 bytes for a 64-bit value and 4 for any other, unless it
+//! is [`packed`]. A narrow value is always read as its own type, so the bits above it are of no account. A `Bool` is
 //! 0 or -1.
 //!
 //! Each value is computed where the IR defines it. A user may fold the definition into itself
@@ -14,12 +14,14 @@ mod atomic;
 mod block;
 mod control;
 mod convert;
+mod fuse;
 mod image;
 mod legalise;
 mod memory;
 mod message;
 mod multiply;
 mod operand;
+mod packed;
 mod payload;
 mod predicate;
 mod private;
@@ -35,7 +37,7 @@ use cruller_ir::analysis::{self, Shapes};
 use cruller_ir::{CompileError, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::mir::{Alu, Class, Inst, Label, Lanes, Opcode, Program, Reg, Src, Var, Vars};
+use crate::mir::{Alu, Class, Inst, Label, Lanes, Opcode, Program, Reg, Src, Var, VarList, Vars};
 use crate::surfaces::Tables;
 use control::Destination;
 use operand::Pool;
@@ -63,7 +65,7 @@ pub struct Selected {
 /// What code gives up, in order to fit.
 #[derive(Clone, Copy, Default)]
 pub struct Style {
-    /// It repeats some work in loops so as not to hold the results in registers.
+    /// It repeats some sums so as not to hold the results in registers.
     pub thrifty: bool,
     /// It leaves `f0.1` to the upper lanes that [`widen`](crate::widen) adds.
     pub for_widening: bool,
@@ -90,6 +92,7 @@ pub fn select(
         defs: vec![None; func.values.count()],
         regs: vec![None; func.values.count()],
         destinations: FxHashMap::default(),
+        tuples: FxHashMap::default(),
         loop_depth: 0,
         flags: Flags::default(),
         pool: Pool::default(),
@@ -130,6 +133,8 @@ struct Selector<'a> {
     defs: Vec<Option<Def<'a>>>,
     regs: Vec<Option<Reg>>,
     destinations: FxHashMap<cruller_ir::Label, Destination>,
+    /// The list of each register that a message needs beside others.
+    tuples: FxHashMap<Var, VarList>,
     loop_depth: u32,
     flags: Flags,
     pool: Pool,
@@ -182,7 +187,9 @@ impl<'a> Selector<'a> {
                 self.define(results[0], reg);
             }
             ref op => {
+                let start = self.program.insts.len();
                 let reg = self.pure(op, results[0])?;
+                let reg = self.packed(op, results[0], reg, start);
                 self.define(results[0], reg);
                 self.defs[results[0].index()] = Some(Def { op, loop_depth: self.loop_depth });
             }

@@ -9,7 +9,7 @@ use crate::emit::SPARE_FLAG;
 use crate::mir::{Alu, GRF_BYTES, Opcode, Reg, Src};
 
 /// The most private memory that is tried in registers.
-const MAX_BYTES: u32 = 64;
+const MAX_BYTES: u32 = 160;
 const DWORD: u32 = 4;
 
 /// Whether `func` has so little private memory, and uses it only as whole dwords.

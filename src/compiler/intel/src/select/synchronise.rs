@@ -12,6 +12,7 @@ use smallvec::smallvec;
 use super::Selector;
 use super::message::{ONE_REGISTER, dwords};
 use super::operand::Invariant;
+use crate::fit::group_size;
 use crate::mir::{Alu, Inst, Lanes, Send};
 
 /// The dword of r0 that holds the group's barrier, and the bits of it that do.
@@ -68,6 +69,11 @@ impl Selector<'_> {
     }
 
     pub(super) fn barrier(&mut self, fences: Fences) {
+        // The lanes of one thread run in step.
+        let lanes = u32::from(self.program.simd) << u8::from(self.style.for_widening);
+        if group_size(self.func).is_some_and(|items| items <= lanes) {
+            return self.fence(fences);
+        }
         self.publish_writes(fences);
         let is_gen9 = self.platform.generation == Generation::Gen9;
         let mask = if is_gen9 { GEN9_BARRIER_ID_MASK } else { BARRIER_ID_MASK };

@@ -18,6 +18,16 @@ pub fn run(func: &mut Function) -> bool {
     !walk.replaced.is_empty()
 }
 
+/// `op`, with the operands of integer arithmetic in a fixed order wherever theirs does not matter.
+fn in_order(op: &Op) -> Op {
+    match *op {
+        Op::Binary(op, a, b) if op.is_commutative() && !op.is_float() && a.index() > b.index() => {
+            Op::Binary(op, b, a)
+        }
+        _ => op.clone(),
+    }
+}
+
 struct Walk<'a> {
     values: &'a Values,
     available: FxHashMap<(Op, Type), Value>,
@@ -32,7 +42,7 @@ impl Walk<'_> {
             match stmt {
                 Stmt::Inst(inst) if inst.op.is_pure() => {
                     let result = inst.results[0];
-                    match self.available.entry((inst.op.clone(), self.values.ty(result))) {
+                    match self.available.entry((in_order(&inst.op), self.values.ty(result))) {
                         Entry::Occupied(earlier) => {
                             self.replaced.add(&[result], &[*earlier.get()]);
                             return false;

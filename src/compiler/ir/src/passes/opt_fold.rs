@@ -179,7 +179,10 @@ impl Folder<'_, '_> {
     fn fold_compare(&mut self, condition: Condition, a: Value, b: Value) -> Option<Value> {
         use Condition::{Eq, LeS, LeU, Ne};
         if condition.is_float() {
-            return None;
+            // `isfinite` asks, among other things, whether infinity is less than something.
+            let (ty, is_less) = (self.b.ty(a), condition == Condition::FLt);
+            let is_never = is_less && a == self.b.float(ty, f64::INFINITY);
+            return is_never.then(|| self.b.int(Type::Bool, 0));
         }
         if a == b {
             return Some(self.b.int(Type::Bool, matches!(condition, Eq | LeS | LeU).into()));
