@@ -206,7 +206,11 @@ test(
 )
 
 # The Gen back end's rarer paths, which few kernels would take unasked.
-foreach name, words : {'widest': 'simd32,verify', 'simd8': 'simd8,verify', 'spill': 'spill,no-opt_offsets,verify'}
+foreach name, words : {
+  'widest': 'simd32,paired-longs,verify',
+  'simd8': 'simd8,whole-longs,verify',
+  'spill': 'spill,no-opt_offsets,verify',
+}
   foreach gpu : ['ivb', 'skl']
     test(
       'utests-@0@-@1@'.format(name, gpu),

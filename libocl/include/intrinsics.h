@@ -109,6 +109,11 @@ CRULLER_CONST float __cruller_native_log2(float x);
 CRULLER_CONST float __cruller_native_sin(float x);
 CRULLER_CONST float __cruller_native_cos(float x);
 
+// The conversions of a GPU, which has a maths unit. They round toward zero, saturate, and give 0
+// for NaN.
+CRULLER_CONST int __cruller_saturate_to_int(float x);
+CRULLER_CONST uint __cruller_saturate_to_uint(float x);
+
 // Images need nothing else here. The front end imports the calls of read_image*, write_image* and
 // get_image_* themselves, and takes the dimension and access from the argument's type. So does it
 // printf.

@@ -217,9 +217,9 @@ static constant double LGAMMA_double[] = {
     0x1.da2b86b797badp-25, -0x1.0235bf5f4671bp-25, -0x1.c7158ba89529ap-27, 0x1.07f306c99026bp-27,
     0x1.972828ddd996cp-28, -0x1.a57cc14079cc7p-29};
 
-// (sin(r) / r - 1) / x, where x = r^2, on [0, 2.499]; error 0.11.
+// (sin(r) / r - 1) / x, where x = r^2, on [0, 2.563]; error 0.12.
 static constant float WIDE_SIN_float[] = {
-    -0x1.55554cp-3f, 0x1.110ebcp-7f, -0x1.9f6b94p-13f, 0x1.5d7c32p-19f};
+    -0x1.55554ap-3f, 0x1.110e8ep-7f, -0x1.9f627ep-13f, 0x1.5cf7b2p-19f};
 
 // (cos(r) - 1) / x, where x = r^2, on [0, 2.499]; error 0.94.
 static constant float WIDE_COS_float[] = {

@@ -210,7 +210,8 @@ def native_fits() -> list[Fit]:
     """The polynomials of the approximate functions, which are for float alone."""
     reach = mp.pi / 2 + 0.01
     return [
-        sine_fit("WIDE_SIN", reach, 1),
+        # Near the large angles, a rest can be that much more than a quarter turn.
+        sine_fit("WIDE_SIN", mp.pi / 2 + 0.03, 1),
         cosine_fit("WIDE_COS", reach, 1.5),
         Fit("TWICE_EXP2", "2 (exp2(x) - 1) / x", mpf(-0.5), mpf(0.5),
             lambda x: 2 * (2**x - 1) / x, lambda x: x / 2**x / 2, 4),

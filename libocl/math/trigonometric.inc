@@ -95,8 +95,51 @@ HELPER T quick_cos(T x) {
 }
 #endif
 
-BUILTIN T __strict_sin(T x) { return flip_sign(sine(reduce(fabs(x))), AS(U, x)); }
-BUILTIN T __strict_cos(T x) { return cosine(reduce(fabs(x))); }
+#if IS_FLOAT
+// sin(a - turns * pi), negated if the top bit of `sign` is set. One polynomial covers a half turn,
+// where sine() needs two and a choice. It is within 2.2 ulp, and a GPU's clamp costs nothing.
+HELPER T sine_past(T a, T turns, U sign) {
+    T r = fma(turns, -2 * HALF_PI_3, fma(turns, -2 * HALF_PI_2, fma(turns, -2 * HALF_PI_1, a)));
+    T z = r * r, size = fma(fabs(r) * z, POLYNOMIAL(WIDE_SIN, z), fabs(r));
+    return flip_sign(fmin(fmax(size, 0.0f), 1.0f), sign ^ AS(U, r));
+}
+
+HELPER T half_turn_sin(T x) {
+    T rounded = fma(fabs(x), M_1_PI, ROUNDER);
+    return sine_past(fabs(x), rounded - ROUNDER, AS(U, rounded) << 31 ^ AS(U, x));
+}
+
+HELPER T half_turn_cos(T x) {
+    T whole = floor(fabs(x) * (T)M_1_PI);
+    return sine_past(fabs(x), whole + 0.5f, AS(U, whole + (ROUNDER + 1)) << 31);
+}
+
+#define IS_MODERATE(x) (fabs(x) < POWER_OF_TWO(LARGE_ANGLE_EXPONENT))
+#endif
+
+BUILTIN T __strict_sin(T x) {
+#if IS_FLOAT
+    if (HAS_MATH_UNIT) {
+        T result = half_turn_sin(x);
+        if (RARELY(!IS_MODERATE(x)))
+            result = flip_sign(sine(reduce_large(fabs(x))), AS(U, x));
+        return result;
+    }
+#endif
+    return flip_sign(sine(reduce(fabs(x))), AS(U, x));
+}
+
+BUILTIN T __strict_cos(T x) {
+#if IS_FLOAT
+    if (HAS_MATH_UNIT) {
+        T result = half_turn_cos(x);
+        if (RARELY(!IS_MODERATE(x)))
+            result = cosine(reduce_large(fabs(x)));
+        return result;
+    }
+#endif
+    return cosine(reduce(fabs(x)));
+}
 
 BUILTIN T __strict_sincos(T x, private T *cos_x) {
     Angle angle = reduce(fabs(x));

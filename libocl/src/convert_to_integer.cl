@@ -32,6 +32,12 @@ ROUND_TO_INTEGER(double)
         return sizeof(To) < sizeof(int) ? (To)(int)x : (To)x;                                      \
     }                                                                                              \
     HELPER To saturated(From x, Rounding mode) {                                                   \
+        if (sizeof(From) == sizeof(int) && __cruller_has_native_math()) {                          \
+            if (IS_SIGNED(To) && sizeof(To) <= sizeof(int))                                        \
+                return saturated(__cruller_saturate_to_int(round_to_integer(x, mode)), mode);      \
+            if (sizeof(To) == sizeof(int))                                                         \
+                return __cruller_saturate_to_uint(round_to_integer(x, mode));                      \
+        }                                                                                          \
         const From low = MIN_OF(To), high = (From)MAX_OF(To);                                      \
         From raised = x > low ? x : low;                                                           \
         To result = sizeof(To) < sizeof(From) ? converted(raised < high ? raised : high, mode)     \

@@ -49,7 +49,7 @@ VECTORIZE_3(T, mad24, T, T, T)
 #endif
 
 BUILTIN U abs(T a) { return a < 0 ? -(U)a : (U)a; }
-BUILTIN U abs_diff(T a, T b) { return a > b ? (U)a - (U)b : (U)b - (U)a; }
+BUILTIN U abs_diff(T a, T b) { return (U)(a > b ? a : b) - (U)(a > b ? b : a); }
 
 BUILTIN T add_sat(T a, T b) {
     T sum = (U)a + (U)b;

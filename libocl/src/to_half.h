@@ -8,6 +8,8 @@
 HELPER ushort to_half(float x, Rounding mode) {
     ushort nearest = __cruller_float_to_half(x);
     float back = __cruller_half_to_float(nearest);
+    if (mode == TO_ZERO)
+        return nearest - (fabs(back) > fabs(x));
     return nearest + rounding_step(mode, as_int(x) < 0, back > x, back < x);
 }
 

@@ -2,7 +2,7 @@
 
 use cruller_utests::Session;
 
-use crate::support::{GROUP, ITEMS, assert_same, check_function, fold, noise};
+use crate::support::{FOLD, GROUP, ITEMS, assert_same, check_function, fold, noise};
 
 #[test]
 fn structures_pass_by_value() {
@@ -59,6 +59,63 @@ fn a_structure_as_a_kernel_argument() {
     program.kernel("writes").run(&[&200u8, &settings, &out], &[ITEMS], Some(&[GROUP]));
     let written = (0..ITEMS).map(|i| if i % 5 == i % 6 { 200 + i as i64 } else { entry(i) });
     assert_same("writes", &out.read(), written);
+}
+
+/// Together they nearly fill the 1,024 bytes that arguments may have.
+#[test]
+fn large_structures_are_indexed_where_they_lie() {
+    let source = "
+        typedef struct { uint words[3][25]; } Table;
+        typedef struct { ulong16 rows[5]; } Wide;
+        typedef struct { uchar bytes[20]; } Small;
+        uint pick(Small s, int n) { return (s.bytes + 19)[-n]; }
+        kernel void k(Table t, int n, Wide w, Small s, global uint *out) {
+            uint i = get_global_id(0), sum = t.words[2][24];
+            for (int j = 0; j < n; j++) sum = fold(sum, t.words[j % 3][j] + t.words[i % 3][j + 1]);
+            ulong16 row = w.rows[i % 5] + w.rows[n % 5];
+            out[i] = fold(fold(fold(sum, row.s1 >> 32), row.sf >> 8), pick(s, i % 20));
+        }";
+    let table: [u32; 75] = noise(1, 75).try_into().unwrap();
+    let wide: [u64; 80] = noise(2, 80).try_into().unwrap();
+    let small: [u8; 20] = noise(3, 20).try_into().unwrap();
+    let cl = Session::new();
+    let (kernel, out) =
+        (cl.build(format!("{FOLD}{source}"), "").kernel("k"), cl.zeros::<u32>(ITEMS));
+    kernel.run(&[&table, &23, &wide, &small, &out], &[ITEMS], Some(&[GROUP]));
+    let expected = |i: usize| {
+        let term = |j: usize| table[j % 3 * 25 + j].wrapping_add(table[i % 3 * 25 + j + 1]);
+        let sum = (0..23).map(term).fold(table[74], fold);
+        let row = |at: usize| wide[i % 5 * 16 + at].wrapping_add(wide[23 % 5 * 16 + at]);
+        [(row(1) >> 32) as u32, (row(15) >> 8) as u32, small[19 - i % 20].into()]
+            .into_iter()
+            .fold(sum, fold)
+    };
+    assert_same("sums", &out.read(), (0..ITEMS).map(expected));
+}
+
+/// Each lane's four components can stay together in memory, or go to four registers at once.
+#[test]
+fn private_arrays_of_vectors() {
+    for length in [6, 40] {
+        let source = format!(
+            "uint f(uint x) {{
+                uint4 v[{length}];
+                for (int n = 0; n < {length}; n++) v[n] = (uint4)(x, n, x >> 3, 5) + n;
+                for (int n = x % 5; n > 0; n--) v[(x >> n) % {length}] += v[n].wxyz;
+                uint4 last = v[x / 7 % {length}];
+                return fold(fold(fold(last.x, last.y), last.z), last.w) + v[2].y;
+            }}"
+        );
+        check_function(&source, |x| {
+            let first = |n: u32| [x, n, x >> 3, 5].map(|it| it.wrapping_add(n));
+            let mut v = Vec::from_iter((0..length).map(first));
+            for n in (1..=x % 5).rev() {
+                let (from, to) = (v[n as usize], &mut v[((x >> n) % length) as usize]);
+                *to = [0, 1, 2, 3].map(|at| to[at].wrapping_add(from[(at + 3) % 4]));
+            }
+            v[(x / 7 % length) as usize].into_iter().fold(0, fold).wrapping_add(v[2][1])
+        });
+    }
 }
 
 #[test]
@@ -156,6 +213,35 @@ fn a_private_array_of_each_width_is_sorted() {
 }
 
 /// Initialisers and these loops become `memset`, `memcpy` and `memmove`, some of varying length.
+/// Such an array can be in registers, with several components in each dword.
+#[test]
+fn a_private_array_of_short_vectors() {
+    let source = "
+        uint f(uint x) {
+            uchar4 bytes[4];
+            short2 words[3];
+            for (int n = 0; n < 4; n++) bytes[n] = (uchar4)(x, x >> 8, n, 9) + (uchar)n;
+            for (int n = 0; n < 3; n++) words[n] = (short2)(x >> 16, -n);
+            bytes[x & 3] = bytes[x >> 2 & 3].wzyx;
+            words[x % 3] = words[x / 3 % 3].yx;
+            uchar4 b = bytes[x >> 4 & 3];
+            short2 w = words[x / 9 % 3];
+            return fold(fold(fold(b.x - b.y, b.z * b.w), w.x), w.y);
+        }";
+    check_function(source, |x| {
+        let index = x as usize;
+        let mut bytes =
+            [0, 1, 2, 3].map(|n| [x as u8, (x >> 8) as u8, n, 9].map(|it| it.wrapping_add(n)));
+        let mut words = [0, 1, 2].map(|n: i16| [(x >> 16) as i16, -n]);
+        bytes[index & 3] = bytes[index >> 2 & 3];
+        bytes[index & 3].reverse();
+        words[index % 3] = words[index / 3 % 3];
+        words[index % 3].reverse();
+        let (b, w) = (bytes[index >> 4 & 3].map(u32::from), words[index / 9 % 3]);
+        fold(fold(fold(b[0].wrapping_sub(b[1]), b[2] * b[3]), w[0] as u32), w[1] as u32)
+    });
+}
+
 #[test]
 fn private_arrays_are_cleared_copied_and_shifted() {
     let source = "

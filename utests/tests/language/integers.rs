@@ -187,6 +187,48 @@ fn idioms_that_the_optimiser_recognises() {
 }
 
 /// A value that is linear in the work-item's id stops being so where it wraps.
+/// A back end may read a byte or a word where it lies, and take a magnitude or a truth value as it is.
+#[test]
+fn parts_of_a_dword_as_operands() {
+    type Part = (&'static str, fn(u32) -> u32);
+    const PARTS: &[Part] = &[
+        ("x & 255", |x| x & 255),
+        ("x >> 8 & 255", |x| x >> 8 & 255),
+        ("(int)x >> 16 & 255", |x| x >> 16 & 255),
+        ("x >> 24", |x| x >> 24),
+        ("(int)x >> 24", |x| (x as i32 >> 24) as u32),
+        ("x & 65535", |x| x & 65535),
+        ("x >> 8 & 65535", |x| x >> 8 & 65535),
+        ("x >> 16", |x| x >> 16),
+        ("(int)x >> 16", |x| (x as i32 >> 16) as u32),
+        ("(char)x", |x| x as i8 as u32),
+        ("abs((int)x)", |x| (x as i32).unsigned_abs()),
+        ("x > 1u << 30", |x| (x > 1 << 30).into()),
+    ];
+    let steps =
+        |(a, _): &Part| {
+            String::from_iter(PARTS.iter().map(|(b, _)| {
+                format!("{{ uint x = first, a = {a}; x = t; uint b = {b}; STEPS }}\n")
+            }))
+        };
+    for a in PARTS {
+        let source = format!(
+            "#define STEPS t = fold(fold(fold(t, a + b) ^ a - b, a * b) ^ b * -5, (a | b) ^ b << 3); \\
+                           t = fold(t, (int)((float)(int)b / 4));
+            uint f(uint first) {{ uint t = first * 77; {} return t; }}",
+            steps(a)
+        );
+        check_function(&source, |first| {
+            PARTS.iter().fold(first.wrapping_mul(77), |t, b| {
+                let (a, b) = (a.1(first), b.1(t));
+                let t = fold(fold(t, a.wrapping_add(b)) ^ a.wrapping_sub(b), a.wrapping_mul(b));
+                let t = fold(t ^ b.wrapping_mul(-5i32 as u32), (a | b) ^ b << 3);
+                fold(t, (b as i32 as f32 / 4.0) as i32 as u32)
+            })
+        });
+    }
+}
+
 #[test]
 fn widening_after_a_wrap() {
     let source = "

@@ -10,6 +10,7 @@ mod halves;
 mod images;
 mod integers;
 mod memory;
+mod neighbours;
 mod pressure;
 mod ranges;
 mod support;

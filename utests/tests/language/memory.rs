@@ -84,6 +84,31 @@ fn null_aliased_and_integer_pointers() {
 
 /// Loads and stores at indices that are nearly consecutive, which tempts a vectoriser.
 #[test]
+fn pointers_bound_loops() {
+    let source = "
+        kernel void k(global const int *a, global const int *b, global int *out) {
+            int i = get_global_id(0), sum = 0;
+            for (global const int *p = a + i; p >= a; p -= 3) sum += *p;
+            global const int *from = i % 2 ? a : b, *end = from + i;
+            for (; from < end; from += 1 + *from % 2) sum += *from;
+            out[i] = sum;
+        }";
+    let cl = Session::new();
+    let [a, b] = [0, 1001].map(|first| Vec::from_iter(first..first + ITEMS as i32));
+    let out = cl.zeros::<i32>(ITEMS);
+    let kernel = cl.build(source, "").kernel("k");
+    kernel.run(&[&cl.buffer(&a), &cl.buffer(&b), &out], &[ITEMS], Some(&[GROUP]));
+    let expected = |i: usize| {
+        let from = if i % 2 == 1 { &a } else { &b };
+        let places =
+            std::iter::successors(Some(0), |&at| Some(at + 1 + *from.get(at)? as usize % 2));
+        let rising: i32 = places.take_while(|&at| at < i).map(|at| from[at]).sum();
+        a[..=i].iter().rev().step_by(3).sum::<i32>() + rising
+    };
+    assert_same("sums", &out.read(), (0..ITEMS).map(expected));
+}
+
+#[test]
 fn index_patterns() {
     type Pattern = (&'static str, fn(i32) -> i32);
     let patterns: &[Pattern] = &[

@@ -78,6 +78,9 @@ pub enum Param {
     Ledger,
     /// What tells the launch from the others that are writing to that.
     LaunchNumber,
+    /// A constant pointer to a by-value argument of whole dwords. It only serves to load from, by
+    /// sums with it. A back end makes it from [`Param::Value`], so it has no slot.
+    ValueBytes { arg: u32 },
 }
 
 /// Where a kernel reads one [`Param`].

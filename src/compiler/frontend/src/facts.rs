@@ -2,12 +2,13 @@
 
 use cruller_ir::Space;
 use cruller_llvm::sys::LLVMOpcode::{
-    LLVMGetElementPtr, LLVMInsertElement, LLVMLoad, LLVMSDiv, LLVMSRem, LLVMShuffleVector,
-    LLVMStore, LLVMTrunc, LLVMUDiv, LLVMURem,
+    LLVMInsertElement, LLVMLoad, LLVMSDiv, LLVMSRem, LLVMShuffleVector, LLVMStore, LLVMTrunc,
+    LLVMUDiv, LLVMURem,
 };
-use cruller_llvm::{Function, Module, Value};
+use cruller_llvm::{Function, Module};
 
 use crate::Settings;
+use crate::arguments::only_loads;
 use crate::import::{LOW_HALF_SUFFIX, required_group_size, required_sub_group_size, space_of};
 
 /// The work-item functions that give 64 bits.
@@ -38,13 +39,8 @@ pub fn mark_as_opencl(module: &Module) {
 
 /// Compilers of SPIR leave some constants as variables that could be written.
 fn freeze_unwritten_variables(module: &Module) {
-    fn is_only_read(pointer: Value) -> bool {
-        let reads =
-            |user: Value| user.is(LLVMLoad) || user.is(LLVMGetElementPtr) && is_only_read(user);
-        pointer.users().into_iter().all(reads)
-    }
     for variable in module.variables().filter(|&it| space_of(it) != Some(Space::Local)) {
-        if is_only_read(variable) {
+        if variable.users().into_iter().all(only_loads) {
             variable.set_read_only();
         }
     }
@@ -53,7 +49,10 @@ fn freeze_unwritten_variables(module: &Module) {
 /// In OpenCL C, a division by zero, or of the lowest value by -1, only has an unspecified result.
 /// LLVM would conclude that it never happens, and delete the code around it. This must precede
 /// every pass.
-pub fn define_divisions(module: &Module) {
+pub fn define_divisions(module: &Module, settings: Settings) {
+    // A GPU can divide by -1, so there the importer takes that precaution out again.
+    let switch =
+        settings.has_native_math.then(|| module.declare_unknown(c"__cruller_avoids_minus_one"));
     for inst in Vec::from_iter(module.functions().flat_map(Function::instructions)) {
         // Clang has already folded such a division of constants to `poison`. It also uses that for
         // a vector whose lanes do not matter.
@@ -66,7 +65,7 @@ pub fn define_divisions(module: &Module) {
             inst.zero_poison(index);
         }
         if matches!(inst.opcode(), Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)) {
-            inst.make_division_total();
+            inst.make_division_total(switch);
         }
     }
 }

@@ -6,6 +6,7 @@
 //! SPIR ─ upgrade ──┘
 //! ```
 
+mod arguments;
 mod blocks;
 mod cfg;
 mod clang;
@@ -88,6 +89,8 @@ struct Settings {
     has_precise_math: bool,
     has_exact_division: bool,
     has_block_messages: bool,
+    /// Whether a by-value argument can be read at any offset without a copy.
+    indexes_arguments: bool,
     has_fast_fma: bool,
     has_float_denormals: bool,
     /// Whether a buffer can reach 2 GiB, so that an offset into it needs 64 bits.
@@ -241,6 +244,7 @@ impl<'a> Frontend<'a> {
             has_precise_math: platform.is_some_and(cruller_binary::gen_code::has_precise_math),
             has_exact_division: !is_gpu,
             has_block_messages: is_gpu,
+            indexes_arguments: is_gpu,
             has_fast_fma: self.target.isa != Isa::Cpu(CpuTarget::Sse2),
             has_float_denormals: platform.is_none_or(|it| it.has_float_denormals),
             has_large_buffers: !is_gpu,
@@ -265,7 +269,7 @@ impl<'a> Frontend<'a> {
             ));
         }
         handles::mend_comparisons(&module);
-        facts::define_divisions(&module);
+        facts::define_divisions(&module, settings);
         blocks::demote_kernels(&module);
         timed("inline", || inline::run(&mut module, self.libocl, settings))?;
         timed("llvm", || optimise::run(&mut module, settings))?;

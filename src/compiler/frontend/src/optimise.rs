@@ -13,7 +13,7 @@ use cruller_llvm::version::{INSTCOMBINE, REMOVE_UNREACHABLE};
 
 use crate::cfg::Cfg;
 use crate::import::GENERIC;
-use crate::{Failure, Settings, facts, unroll};
+use crate::{Failure, Settings, arguments, facts, unroll};
 
 /// How often loops are unrolled. Unrolling one can give constant bounds to those inside it.
 const UNROLL_ROUNDS: usize = 4;
@@ -50,6 +50,9 @@ pub fn run(module: &mut Module, settings: Settings) -> Result<(), Failure> {
     let up_to = |most, pass| if loops > most { "no-op-function" } else { pass };
     let licm = |pass| up_to(MAX_LICM_LOOPS, pass);
     infer_spaces(module);
+    if settings.indexes_arguments {
+        arguments::skip_copies(module);
+    }
     facts::state(module, settings);
     run(
         module,
@@ -67,7 +70,7 @@ pub fn run(module: &mut Module, settings: Settings) -> Result<(), Failure> {
     )?;
     for round in 0..UNROLL_ROUNDS {
         // The first round also serves the loops that the source or LLVM's own measure picks.
-        if !unroll::mark_loops(module) && round > 0 {
+        if !unroll::mark_loops(module, settings) && round > 0 {
             break;
         }
         run(

@@ -11,6 +11,7 @@ use cruller_llvm::sys::LLVMOpcode::{
 use cruller_llvm::{Block, Function, Layout, Module, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Settings;
 use crate::cfg::{BlockId, Cfg};
 
 /// A limit on a loop: its iterations, and the scalar instructions that it unrolls to.
@@ -21,6 +22,8 @@ struct Limit {
 
 /// For any loop.
 const SMALL: Limit = Limit { trips: 32, size: 400 };
+/// For any loop on a GPU, where a constant index lets accesses merge and a branch stalls a thread.
+const SMALL_ON_GPU: Limit = Limit { trips: 32, size: 800 };
 /// For a loop that indexes an array which could then live in registers.
 const FREES_ARRAY: Limit = Limit { trips: 256, size: 6000 };
 /// For the iterations that run as one, in a loop that stays.
@@ -31,13 +34,14 @@ const MAX_ARRAY_BYTES: u64 = 1024;
 const MAX_KERNEL_SIZE: u64 = 50_000;
 
 /// Marks the loops, and tells whether any that is marked for unrolling has a constant count.
-pub fn mark_loops(module: &Module) -> bool {
+pub fn mark_loops(module: &Module, settings: Settings) -> bool {
+    let small = if settings.runs_in_order { &SMALL_ON_GPU } else { &SMALL };
     let layout = Layout::of(module);
     let kernels = module.functions().filter(|function| function.is_defined());
-    kernels.fold(false, |any, kernel| mark_in(kernel, layout) | any)
+    kernels.fold(false, |any, kernel| mark_in(kernel, layout, small) | any)
 }
 
-fn mark_in(kernel: Function, layout: Layout) -> bool {
+fn mark_in(kernel: Function, layout: Layout, small: &Limit) -> bool {
     let cfg = Cfg::new(kernel);
     let wanted: FxHashSet<_> = cfg.blocks[0]
         .instructions()
@@ -58,7 +62,7 @@ fn mark_in(kernel: Function, layout: Layout) -> bool {
     let mut any = false;
     for header in (0..cfg.blocks.len()).rev().filter(|&block| cfg.is_header(block)) {
         refuse_excessive_count(&cfg, header, sizes[header]);
-        let limit = if wanted.contains(&header) { FREES_ARRAY } else { SMALL };
+        let limit = if wanted.contains(&header) { &FREES_ARRAY } else { small };
         let mut growth = None;
         if let Some(latch) = only_latch(&cfg, header)
             && let Some(trips) = count_trips(&cfg, header, latch)

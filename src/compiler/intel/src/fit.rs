@@ -2,13 +2,16 @@
 
 use cruller_binary::Signature;
 use cruller_hw::device::Platform;
-use cruller_ir::{CompileError, Function, debug, run_pipeline};
+use cruller_ir::{CompileError, Function, debug, optimise, run_pipeline};
 
 use crate::alloc::{self, Allocation, Packing, Pressure};
 use crate::mir::Program;
 use crate::select::{Selected, Style, fits_in_registers, select};
 use crate::thread_memory::{MAX_BYTES, MAX_SPILL_BYTES};
-use crate::{Options, lower, opt_branches, opt_dead, opt_flags, opt_repeats, opt_schedule};
+use crate::{
+    Options, lower, opt_branches, opt_dead, opt_flags, opt_latch, opt_repeats, opt_schedule,
+    opt_tests,
+};
 use crate::{timing, widen};
 
 /// The registers that a schedule may fill, in the order tried. The rest are for scalars and gaps.
@@ -19,6 +22,13 @@ const SPILL_BUDGET: u32 = 112;
 
 /// From this many registers in use, a schedule is short of room.
 const CROWDED: u32 = 108;
+
+/// The most private memory with which a kernel gets 32 lanes, since they fill twice the cache.
+const MAX_WIDE_PRIVATE_BYTES: u32 = 256;
+
+/// How much slower than its estimate code with arrays in memory is taken to be. The estimate leaves
+/// out that a subslice's threads share one way there. This is a guess.
+const MEMORY_PENALTY: f64 = 1.3;
 
 /// The threads of a busy EU.
 const EU_THREADS: f64 = 7.0;
@@ -43,42 +53,29 @@ pub fn fit(
 ) -> Result<Fitted, CompileError> {
     let lowered_for = |simd| {
         let mut lowered = func.clone();
-        lower::run(&mut lowered, platform, simd, options).map(|()| lowered)
+        lower::run(&mut lowered, platform, simd, options)?;
+        with_faster_longs(lowered, platform, simd, options)
     };
     let widths = widths(func, options)?;
     let (mut simd, mut budget) = (widths[0], 0);
-    let mut lowered = lowered_for(simd)?;
-    let mut relieved = None;
-    if !options.spill {
+    let mut versions = Versions::of(lowered_for(simd)?);
+    let func = if options.spill {
+        versions.plain
+    } else {
         for &width in widths {
             if width != simd && lower::depends_on_width(func) {
-                (lowered, relieved) = (lowered_for(width)?, None);
+                versions = Versions::of(lowered_for(width)?);
             }
             simd = width;
-            for (relieves, thrifty) in [(false, false), (true, false), (true, true)] {
-                let func = match relieves {
-                    true => relieve(&lowered, &mut relieved, platform)?,
-                    false => &lowered,
-                };
-                let style = Style { thrifty, ..Style::default() };
-                if let Some(plain) = without_spills(select_and_tidy(func, platform, simd, style)?) {
-                    if thrifty || Pressure::new(&plain.0.program).peak() < CROWDED {
-                        return fastest(func, plain, options);
-                    }
-                    // With little room to schedule in, thrift may be the faster way.
-                    let style = Style { thrifty: true, ..style };
-                    let roomy = without_spills(select_and_tidy(func, platform, simd, style)?);
-                    let roomy = roomy.filter(|roomy| time(roomy) < time(&plain));
-                    return fastest(func, roomy.unwrap_or(plain), options);
-                }
+            if let Some((version, form)) = versions.best_without_spills(platform, simd)? {
+                return fastest(versions.get(version, platform)?, form, options);
             }
         }
         budget = SPILL_BUDGET;
-    }
-    let mut func = relieved.unwrap_or(lowered);
-    if !options.spill {
+        let mut func = versions.get(Version::Relieved, platform)?.clone();
         run_pipeline(&mut func, platform, lower::LAST_RELIEF)?;
-    }
+        func
+    };
     let style = Style { thrifty: true, ..Style::default() };
     let mut selected = select_and_tidy(&func, platform, simd, style)?;
     let program = &mut selected.program;
@@ -88,18 +85,100 @@ pub fn fit(
     Ok(Fitted { signature: func.signature, best, narrower: None })
 }
 
-/// `func` in an order that needs fewer registers, which `kept` holds from then on.
-fn relieve<'a>(
-    func: &Function,
-    kept: &'a mut Option<Function>,
-    platform: &Platform,
-) -> Result<&'a Function, CompileError> {
-    if let Some(relieved) = kept {
-        return Ok(relieved);
+/// `func` with its 64-bit integers whole or as pairs of dwords, whichever issues in fewer cycles.
+fn with_faster_longs(
+    func: Function,
+    platform: &'static Platform,
+    simd: u8,
+    options: Options,
+) -> Result<Function, CompileError> {
+    if !platform.has_int64 || options.whole_longs {
+        return Ok(func);
     }
-    let relieved = kept.insert(func.clone());
-    run_pipeline(relieved, platform, lower::RELIEF)?;
-    Ok(relieved)
+    let mut paired = func.clone();
+    if !lower::split_varying(&mut paired)? {
+        return Ok(func);
+    }
+    optimise(&mut paired)?;
+    let cycles = |func| {
+        select_and_tidy(func, platform, simd, Style::default())
+            .map(|selected| timing::estimate(&selected.program).busy)
+    };
+    Ok(if options.paired_longs || cycles(&paired)? < cycles(&func)? { paired } else { func })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Version {
+    /// As lowering leaves it.
+    Plain,
+    /// In an order that needs fewer registers.
+    Relieved,
+    /// That, with fewer values held throughout its loops.
+    Sunk,
+}
+
+/// The versions of a lowered kernel. Each is made when it is first wanted.
+struct Versions {
+    plain: Function,
+    relieved: Option<Function>,
+    sunk: Option<Function>,
+}
+
+impl Versions {
+    fn of(plain: Function) -> Self {
+        Self { plain, relieved: None, sunk: None }
+    }
+
+    fn get(&mut self, version: Version, platform: &Platform) -> Result<&Function, CompileError> {
+        let (kept, first) = match version {
+            Version::Plain => return Ok(&self.plain),
+            Version::Relieved => (&mut self.relieved, &[][..]),
+            Version::Sunk => (&mut self.sunk, lower::SINKING),
+        };
+        if let Some(func) = kept {
+            return Ok(func);
+        }
+        let func = kept.insert(self.plain.clone());
+        run_pipeline(func, platform, first)?;
+        run_pipeline(func, platform, lower::RELIEF)?;
+        Ok(func)
+    }
+
+    /// The first form that fits with room to schedule in, or else the fastest that fits at all.
+    fn best_without_spills(
+        &mut self,
+        platform: &'static Platform,
+        simd: u8,
+    ) -> Result<Option<(Version, Form)>, CompileError> {
+        use Version::{Plain, Relieved, Sunk};
+        let mut best: Option<(Version, Form)> = None;
+        let attempts =
+            [(Plain, false), (Relieved, false), (Plain, true), (Relieved, true), (Sunk, true)];
+        for (version, thrifty) in attempts {
+            let fitting = best.as_ref().map(|best| best.0);
+            let is_worth_trying = match (version, thrifty) {
+                (_, false) => fitting.is_none(),
+                (Sunk, _) => lower::has_loop(&self.plain.body),
+                _ => fitting.unwrap_or(Relieved) == version,
+            };
+            if !is_worth_trying {
+                continue;
+            }
+            let (func, style) =
+                (self.get(version, platform)?, Style { thrifty, ..Style::default() });
+            let Some(form) = without_spills(select_and_tidy(func, platform, simd, style)?) else {
+                continue;
+            };
+            let has_room = Pressure::new(&form.0.program).peak() < CROWDED;
+            if best.as_ref().is_none_or(|best| time(&form) < time(&best.1)) {
+                best = Some((version, form));
+            }
+            if has_room {
+                break;
+            }
+        }
+        Ok(best)
+    }
 }
 
 /// The numbers of work-items that a thread may have, the best first.
@@ -123,8 +202,9 @@ pub fn group_size(func: &Function) -> Option<u32> {
 }
 
 /// The cycles that a busy EU should spend on each work-item.
-fn time((Selected { program, .. }, _): &Form) -> f64 {
-    timing::estimate(program).cycles(EU_THREADS) / f64::from(program.simd)
+fn time((Selected { program, private_bytes, .. }, _): &Form) -> f64 {
+    let penalty = if *private_bytes > 0 { MEMORY_PENALTY } else { 1.0 };
+    penalty * timing::estimate(program).cycles(EU_THREADS) / f64::from(program.simd)
 }
 
 /// The fastest of `plain`, its form with private memory in registers, and those with 32 lanes.
@@ -136,26 +216,33 @@ fn fastest(func: &Function, plain: Form, options: Options) -> Result<Fitted, Com
     if !fitted.best.0.program.has_goto() {
         return Ok(fitted);
     }
-    let mut style = Style { arrays_in_registers: fits_in_registers(func), ..Style::default() };
-    let mut has_no_arrays = fitted.best.0.private_bytes == 0;
-    if style.arrays_in_registers
+    let mut styles = Vec::new();
+    if func.private_bytes <= MAX_WIDE_PRIVATE_BYTES || fitted.best.0.private_bytes == 0 {
+        styles.push(Style::default());
+    }
+    let style = Style { arrays_in_registers: true, ..Style::default() };
+    if fits_in_registers(func)
         && let Some(form) = without_spills(select_and_tidy(func, platform, simd, style)?)
     {
-        has_no_arrays = true;
+        styles.push(style);
         if beats(&form, &fitted.best) {
             fitted.best = form;
         }
     }
-    if has_no_arrays && simd == widen::HALF && !options.simd16 && may_widen(func) {
-        style.for_widening = true;
-        let mut wide = select_and_tidy(func, platform, simd, style)?;
+    if simd != widen::HALF || options.simd16 || !may_widen(func) {
+        return Ok(fitted);
+    }
+    for style in styles {
+        let mut wide =
+            select_and_tidy(func, platform, simd, Style { for_widening: true, ..style })?;
         // Some registers serve both halves, so a little over half of them may be in use.
-        if Pressure::new(&wide.program).peak() <= alloc::REGISTERS * 9 / 16 {
-            widen::run(&mut wide.program, &Vec::from_iter(wide.local_ids.into_iter().flatten()));
-            if let Some(form) = without_spills(wide).filter(|form| beats(form, &fitted.best)) {
-                let narrower = std::mem::replace(&mut fitted.best, form);
-                fitted.narrower = Some(narrower).filter(|_| !options.simd32);
-            }
+        if Pressure::new(&wide.program).peak() > alloc::REGISTERS * 9 / 16 {
+            continue;
+        }
+        widen::run(&mut wide.program, &Vec::from_iter(wide.local_ids.into_iter().flatten()));
+        if let Some(form) = without_spills(wide).filter(|form| beats(form, &fitted.best)) {
+            let slower = std::mem::replace(&mut fitted.best, form);
+            fitted.narrower = fitted.narrower.or(Some(slower)).filter(|_| !options.simd32);
         }
     }
     Ok(fitted)
@@ -182,8 +269,11 @@ pub fn select_and_tidy(
     alloc::coalesce::run(program);
     opt_repeats::run(program);
     opt_branches::run(program);
+    opt_latch::run(program);
+    opt_branches::run(program);
     opt_dead::run(program);
     opt_flags::run(program);
+    opt_tests::run(program);
     Ok(selected)
 }
 

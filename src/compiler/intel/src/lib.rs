@@ -14,9 +14,11 @@ mod mir;
 mod opt_branches;
 mod opt_dead;
 mod opt_flags;
+mod opt_latch;
 mod opt_predicate;
 mod opt_repeats;
 mod opt_schedule;
+mod opt_tests;
 mod select;
 mod surfaces;
 mod thread_memory;
@@ -29,7 +31,7 @@ use cruller_hw::{Device, eu};
 use cruller_ir::{CompileError, Function, Op, Rewrite, Type, debug, rewrite};
 
 use fit::{Fitted, Form};
-pub use lower::{LAST_RELIEF, PASSES, RELIEF};
+pub use lower::{LAST_RELIEF, PASSES, RELIEF, SINKING};
 use mir::Inst;
 use select::Selected;
 use surfaces::Tables;
@@ -46,6 +48,10 @@ pub struct Options {
     pub simd32: bool,
     /// Spills every register that can be, and keeps 16 work-items unless `simd8` is set.
     pub spill: bool,
+    /// From Gen8, computes 64-bit integers whole, even if pairs of dwords are faster.
+    pub whole_longs: bool,
+    /// From Gen8, computes 64-bit integers as pairs of dwords, even if that is slower.
+    pub paired_longs: bool,
     /// Treats a kernel for Gen7 or Gen7.5 as if it were too long for its branches.
     pub short_jumps: bool,
     /// Makes no instruction on doubles, and refuses a kernel that needs one.
@@ -60,6 +66,8 @@ impl Options {
             simd16: is_set("simd16"),
             simd32: is_set("simd32"),
             spill: is_set("spill"),
+            whole_longs: is_set("whole-longs"),
+            paired_longs: is_set("paired-longs"),
             short_jumps: is_set("short-jumps"),
             no_doubles: is_set("no-doubles"),
         }

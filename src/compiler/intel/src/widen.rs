@@ -5,9 +5,9 @@
 //! Scalars and branches serve both halves. A flag takes all of `f0` or `f1`, so the code must have
 //! been selected [for this](crate::select::Style::for_widening).
 
-use cruller_hw::eu::Grf;
+use cruller_hw::eu::{Grf, Imm};
 
-use crate::mir::{Class, Inst, Lanes, Program, Var};
+use crate::mir::{Class, Inst, Lanes, Program, Src, Var};
 
 /// The lanes of each half.
 pub const HALF: u8 = 16;
@@ -30,7 +30,12 @@ pub fn run(program: &mut Program, local_ids: &[Var]) {
             let mut twin = inst.clone();
             twin.rename(|var| twins[var.index()]);
             match &mut twin {
-                Inst::Alu(alu) => alu.lanes.first += HALF,
+                Inst::Alu(alu) => {
+                    alu.lanes.first += HALF;
+                    if let [_, Src::IfUpper(number)] = alu.srcs[..] {
+                        alu.srcs[1] = Imm::UD(number).into();
+                    }
+                }
                 Inst::Send(send) => send.lanes.first += HALF,
                 _ => unreachable!("{twin:?} has no lanes"),
             }

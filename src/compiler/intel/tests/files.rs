@@ -1,8 +1,8 @@
 //! The tests in `files/`. `passes:` names IR passes, or is `compile` with any of the options. It
-//! may name a GPU too; the default is `skl`.
+//! may name a GPU too; the default is `skl`. The IR is tidied after the passes, unless it says `as-is`.
 
 use cruller_binary::Code;
-use cruller_compiler_intel::{LAST_RELIEF, Options, PASSES, RELIEF, compile_with};
+use cruller_compiler_intel::{LAST_RELIEF, Options, PASSES, RELIEF, SINKING, compile_with};
 use cruller_hw::device::{Platform, SKL};
 use cruller_hw::eu::disassemble;
 use cruller_ir::filetest::{Output, check_dir};
@@ -31,16 +31,19 @@ fn files() {
         if words.contains(&"compile") {
             return listing(func, platform, words);
         }
-        for word in words.iter().filter(|&&word| word != platform.short_name) {
+        for word in words.iter().filter(|word| ![platform.short_name, "as-is"].contains(word)) {
             let pass = PASSES
                 .iter()
                 .chain(RELIEF)
+                .chain(SINKING)
                 .chain(LAST_RELIEF)
                 .find(|pass| pass.name == *word)
                 .ok_or("no such pass")?;
             run_pipeline(&mut func, platform, std::slice::from_ref(pass))?;
         }
-        optimise(&mut func)?;
+        if !words.contains(&"as-is") {
+            optimise(&mut func)?;
+        }
         Ok(func.to_string())
     });
 }

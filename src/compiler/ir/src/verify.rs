@@ -246,6 +246,9 @@ impl<'a> Verifier<'a> {
                 matches!(self.arg(arg)?, ArgKind::Global | ArgKind::Constant | ArgKind::Pipe(_))
             }
             Param::LocalOffset { arg } => matches!(self.arg(arg)?, ArgKind::Local { .. }),
+            Param::ValueBytes { arg } => {
+                matches!(self.arg(arg)?, ArgKind::Value { size } if size % 4 == 0)
+            }
             Param::Image { arg, .. } | Param::ImageData { arg } => {
                 matches!(self.arg(arg)?, ArgKind::Image(_))
             }

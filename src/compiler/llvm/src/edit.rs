@@ -10,12 +10,34 @@ use llvm_sys::{LLVMAttributeFunctionIndex, core as api};
 
 use crate::{Function, Module, Shape, Value, c_string};
 
+impl Module<'_> {
+    /// Declares a function that gives a truth value, of which LLVM knows only that it never changes.
+    pub fn declare_unknown(&self, name: &CStr) -> Function<'_> {
+        // SAFETY: the module is live, and the list of no parameters is not read.
+        let function = Function(Value::new(unsafe {
+            let truth = api::LLVMInt1TypeInContext(api::LLVMGetModuleContext(self.raw()));
+            let ty = api::LLVMFunctionType(truth, std::ptr::null_mut(), 0, 0);
+            api::LLVMAddFunction(self.raw(), name.as_ptr(), ty)
+        }));
+        function.limit_memory(false);
+        ["nounwind", "speculatable", "willreturn"].iter().for_each(|it| function.add_attribute(it));
+        function
+    }
+}
+
 impl Value<'_> {
     /// Makes every user of this instruction use `other`.
     fn replace_uses(self, other: Self) {
         assert!(self.is_instruction() && self.ty() == other.ty());
         // SAFETY: both values are live, and have one type.
         unsafe { api::LLVMReplaceAllUsesWith(self.0, other.0) }
+    }
+
+    /// Gives this instruction another operand of the same type, which must be available there.
+    pub fn set_operand(self, index: usize, new: Self) {
+        assert!(self.is_instruction() && self.operand(index).ty() == new.ty());
+        // SAFETY: the values are live, and the operand exists and keeps its type.
+        unsafe { api::LLVMSetOperand(self.0, index as _, new.0) }
     }
 
     /// Makes every user of this integer instruction use a constant.
@@ -28,7 +50,8 @@ impl Value<'_> {
     /// Keeps this integer division or remainder from having the divisors that LLVM leaves undefined.
     /// It divides by 1 in place of 0 and, if it is signed, of -1, whose quotient it then negates.
     /// The new divisor depends only on the old, so it is uniform or constant if that was.
-    pub fn make_division_total(self) {
+    /// -1 is replaced only if `switch`, a function of no arguments, gives true.
+    pub fn make_division_total(self, switch: Option<Function>) {
         let is_signed = self.is(LLVMSDiv) || self.is(LLVMSRem);
         assert!(self.is_instruction() && (is_signed || self.is(LLVMUDiv) || self.is(LLVMURem)));
         let (old, name) = (self.operand(1), c"".as_ptr());
@@ -40,15 +63,21 @@ impl Value<'_> {
             let minus_one = api::LLVMConstAllOnes(old.ty().0);
             let equals = |value| api::LLVMBuildICmp(builder, LLVMIntEQ, old.0, value, name);
             let mut is_undefined = equals(api::LLVMConstNull(old.ty().0));
+            let mut negates = equals(minus_one);
+            if let Some(switch) = switch.filter(|_| is_signed && !Self::new(negates).is_zero()) {
+                let (ty, args) = (api::LLVMGlobalGetValueType(switch.0.0), std::ptr::null_mut());
+                let is_on = api::LLVMBuildCall2(builder, ty, switch.0.0, args, 0, name);
+                let never = api::LLVMConstNull(api::LLVMTypeOf(negates));
+                negates = api::LLVMBuildSelect(builder, is_on, negates, never, name);
+            }
             if is_signed {
-                is_undefined = api::LLVMBuildOr(builder, is_undefined, equals(minus_one), name);
+                is_undefined = api::LLVMBuildOr(builder, is_undefined, negates, name);
             }
             let one = api::LLVMConstNeg(minus_one);
             let new = api::LLVMBuildSelect(builder, is_undefined, one, old.0, name);
             api::LLVMSetOperand(self.0, 1, new);
             if self.is(LLVMSDiv) {
                 api::LLVMPositionBuilderBefore(builder, api::LLVMGetNextInstruction(self.0));
-                let negates = equals(minus_one);
                 if !Self::new(negates).is_zero() {
                     let negated = api::LLVMBuildNeg(builder, self.operand(0).0, name);
                     let quotient = api::LLVMBuildSelect(builder, negates, negated, self.0, name);

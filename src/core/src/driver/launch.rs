@@ -159,13 +159,21 @@ impl Launch {
         mut address: impl FnMut(Address<'a>, &Slot) -> Result<u64>,
     ) -> Result<()> {
         for slot in table.slots() {
+            let place = &mut block[slot.offset as usize..][..slot.size as usize];
+            if let Param::Value { arg, offset: 0 } = slot.param
+                && let Some(ArgValue::Value(bytes)) = self.args.get(arg as usize)
+                && bytes.len() == place.len()
+            {
+                // All of an argument, which may be a large structure.
+                place.copy_from_slice(bytes);
+                continue;
+            }
             let value = match self.param(slot.param) {
                 Some(ParamValue::Number(number)) => number,
                 Some(ParamValue::Address(target)) => address(target, slot)?,
                 None => return Err(DriverError::Failed(format!("no value for {:?}", slot.param))),
             };
-            let size = slot.size as usize;
-            block[slot.offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+            place.copy_from_slice(&value.to_le_bytes()[..place.len()]);
         }
         Ok(())
     }
@@ -215,6 +223,7 @@ impl Launch {
             Param::ConstantData => Some(ParamValue::Address(Address::ConstantData)),
             Param::PrintfBuffer => memory(self.printf.as_ref()?),
             Param::Ledger => memory(&self.member.as_ref()?.ledger),
+            Param::ValueBytes { .. } => None,
             Param::LaunchNumber => number(self.member.as_ref()?.number as usize),
         }
     }

@@ -5,6 +5,7 @@ use cruller_llvm::sys::LLVMOpcode::{LLVMAdd, LLVMSExt, LLVMZExt};
 use cruller_llvm::{self as llvm, Layout, Shape};
 use smallvec::SmallVec;
 
+use super::memory::Address;
 use super::{Importer, Result, unsupported};
 
 /// The offset that a `getelementptr` adds: a constant, and indices that each have a scale.
@@ -66,6 +67,24 @@ impl<'m> Importer<'_, 'm> {
         }
         let bytes = b.int(ty, bytes);
         Ok(if b.values.as_const(bytes) == Some(0) { pointer } else { advance(b, pointer, bytes) })
+    }
+
+    /// A `getelementptr` from `base`, which is in a by-value argument.
+    pub(super) fn element_of_argument(
+        &mut self,
+        b: &mut Builder,
+        gep: llvm::Value<'m>,
+        base: Address,
+    ) -> Result<Address> {
+        let Indexing { mut bytes, terms } = Indexing::of(gep, self.layout)?;
+        let mut address = base;
+        for (index, scale) in terms {
+            let (index, addend) = self.index(b, index, Type::I32)?;
+            bytes = bytes.wrapping_add(addend.wrapping_mul(scale));
+            let offset = b.binary_imm(BinaryOp::Mul, index, scale);
+            address = address.indexed(b, offset);
+        }
+        Ok(address.plus(b, bytes.cast_unsigned()))
     }
 
     /// An index as a value of type `ty` plus a constant.

@@ -73,6 +73,7 @@ impl<'m> Importer<'_, 'm> {
                 return unsupported("a queue on the device");
             }
             ("ledger", []) => b.param(Type::Ptr(Space::Global), Param::Ledger),
+            ("avoids_minus_one", []) => b.int(Type::Bool, 0),
             ("launch_number", []) => b.param(Type::I32, Param::LaunchNumber),
             ("work_dim", []) => b.param(Type::I32, Param::WorkDim),
             ("sub_group_size", []) => b.emit(Type::I32, Op::SubGroupSize),
@@ -82,6 +83,8 @@ impl<'m> Importer<'_, 'm> {
             ("ballot", &[holds]) => b.emit(Type::I32, Op::Ballot(holds)),
             ("mul_hi_s64", &[x, y]) => b.binary(BinaryOp::MulHiS, x, y),
             ("mul_hi_u64", &[x, y]) => b.binary(BinaryOp::MulHiU, x, y),
+            ("saturate_to_int", &[x]) => b.convert(Conversion::FloatToSigned, Type::I32, x),
+            ("saturate_to_uint", &[x]) => b.convert(Conversion::FloatToUnsigned, Type::I32, x),
             ("half_to_float", &[bits]) => {
                 let half = b.bitcast(Type::F16, bits);
                 b.convert(Conversion::FloatResize, Type::F32, half)

@@ -94,7 +94,7 @@ impl<'a, 'm> Importer<'a, 'm> {
     ) -> Result<ValueList> {
         let pointer = uncast(pointer);
         if let Some(&address) = self.in_arguments.get(&pointer) {
-            return access(self, b, address);
+            return access(self, b, address.aligned(align));
         }
         let bits = self.scalar(b, pointer)?;
         if !is_generic(pointer) {

@@ -6,7 +6,6 @@ use cruller_llvm::sys::LLVMOpcode::{self, *};
 use cruller_llvm::{self as llvm, Shape};
 use smallvec::smallvec;
 
-use super::address::Indexing;
 use super::int::Int;
 use super::memory::{is_offset, to_integer, to_pointer};
 use super::types::{lane_type, pieces, repack, shift};
@@ -19,8 +18,8 @@ impl<'m> Importer<'_, 'm> {
         if opcode == LLVMGetElementPtr
             && let Some(&base) = self.in_arguments.get(&inst.operand(0))
         {
-            let bytes = Indexing::of(inst, self.layout)?.bytes.cast_unsigned();
-            self.in_arguments.insert(inst, base.plus(b, bytes));
+            let address = self.element_of_argument(b, inst, base)?;
+            self.in_arguments.insert(inst, address);
             return Ok(());
         }
         let parts = self.operation(b, inst, opcode)?;
@@ -210,13 +209,21 @@ impl<'m> Importer<'_, 'm> {
         if let Some(lane) = known_lane(inst.operand(1), lanes.len()) {
             return Ok(lanes[lane].into());
         }
-        let mut result = ValueList::from(lanes[0]);
-        for (lane, is_it) in
-            lanes.iter().zip(self.lane_tests(b, inst.operand(1), lanes.len())?).skip(1)
-        {
-            result = lane.iter().zip(result).map(|(&x, y)| b.select(is_it, x, y)).collect();
+        // Each bit of the index halves the lanes that are left.
+        let index = self.ints(b, inst.operand(1))?[0].resize(b, 32, false).parts[0];
+        let mut left = Vec::from_iter(lanes.into_iter().map(ValueList::from));
+        for bit in 0..left.len().next_power_of_two().ilog2() {
+            let is_set = b.binary_imm(BinaryOp::And, index, 1 << bit);
+            let is_set = b.compare_imm(Condition::Ne, is_set, 0);
+            let choose = |pair: &[ValueList]| match pair {
+                [even, odd] => {
+                    odd.iter().zip(even).map(|(&x, &y)| b.select(is_set, x, y)).collect()
+                }
+                _ => pair[0].clone(),
+            };
+            left = left.chunks(2).map(choose).collect();
         }
-        Ok(result)
+        Ok(left.swap_remove(0))
     }
 
     fn insert_lane(&mut self, b: &mut Builder, inst: llvm::Value<'m>) -> Result<ValueList> {

@@ -1,7 +1,7 @@
 //! Loads and stores.
 
 use cruller_binary::Param;
-use cruller_ir::{Builder, MemoryAccess, Op, Space, Type, Value, ValueList};
+use cruller_ir::{BinaryOp, Builder, MemoryAccess, Op, Space, Type, Value, ValueList};
 use cruller_llvm as llvm;
 use smallvec::smallvec;
 
@@ -17,6 +17,13 @@ pub enum Address {
         arg: u32,
         offset: u32,
     },
+    /// The same, `offset` bytes past a dword that is known only at run time.
+    Indexed {
+        arg: u32,
+        index: Value,
+        offset: u32,
+        align: u32,
+    },
 }
 
 impl Address {
@@ -29,6 +36,28 @@ impl Address {
         match self {
             Self::Memory(access) => access.align,
             Self::Argument { .. } => 8,
+            Self::Indexed { align, .. } => align,
+        }
+    }
+
+    /// Moves an address in an argument by the dword `distance`.
+    pub fn indexed(self, b: &mut Builder, distance: Value) -> Self {
+        match self {
+            Self::Argument { arg, offset } => {
+                Self::Indexed { arg, index: distance, offset, align: 1 }
+            }
+            Self::Indexed { arg, index, offset, .. } => {
+                Self::Indexed { arg, index: b.add(index, distance), offset, align: 1 }
+            }
+            Self::Memory(_) => unreachable!("it is in an argument"),
+        }
+    }
+
+    /// The same address in an argument, where a load says that it has this alignment.
+    pub fn aligned(self, align: u32) -> Self {
+        match self {
+            Self::Indexed { arg, index, offset, .. } => Self::Indexed { arg, index, offset, align },
+            _ => self,
         }
     }
 
@@ -42,6 +71,12 @@ impl Address {
             Self::Argument { arg, offset } => {
                 Self::Argument { arg, offset: offset.wrapping_add(bytes as u32) }
             }
+            Self::Indexed { arg, index, offset, align } => Self::Indexed {
+                arg,
+                index,
+                offset: offset.wrapping_add(bytes as u32),
+                align: align.min(1 << bytes.trailing_zeros().min(31)),
+            },
         }
     }
 
@@ -54,7 +89,7 @@ impl Address {
     pub fn access(self) -> MemoryAccess {
         match self {
             Self::Memory(access) => access,
-            Self::Argument { .. } => unreachable!("an argument used like this is given a copy"),
+            _ => unreachable!("an argument used like this is given a copy"),
         }
     }
 
@@ -67,6 +102,17 @@ impl Address {
                 Self::Memory(access) => {
                     let count = (count - parts.len()).min(Op::MAX_COMPONENTS);
                     parts.extend(b.emit_many(ty, count, Op::Load(access)));
+                }
+                Self::Indexed { arg, index, offset, align } => {
+                    let start = b.param(Type::Ptr(Space::Constant), Param::ValueBytes { arg });
+                    let distance = b.binary_imm(BinaryOp::Add, index, offset.into());
+                    let distance = b.resize_unsigned(Type::I64, distance);
+                    let address = Self::memory(b.ptr_add(start, distance), align, false);
+                    parts.extend(address.read(
+                        b,
+                        ty,
+                        (count - parts.len()).min(Op::MAX_COMPONENTS),
+                    ));
                 }
                 Self::Argument { arg, offset } => {
                     parts.push(b.param(ty, Param::Value { arg, offset }))

@@ -87,7 +87,7 @@ fn import_kernel<'m>(
     if !settings.has_read_write_images && signature.args.iter().any(is_read_write) {
         return unsupported("a read_write image");
     }
-    let variables = Variables::lay_out(kernel, &cfg, layout)?;
+    let variables = Variables::lay_out(kernel, &cfg, layout, settings)?;
     signature.local_bytes = variables.local_bytes;
     let private_bytes = variables.private_bytes;
 

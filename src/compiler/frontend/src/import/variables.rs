@@ -4,9 +4,7 @@ use std::ops::RangeInclusive;
 
 use cruller_binary::{Axis, Param};
 use cruller_ir::{Builder, Condition, Exit, Fences, Op, Space, Type, Value};
-use cruller_llvm::sys::LLVMOpcode::{
-    LLVMAlloca, LLVMGetElementPtr, LLVMLoad, LLVMPtrToAddr, LLVMPtrToInt, LLVMStore,
-};
+use cruller_llvm::sys::LLVMOpcode::{LLVMAlloca, LLVMPtrToAddr, LLVMPtrToInt, LLVMStore};
 use cruller_llvm::{self as llvm, Layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,6 +12,8 @@ use super::constant::is_zero;
 use super::generic::needs_tag;
 use super::types::space_of;
 use super::{Result, unsupported};
+use crate::Settings;
+use crate::arguments::{is_call_of, is_read_in_place};
 use crate::cfg::{BlockId, Cfg};
 
 /// The most bytes in either space, so that offsets stay positive.
@@ -43,7 +43,12 @@ pub struct Variables<'m> {
 }
 
 impl<'m> Variables<'m> {
-    pub fn lay_out(kernel: llvm::Function<'m>, cfg: &Cfg<'m>, layout: Layout<'m>) -> Result<Self> {
+    pub fn lay_out(
+        kernel: llvm::Function<'m>,
+        cfg: &Cfg<'m>,
+        layout: Layout<'m>,
+        settings: Settings,
+    ) -> Result<Self> {
         let mut uses = Uses::default();
         kernel.instructions().for_each(|inst| uses.visit(inst));
         let variable = |pointer, ty, count: u64, align: u32, lifetime| {
@@ -53,7 +58,10 @@ impl<'m> Variables<'m> {
 
         let mut private = Vec::new();
         for (param, index) in kernel.params().zip(0..) {
-            if let Some(ty) = kernel.by_value_type(index).filter(|_| !is_read_in_place(param)) {
+            let may_index = |ty| settings.indexes_arguments && layout.size(ty).is_multiple_of(4);
+            if let Some(ty) = kernel.by_value_type(index)
+                && !is_read_in_place(param, may_index(ty))
+            {
                 private.push(variable(param, ty, 1, kernel.param_alignment(index), ALWAYS));
             }
         }
@@ -195,23 +203,6 @@ impl<'m> Uses<'m> {
             }
         }
     }
-}
-
-/// Whether a pointer to a by-value argument is only read, and only at offsets that are known.
-fn is_read_in_place(pointer: llvm::Value) -> bool {
-    pointer.users().into_iter().all(|user| {
-        if user.is(LLVMGetElementPtr) {
-            user.operands().skip(1).all(|index| index.as_int().is_some()) && is_read_in_place(user)
-        } else if is_call_of(user, "llvm.memcpy.") {
-            user.operand(0) != pointer && user.operand(2).as_int().is_some()
-        } else {
-            user.is(LLVMLoad)
-        }
-    })
-}
-
-fn is_call_of(inst: llvm::Value, prefix: &str) -> bool {
-    inst.called().is_some_and(|callee| callee.name().starts_with(prefix))
 }
 
 /// A numbering of a kernel's instructions.

@@ -203,6 +203,7 @@ impl Emitter<'_> {
                 RegSrc { negate, abs, ..RegSrc::new(self.place(reg, done), reg.ty, region) }.into()
             }
             Src::Imm(imm) => imm.into(),
+            Src::IfUpper(_) => Imm::UD(0).into(),
             Src::SpillBytes => Imm::UD(self.memory.arrays_offset).into(),
         }
     }

@@ -9,7 +9,7 @@
 
 use cruller_ir::BinaryOp::{Add, And, MaxS, MinS, MinU, Or, Shl, ShrS, ShrU, Sub};
 use cruller_ir::Condition::{FEq, FLe, FLt, FNe};
-use cruller_ir::Type::{F64, I32, I64};
+use cruller_ir::Type::{F32, F64, I32, I64};
 use cruller_ir::UnaryOp::{self, FAbs, FNeg};
 use cruller_ir::{BinaryOp, Builder, Exit, Function, Op, Rewrite, Value, rewrite};
 
@@ -110,8 +110,22 @@ fn split(b: &mut Builder, a: Value) -> (Value, Value) {
 /// Whether the relative `error` of an estimate is so small that one step leaves less than 2^-32.
 /// It is not if the operand was out of the math unit's range.
 fn is_close(b: &mut Builder, error: Value) -> Value {
-    let size = b.unary(FAbs, error);
-    test(b, FLt, size, 2f64.powi(-18))
+    let (size, limit) = (rank(b, error), rank_of_power(b, -18));
+    b.compare(FLt, size, limit)
+}
+
+/// A float that grows with the magnitude of the double `a`, and is quicker to compare: its high
+/// half. That is NaN from 2^1017 up.
+fn rank(b: &mut Builder, a: Value) -> Value {
+    let bits = b.bitcast(I64, a);
+    let [_, high] = halves(b, bits);
+    let float = b.bitcast(F32, high);
+    b.unary(FAbs, float)
+}
+
+/// The [`rank`] of a power of two.
+fn rank_of_power(b: &mut Builder, exponent: i32) -> Value {
+    b.values.constant(F32, 2f64.powi(exponent).to_bits() >> 32)
 }
 
 /// `result`, if `is_valid` and it is the nearest to the truth; otherwise what `long_way` gives.
@@ -128,6 +142,16 @@ fn checked(
     let beyond = b.fma(remainder, steeper, result);
     let stays = b.compare(FEq, beyond, result);
     let is_right = b.and(is_valid, stays);
+    unless(b, is_right, result, long_way)
+}
+
+/// What `long_way` gives, unless `result` is right.
+fn unless(
+    b: &mut Builder,
+    is_right: Value,
+    result: Value,
+    long_way: impl FnOnce(&mut Builder) -> Value,
+) -> Value {
     b.block(&[F64], |b, done| {
         b.exit_if(is_right, |_| Exit::jump(done, &[result]));
         Exit::jump(done, &[long_way(b)])
@@ -145,10 +169,14 @@ fn divide(b: &mut Builder, x: Value, y: Value) -> Value {
     let remainder = b.fma(minus_y, quotient, x);
 
     // Near the subnormals, the remainder would not be exact.
-    let (least, size) = (b.float(F64, 2f64.powi(-800)), b.unary(FAbs, x));
+    let (least, size) = (rank_of_power(b, -800), rank(b, x));
     let (is_large, is_close) = (b.compare(FLt, least, size), is_close(b, error));
     let is_valid = b.and(is_large, is_close);
-    checked(b, is_valid, [quotient, remainder, inverse], |b| divide_any(b, x, y))
+    checked(b, is_valid, [quotient, remainder, inverse], |b| {
+        let is_zero = test(b, FEq, x, 0.0);
+        let is_zero = b.and(is_zero, is_close);
+        unless(b, is_zero, guess, |b| divide_any(b, x, y))
+    })
 }
 
 fn divide_any(b: &mut Builder, x: Value, y: Value) -> Value {
@@ -246,7 +274,10 @@ fn square_root(b: &mut Builder, a: Value) -> Value {
     let remainder = root_remainder(b, a, guess);
     let root = b.fma(remainder, slope, guess);
     let (remainder, is_valid) = (root_remainder(b, a, root), is_close(b, error));
-    checked(b, is_valid, [root, remainder, slope], |b| square_root_any(b, a))
+    checked(b, is_valid, [root, remainder, slope], |b| {
+        let is_zero = test(b, FEq, a, 0.0);
+        unless(b, is_zero, a, |b| square_root_any(b, a))
+    })
 }
 
 /// `a` less the square of `root`.

@@ -10,6 +10,7 @@ mod lower_integer;
 mod lower_sampling;
 mod lower_sub_groups;
 mod opt_addresses;
+mod opt_align;
 mod opt_hoist;
 mod opt_idioms;
 mod opt_merge;
@@ -17,6 +18,7 @@ mod opt_offsets;
 mod opt_pressure;
 mod opt_reread;
 mod opt_short_divide;
+mod opt_sink;
 
 use cruller_hw::device::Platform;
 use cruller_ir::passes::{opt_cse, opt_dce, opt_divide, opt_fold};
@@ -24,7 +26,9 @@ use cruller_ir::{CompileError, Function, Pass, Type, optimise, pass, run_pipelin
 
 use crate::Options;
 pub use lower_atomics::wide_atomic;
+pub use lower_int64::split_varying;
 pub use lower_sub_groups::depends_on_width;
+pub use opt_sink::has_loop;
 
 /// The passes, in order.
 pub const PASSES: &[Pass<Platform>] = &[
@@ -46,12 +50,16 @@ pub const PASSES: &[Pass<Platform>] = &[
     pass!(opt_addresses),
     pass!(opt_cse),
     pass!(opt_dce),
+    pass!(opt_align),
     pass!(opt_merge),
     pass!(lower_int64, target),
 ];
 
 /// What a lowered kernel gets if it needs too many registers.
 pub const RELIEF: &[Pass<Platform>] = &[pass!(opt_hoist), pass!(opt_pressure)];
+
+/// What it gets before that, if it has few to spare.
+pub const SINKING: &[Pass<Platform>] = &[pass!(opt_sink), pass!(opt_dce)];
 
 /// What it gets if it would still be spilled.
 pub const LAST_RELIEF: &[Pass<Platform>] = &[

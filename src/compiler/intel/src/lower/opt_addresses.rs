@@ -97,7 +97,7 @@ impl BufferOffsets {
         let (mut buffers, mut lows) = (FxHashSet::default(), FxHashMap::default());
         let mut found = FxHashMap::default();
         func.body.for_each_inst(&mut |inst| match inst.op {
-            Op::Param(Param::Buffer { .. } | Param::ConstantData) => {
+            Op::Param(Param::Buffer { .. } | Param::ConstantData | Param::ValueBytes { .. }) => {
                 buffers.insert(inst.results[0]);
             }
             Op::Convert(Conversion::ZeroExtend, low) if func.values.ty(low) == I32 => {

@@ -1,8 +1,8 @@
 //! Replaces some idioms with what an EU does in fewer cycles.
 
-use cruller_ir::BinaryOp::{And, DivS, DivU, FMax, FMin, Or, RemS, RemU, Shl};
-use cruller_ir::Condition::{Eq, FLt, Ne};
-use cruller_ir::Conversion::ZeroExtend;
+use cruller_ir::BinaryOp::{And, DivS, DivU, FMax, FMin, Or, RemS, RemU, Shl, ShrU};
+use cruller_ir::Condition::{Eq, FLt, LtS, Ne};
+use cruller_ir::Conversion::{SignExtend, ZeroExtend};
 use cruller_ir::UnaryOp::FNeg;
 use cruller_ir::{BinaryOp, Builder, Function, Op, Rewrite, Type, Value, rewrite};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,6 +24,17 @@ pub fn run(func: &mut Function) -> bool {
             Op::Select(cond, x, y) => known.extreme(b, cond, x, y),
             Op::Binary(RemS, x, y) => known.remainder(b, DivS, x, y),
             Op::Binary(RemU, x, y) => known.remainder(b, DivU, x, y),
+            Op::Compare(LtS, mask, zero) if b.values.as_signed(zero) == Some(0) => {
+                known.sign(b, mask)
+            }
+            Op::Compare(LtS, minus_one, mask) if b.values.as_signed(minus_one) == Some(-1) => {
+                known.sign(b, mask).map(|is_negative| b.not(is_negative))
+            }
+            Op::Binary(ShrU, mask, top)
+                if b.values.as_const(top) == Some((b.ty(mask).bits() - 1).into()) =>
+            {
+                known.sign(b, mask).map(|is_negative| b.resize_unsigned(b.ty(mask), is_negative))
+            }
             Op::Compare(condition @ (Eq | Ne), mask, number) => known
                 .vote(b, mask, number)
                 .map(|same| if condition == Eq { same } else { b.not(same) }),
@@ -83,6 +94,24 @@ impl Known {
             }
             _ => None,
         }
+    }
+
+    /// Whether `mask` is negative, if it is a vector's comparisons joined by `any` or by `all`.
+    fn sign(&self, b: &mut Builder, mask: Value) -> Option<Value> {
+        let &Op::Binary(join @ (And | Or), ..) = self.defs.get(&mask)? else { return None };
+        let (mut truths, mut left) = (Vec::new(), vec![mask]);
+        while let Some(part) = left.pop() {
+            match *self
+                .defs
+                .get(&part)
+                .filter(|_| truths.len() + left.len() < MASK_DEPTH as usize)?
+            {
+                Op::Binary(op, x, y) if op == join => left.extend([y, x]),
+                Op::Convert(SignExtend, truth) if b.ty(truth) == Type::Bool => truths.push(truth),
+                _ => return None,
+            }
+        }
+        truths.into_iter().reduce(|x, y| b.binary(join, x, y))
     }
 
     /// The bits that may be set in `mask`, each with the `Bool` that sets it.

@@ -2,15 +2,16 @@
 //!
 //! Neighbours are accesses of one type at constant distances from one pointer, in a straight run of
 //! instructions. A merged load takes the place of its first part, and a merged store of its last.
-//! Nothing moves across an access that might touch the same bytes. A load that all lanes share may
-//! also pass a block that writes nothing and always goes on.
+//! Nothing moves across an access that might touch the same bytes, unless both are loads. A load
+//! that all lanes share may also pass a block that writes nothing and always goes on.
 
+use cruller_binary::Param;
 use cruller_ir::analysis::{Escapes, Lanes, Shapes};
 use cruller_ir::{
     BinaryOp, Builder, Function, Inst, MemoryAccess, Op, Region, Space, Stmt, Type, Value,
     ValueList, Values,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::opt_addresses::{BufferOffsets, offset_into};
 
@@ -24,12 +25,23 @@ const REACH: usize = 96;
 const MAX_BLOCK_BYTES: i64 = 64;
 const BLOCK_REACH: usize = 256;
 
+/// The most stores that an access is compared with. It keeps the time linear.
+const MAX_STORES: usize = 64;
+
 /// Runs the pass.
 pub fn run(func: &mut Function) -> bool {
-    let shapes = Shapes::analyse(func, &Lanes::ANY);
+    let mut restricted = FxHashSet::default();
+    func.body.for_each_inst(&mut |inst| {
+        if let Op::Param(Param::Buffer { arg }) = inst.op
+            && func.signature.args[arg as usize].qualifiers.is_restrict
+        {
+            restricted.insert(inst.results[0]);
+        }
+    });
     let mut walk = Walk {
-        shapes,
+        shapes: Shapes::analyse(func, &Lanes::ANY),
         offsets: BufferOffsets::of(func),
+        restricted,
         sums: FxHashMap::default(),
         changed: false,
     };
@@ -58,8 +70,6 @@ struct Kind {
     space: Space,
     ty: Type,
     is_store: bool,
-    /// Changes wherever such accesses may not cross.
-    epoch: usize,
 }
 
 impl Kind {
@@ -68,9 +78,34 @@ impl Kind {
     }
 }
 
+/// Accesses in the order of the code, of which any may be made at the place of any other: a load
+/// at an earlier one's, and a store at a later one's.
+struct Group {
+    kind: Kind,
+    parts: Vec<Part>,
+}
+
+/// The groups of one region.
+#[derive(Default)]
+struct Groups {
+    all: Vec<Group>,
+    /// The group that the next access of each kind may join.
+    open: FxHashMap<Kind, usize>,
+    /// Each store so far: its group, and its index there.
+    stores: Vec<(usize, usize)>,
+    /// The last place to which a store may go that is no longer looked at.
+    forgotten: usize,
+    /// The place of the last statement that no store passes. Then that for loads, and for shared ones.
+    store_limit: usize,
+    load_limit: usize,
+    shared_limit: usize,
+}
+
 struct Walk {
     shapes: Shapes,
     offsets: BufferOffsets,
+    /// The buffers that are declared `restrict`.
+    restricted: FxHashSet<Value>,
     /// Each pointer or dword that is another plus a constant.
     sums: FxHashMap<Value, (Value, i64)>,
     changed: bool,
@@ -79,10 +114,9 @@ struct Walk {
 impl Walk {
     fn region(&mut self, values: &mut Values, region: &mut Region) {
         let mut merged = FxHashMap::default();
-        for (kind, mut parts) in self.gather(values, region) {
+        for Group { kind, mut parts } in self.gather(values, region) {
             parts.sort_by_key(|part| part.start);
-            let is_block = !kind.is_store && self.is_shared(kind.space, kind.base);
-            for row in rows(kind, is_block, &parts).filter(|row| row.len() > 1) {
+            for row in rows(kind, self.is_shared(kind), &parts).filter(|row| row.len() > 1) {
                 merged.extend(row.iter().map(|part| (part.place, Vec::new())));
                 let places = row.iter().map(|part| part.place);
                 let place = if kind.is_store { places.max() } else { places.min() };
@@ -98,18 +132,30 @@ impl Walk {
         region.children_mut().for_each(|child| self.region(values, child));
     }
 
-    /// Whether loads from `base` are made once for the thread, as blocks.
-    fn is_shared(&self, space: Space, base: Option<Value>) -> bool {
-        space != Space::Local && base.is_none_or(|base| self.shapes.is_uniform(base))
+    /// Whether these are loads that are made once for the thread, as blocks.
+    fn is_shared(&self, Kind { base, space, is_store, .. }: Kind) -> bool {
+        !is_store
+            && matches!(space, Space::Global | Space::Constant)
+            && base.is_none_or(|base| self.shapes.is_uniform(base))
     }
 
-    /// The accesses of `region` itself, by kind, in a fixed order.
-    fn gather(&mut self, values: &Values, region: &Region) -> Vec<(Kind, Vec<Part>)> {
-        let mut kinds: FxHashMap<Kind, Vec<Part>> = FxHashMap::default();
-        // For local and for global memory: where loads last had to stop, and the current stores.
-        let mut load_epochs = [0; 2];
-        let mut shared_epoch = 0;
-        let mut stores: [Option<Kind>; 2] = [None; 2];
+    /// Whether two accesses may have a byte in common, if one is a store.
+    fn may_meet(&self, (kind, part): (Kind, &Part), (other, theirs): (Kind, &Part)) -> bool {
+        match (kind.buffer, other.buffer) {
+            _ if kind.space != other.space => false,
+            (Some(a), Some(b)) if a != b => {
+                !self.restricted.contains(&a) && !self.restricted.contains(&b)
+            }
+            (a, b) if a == b && kind.base == other.base => {
+                theirs.start < kind.end(part) && part.start < other.end(theirs)
+            }
+            _ => true,
+        }
+    }
+
+    /// The accesses of `region` itself, in groups.
+    fn gather(&mut self, values: &Values, region: &Region) -> Vec<Group> {
+        let mut groups = Groups::default();
         for (place, stmt) in region.stmts.iter().enumerate() {
             let (access, components, is_store) = match stmt {
                 Stmt::Inst(Inst { results, op: Op::Load(it), .. }) if !it.volatile => {
@@ -128,22 +174,18 @@ impl Walk {
                 }
                 Stmt::Inst(Inst { op: Op::ImageRead(_) | Op::ImageSample(..), .. }) => {
                     // The image may be made from the buffer that the stores write.
-                    stores = [None; 2];
+                    groups.store_limit = place;
                     continue;
                 }
                 _ => {
-                    (load_epochs, stores) = ([place + 1; 2], [None; 2]);
+                    (groups.store_limit, groups.load_limit) = (place, place);
                     if !is_quiet(stmt) {
-                        shared_epoch = place + 1;
+                        groups.shared_limit = place;
                     }
                     continue;
                 }
             };
             let space = values.ty(access.ptr).space().expect("an address is a pointer");
-            // Private memory is interleaved, so neighbours there would part again.
-            if space == Space::Private {
-                continue;
-            }
             let (buffer, address) = match self.offsets.get(access.ptr) {
                 Some((buffer, offset)) => (Some(buffer), offset),
                 None => (None, access.ptr),
@@ -153,31 +195,49 @@ impl Walk {
                 (_, Some(&(base, offset))) => (Some(base), offset),
                 _ => (Some(address), 0),
             };
-            let memory = usize::from(space != Space::Local);
-            let epoch =
-                if self.is_shared(space, base) { shared_epoch } else { load_epochs[memory] };
-            let mut kind =
-                Kind { base, buffer, space, ty: values.ty(components[0]), is_store, epoch };
+            let kind = Kind { base, buffer, space, ty: values.ty(components[0]), is_store };
             let part = Part { place, start, align: access.align, components: components.clone() };
-            if is_store {
-                let overlaps = |old: &Part| old.start < kind.end(&part) && start < kind.end(old);
-                let goes_on = stores[memory].filter(|&open| {
-                    open == Kind { epoch: open.epoch, ..kind }
-                        && kinds[&open].len() < REACH
-                        && !kinds[&open].iter().any(overlaps)
-                });
-                kind = goes_on.unwrap_or(Kind { epoch: place, ..kind });
-                load_epochs[memory] = place + 1;
-                if space != Space::Local {
-                    shared_epoch = place + 1;
-                }
-            }
-            stores[memory] = is_store.then_some(kind);
-            kinds.entry(kind).or_default().push(part);
+            self.add(&mut groups, kind, part);
         }
-        let mut kinds: Vec<_> = kinds.into_iter().collect();
-        kinds.sort_by_key(|(_, parts)| parts[0].place);
-        kinds
+        groups.all
+    }
+
+    /// Puts an access in the open group of its kind if it may join that, or else in a new one.
+    fn add(&self, groups: &mut Groups, kind: Kind, part: Part) {
+        let mut limit = match kind.is_store {
+            true => groups.store_limit,
+            false if self.is_shared(kind) => groups.shared_limit,
+            false => groups.load_limit,
+        };
+        let (older, recent) =
+            groups.stores.split_at(groups.stores.len().saturating_sub(MAX_STORES));
+        // A store that is no longer looked at goes no further, and is taken to meet everything.
+        let met = recent.iter().filter(|&&(group, index)| {
+            let Group { kind: other, parts } = &groups.all[group];
+            self.may_meet((kind, &part), (*other, &parts[index]))
+        });
+        let mut close = |group: usize| {
+            let Group { kind, parts } = &groups.all[group];
+            if groups.open.get(kind) == Some(&group) {
+                groups.open.remove(kind);
+            }
+            parts[parts.len() - 1].place
+        };
+        let forgotten = older.last().map_or(0, |&(group, _)| close(group));
+        groups.forgotten = groups.forgotten.max(forgotten);
+        let latest = met.map(|&(group, _)| close(group)).fold(groups.forgotten, usize::max);
+        if !kind.is_store {
+            limit = limit.max(latest);
+        }
+        let joined = groups.open.get(&kind).filter(|&&it| groups.all[it].parts[0].place >= limit);
+        let group = joined.copied().unwrap_or_else(|| {
+            groups.all.push(Group { kind, parts: Vec::new() });
+            groups.all.len() - 1
+        });
+        groups.open.insert(kind, group);
+        let parts = &mut groups.all[group].parts;
+        groups.stores.extend(kind.is_store.then_some((group, parts.len())));
+        parts.push(part);
     }
 }
 

@@ -5,15 +5,16 @@
 //!
 //! The pass writes the offset of each such pointer, and the low half of each 64-bit integer, beside
 //! the original. Whichever of the two nothing reads is then dead code. The address of an access
-//! becomes `ptr_add buffer, zext(offset)`, for which selection uses the binding table.
+//! becomes `ptr_add buffer, zext(offset)`, for which selection uses the binding table. Two pointers
+//! into one buffer are compared by their offsets.
 
 use cruller_binary::Param;
 use cruller_hw::device::Platform;
 use cruller_ir::Type::{I32, I64};
 use cruller_ir::analysis::{Root, Roots};
 use cruller_ir::{
-    BinaryOp, BlockAccess, Builder, CompileError, Conversion, Exit, Function, Inst, Label,
-    MemoryAccess, Op, Region, Stmt, Type, Value, ValueList, Values,
+    BinaryOp, BlockAccess, Builder, CompileError, Condition, Conversion, Exit, Function, Inst,
+    Label, MemoryAccess, Op, Region, Stmt, Type, Value, ValueList, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -120,6 +121,18 @@ impl Walk<'_> {
                 let offset = b.resize_unsigned(I64, offset);
                 *ptr = b.ptr_add(start, offset);
                 self.changed = true;
+            }
+            Op::Compare(condition, x, y) if b.ty(*x).is_address() => {
+                if self.buffer(*x).is_some() && self.buffer(*x) == self.buffer(*y) {
+                    // A loop that counts down may step before the start.
+                    *condition = match *condition {
+                        Condition::LtU => Condition::LtS,
+                        Condition::LeU => Condition::LeS,
+                        other => other,
+                    };
+                    (*x, *y) = (self.low(b, *x), self.low(b, *y));
+                    self.changed = true;
+                }
             }
             op => {
                 if let [result] = inst.results[..]

@@ -189,6 +189,8 @@ pub enum Src {
     Imm(Imm),
     /// An immediate that register allocation settles: the bytes of spills that precede private arrays.
     SpillBytes,
+    /// An immediate that is 0, except for the upper lanes that [`widen`](crate::widen) adds.
+    IfUpper(u32),
 }
 
 impl Src {
@@ -196,7 +198,7 @@ impl Src {
     pub fn reg(self) -> Option<Reg> {
         match self {
             Self::Reg { reg, .. } => Some(reg),
-            Self::Imm(_) | Self::SpillBytes => None,
+            Self::Imm(_) | Self::SpillBytes | Self::IfUpper(_) => None,
         }
     }
 
@@ -218,7 +220,7 @@ impl Src {
         match self {
             Self::Reg { reg, .. } => reg.ty,
             Self::Imm(imm) => imm.ty(),
-            Self::SpillBytes => Type::UD,
+            Self::SpillBytes | Self::IfUpper(_) => Type::UD,
         }
     }
 
@@ -458,7 +460,7 @@ impl Inst {
             Self::Alu(alu) => {
                 let sources = alu.srcs.iter_mut().filter_map(|src| match src {
                     Src::Reg { reg, .. } => Some(reg),
-                    Src::Imm(_) | Src::SpillBytes => None,
+                    Src::Imm(_) | Src::SpillBytes | Src::IfUpper(_) => None,
                 });
                 sources.chain(&mut alu.dst).map(|reg| &mut reg.var).for_each(rename);
             }

@@ -71,6 +71,7 @@ impl Display for Alu {
                 )
             }
             Src::Imm(imm) => write!(f, " {imm:x?}"),
+            Src::IfUpper(number) => write!(f, " if_upper({number})"),
             Src::SpillBytes => write!(f, " spill_bytes"),
         })
     }

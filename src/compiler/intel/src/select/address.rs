@@ -43,6 +43,12 @@ impl Selector<'_> {
         if needs_whole_address(self.platform, &self.func.values, inst) {
             return Location { space: A64(message::Surface::Stateless), address: Some(ptr) };
         }
+        if self.is_in_argument(ptr) {
+            return Location {
+                space: A32(self.tables.memory(Surface::Params)),
+                address: Some(ptr),
+            };
+        }
         if let Some(location) = self.locate_in_buffer(ptr) {
             return location;
         }
@@ -55,6 +61,14 @@ impl Selector<'_> {
             _ => (A64(message::Surface::Stateless), ptr),
         };
         Location { space, address: Some(address) }
+    }
+
+    /// Whether `ptr` is into a by-value argument, and so is an offset into the parameters.
+    fn is_in_argument(&self, mut ptr: Value) -> bool {
+        while let Some(&Op::PtrAdd(start, _)) = self.def(ptr) {
+            ptr = start;
+        }
+        matches!(self.def(ptr), Some(Op::Param(Param::ValueBytes { .. })))
     }
 
     /// The 32-bit value that `value` extends, or else `value` itself, whose low dword is read.

@@ -79,19 +79,16 @@ impl Selector<'_> {
             Add if self.constant(b) == Some(0) => self.reg(a, int_type(ty, false)),
             Add if self.constant(a) == Some(0) => self.reg(b, int_type(ty, false)),
             Add => self.wrapping(AluOp::Add, a, b),
+            And if ty == Type::I32
+                && let Some(field) = self.field(op, a, b).filter(|it| it.offset % 4 > 0) =>
+            {
+                self.mov(UD, field)
+            }
             And => self.wrapping(AluOp::And, a, b),
             Or => self.wrapping(AluOp::Or, a, b),
             Xor => self.wrapping(AluOp::Xor, a, b),
             Mul => self.multiply(a, b),
-            Sub => {
-                let own = int_type(ty, true);
-                let minus_b = match self.constant(b) {
-                    Some(bits) => immediate(own, bits.wrapping_neg()).into(),
-                    None => negated(self.reg(b, own)),
-                };
-                let (a, b) = immediate_last(self.int(a, true), minus_b);
-                self.operate(AluOp::Add, slot_type(ty, true), a, b)
-            }
+            Sub => self.difference(a, b),
             MulHiS | MulHiU => self.multiply_high(a, b, signed),
             DivS | DivU | RemS | RemU => {
                 let is_quotient = matches!(op, DivS | DivU);
@@ -128,16 +125,39 @@ impl Selector<'_> {
                 return self.operate(op, ty, sum.into(), other);
             }
         }
-        // One source keeps the full width, so that the operation has it.
-        let (first, second) = match (self.unextended(a), self.unextended(b)) {
-            (_, Some(narrow)) => (self.int(a, true), narrow.into()),
-            (Some(narrow), None) if self.constant(b).is_none() => {
-                (self.int(b, true), narrow.into())
+        let [first, second] = [a, b].map(|value| match op {
+            AluOp::Add => self.term(value),
+            _ => self.unextended(value).map(Src::from),
+        });
+        let (first, second) = match (first, second) {
+            (Some(first), Some(second)) if op == AluOp::Add && self.reads_two_narrow(a) => {
+                (first, second)
             }
-            (Some(narrow), None) if self.ty(a) == Type::I32 => (narrow.into(), self.int(b, true)),
+            // One source keeps the full width, so that the operation has it.
+            (_, Some(narrow)) => (self.int(a, true), narrow),
+            (Some(narrow), None) if self.constant(b).is_none() => (self.int(b, true), narrow),
+            (Some(narrow), None) if self.ty(a) == Type::I32 => (narrow, self.int(b, true)),
             _ => (self.int(a, true), self.int(b, true)),
         };
         self.operate(op, ty, first, second)
+    }
+
+    /// Whether a sum or a product like `value` may have two narrower sources, as in Intel's code.
+    pub(super) fn reads_two_narrow(&self, value: Value) -> bool {
+        self.ty(value) == Type::I32 && self.platform.has_dword_multiply
+    }
+
+    fn difference(&mut self, a: Value, b: Value) -> Reg {
+        let ty = self.ty(a);
+        let own = int_type(ty, true);
+        let [narrow_a, narrow_b] =
+            [a, b].map(|value| self.unextended(value).filter(|_| self.reads_two_narrow(value)));
+        let minus_b = match self.constant(b) {
+            Some(bits) => immediate(own, bits.wrapping_neg()).into(),
+            None => negated(narrow_b.unwrap_or_else(|| self.reg(b, own))),
+        };
+        let (a, b) = immediate_last(narrow_a.map_or_else(|| self.int(a, true), Src::from), minus_b);
+        self.operate(AluOp::Add, slot_type(ty, true), a, b)
     }
 
     /// In thrifty code, computes `value` again if it is a constant away from another that has more

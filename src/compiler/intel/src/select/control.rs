@@ -1,7 +1,7 @@
 //! Lays structured control flow out flat, and turns jump arguments into copies.
 
 use cruller_hw::eu::Predicate;
-use cruller_ir::{Block, CompileError, Exit, If, Loop, Region, Stmt, Value};
+use cruller_ir::{Block, CompileError, Exit, If, Loop, Region, Stmt, Value, ValueList};
 use smallvec::SmallVec;
 
 use super::{Selector, slot_type};
@@ -14,7 +14,12 @@ pub struct Destination {
     label: Label,
     regs: RegList,
     is_block: bool,
+    /// The constant arguments that are set at the end of the block, each after a label.
+    late: Vec<(Label, ValueList)>,
 }
+
+/// The most constant results that thrifty code sets before a branch, and so holds in registers.
+const MAX_EARLY_RESULTS: usize = 4;
 
 impl<'a> Selector<'a> {
     pub(super) fn kernel(&mut self) -> Result<(), CompileError> {
@@ -51,6 +56,7 @@ impl<'a> Selector<'a> {
     fn place(&mut self, label: Label) {
         self.program.insts.push(Inst::Label(label));
         self.flags.clear();
+        self.private_addresses.clear();
         if self.loop_depth == 0 {
             self.pool.clear();
         }
@@ -69,8 +75,17 @@ impl<'a> Selector<'a> {
 
     fn block(&mut self, block: &'a Block, end: Label) -> Result<(), CompileError> {
         let (label, regs) = (self.label(), self.define_all(&block.results));
-        self.destinations.insert(block.label, Destination { label, regs, is_block: true });
+        self.destinations.insert(
+            block.label,
+            Destination { label, regs: regs.clone(), is_block: true, late: Vec::new() },
+        );
         self.region(&block.body, end)?;
+        for (own, args) in self.destinations.remove(&block.label).into_iter().flat_map(|it| it.late)
+        {
+            self.place(own);
+            self.copy_all(&regs, &args)?;
+            self.branch(label, None, false);
+        }
         self.place(label);
         Ok(())
     }
@@ -79,11 +94,18 @@ impl<'a> Selector<'a> {
         let divergent = !self.is_uniform(branch.cond);
         // Constant results can be set before the branch. The lanes that stay will set them again.
         if let Region { stmts, exit: Exit::Jump(jump) } = &branch.then
-            && let Destination { label, ref regs, is_block: true } = self.destinations[&jump.label]
+            && let Destination { mut label, ref regs, is_block: true, .. } =
+                self.destinations[&jump.label]
             && stmts.is_empty()
             && jump.args.iter().all(|&arg| self.constant(arg).is_some())
         {
-            self.copy_all(&regs.clone(), &jump.args)?;
+            if self.style.thrifty && regs.len() > MAX_EARLY_RESULTS {
+                label = self.label();
+                let late = (label, jump.args.clone());
+                self.destinations.entry(jump.label).and_modify(|it| it.late.push(late));
+            } else {
+                self.copy_all(&regs.clone(), &jump.args)?;
+            }
             let goes = self.predicate(branch.cond, self.program.simd);
             self.branch(label, Some(goes), divergent);
             return Ok(());
@@ -110,7 +132,7 @@ impl<'a> Selector<'a> {
         let (head, latch) = (self.label(), self.label());
         self.destinations.insert(
             repeat.label,
-            Destination { label: latch, regs: next.clone(), is_block: false },
+            Destination { label: latch, regs: next.clone(), is_block: false, late: Vec::new() },
         );
 
         let start = self.program.insts.len();

@@ -76,13 +76,20 @@ impl Selector<'_> {
         self.compute_with(opcode, F, &srcs, |alu| alu.saturate = true)
     }
 
-    /// `value` as an unsigned `to`, if it is a dword or a float that was first kept in that range.
+    /// `value` as a `to`, if it is a dword or a float that was first kept in that range.
     /// A saturating move does both steps.
     pub(super) fn saturating_truncation(&mut self, value: Value, to: Type) -> Option<Reg> {
         if self.ty(value) != Type::I32 || self.is_uniform(value) {
             return None;
         }
         let most = to.ones();
+        if let Some(src) = self.within_signed(value, most / 2) {
+            return Some(
+                self.compute_with(AluOp::Mov, int_type(to, true), &[src], |alu| {
+                    alu.saturate = true
+                }),
+            );
+        }
         let src = match *self.def(value)? {
             Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned, float) => {
                 self.within_floats(float, most as f32)?
@@ -98,6 +105,22 @@ impl Selector<'_> {
             }
         };
         Some(self.compute_with(AluOp::Mov, int_type(to, false), &[src], |alu| alu.saturate = true))
+    }
+
+    /// What the dword `value` is before it is kept between `-most - 1` and `most`.
+    fn within_signed(&mut self, value: Value, most: u64) -> Option<Src> {
+        let limits = [(BinaryOp::MinS, most), (BinaryOp::MaxS, !most & Type::I32.ones())];
+        let free = [[0, 1], [1, 0]].into_iter().find_map(|order| {
+            order
+                .into_iter()
+                .try_fold(value, |it, at| self.with_constant(it, limits[at].0, limits[at].1))
+        })?;
+        Some(match self.def(free) {
+            Some(&Op::Convert(Conversion::FloatToSigned, float)) if self.ty(float) == Type::F32 => {
+                self.float(float)
+            }
+            _ => self.int(free, true),
+        })
     }
 
     /// What `value` is before it is kept between 0 and `most`, with 0 for NaN.

@@ -47,7 +47,7 @@ fn move_as_doubles(alu: &mut Alu) {
     if copies && alu.types().all(|ty| ty == UQ) {
         let sources = alu.srcs.iter_mut().filter_map(|src| match src {
             Src::Reg { reg, .. } => Some(reg),
-            Src::Imm(_) | Src::SpillBytes => None,
+            Src::Imm(_) | Src::SpillBytes | Src::IfUpper(_) => None,
         });
         sources.chain(&mut alu.dst).for_each(|reg| reg.ty = DF);
     }

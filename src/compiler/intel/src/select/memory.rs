@@ -208,7 +208,7 @@ impl Selector<'_> {
             let data = match ty.bytes() {
                 8 if piece.shape == Shape::Dwords => self.split_into_dwords(lanes, components),
                 size if size < 4 && components.len() > 1 => (components.chunks(4 / size as usize))
-                    .map(|parts| self.pack_into_dword(lanes, parts))
+                    .map(|parts| self.pack_into_dword(lanes, parts).var)
                     .collect(),
                 _ => self.parameters(lanes, components),
             };
@@ -236,7 +236,7 @@ impl Selector<'_> {
         halves.map(copy).collect()
     }
 
-    fn pack_into_dword(&mut self, lanes: Lanes, parts: &[Value]) -> Var {
+    pub(super) fn pack_into_dword(&mut self, lanes: Lanes, parts: &[Value]) -> Reg {
         let ty = self.ty(parts[0]);
         let (narrow, dword) = (int_type(ty, false), self.temp(lanes, UD));
         let placed = || (0..).step_by(ty.bytes() as usize).zip(parts.iter().copied());
@@ -257,6 +257,6 @@ impl Selector<'_> {
                 );
             }
         }
-        dword.var
+        dword
     }
 }

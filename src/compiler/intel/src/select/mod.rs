@@ -97,6 +97,7 @@ pub fn select(
         flags: Flags::default(),
         pool: Pool::default(),
         private: None,
+        private_addresses: FxHashMap::default(),
         array: None,
         tables: Tables::default(),
     };
@@ -139,6 +140,8 @@ struct Selector<'a> {
     flags: Flags,
     pool: Pool,
     private: Option<PrivateLayout>,
+    /// Those computed since the last label, by their pointers and the bytes past them.
+    private_addresses: FxHashMap<(Value, u32), Var>,
     array: Option<RegisterArray>,
     tables: Tables,
 }
@@ -157,7 +160,7 @@ impl<'a> Selector<'a> {
             }
             Op::Store(access, ref values) => {
                 if let Some(array) = self.register_array(access) {
-                    self.store_to_array(array, access.ptr, values);
+                    self.store_to_array(array, access, values);
                     return Ok(());
                 }
                 let location = self.locate(inst, access.ptr);

@@ -29,7 +29,12 @@ impl Selector<'_> {
         }
         let (a, b) = if self.constant(a).is_some() { (b, a) } else { (a, b) };
         let (first, second) = match (self.narrow_factor(a), self.narrow_factor(b)) {
-            (Some(first), Some(second)) if first.ty.bytes() == 2 => (first.into(), second.into()),
+            (Some(first), Some(second)) if first.ty.bytes() == 2 || self.reads_two_narrow(a) => {
+                (first.into(), second.into())
+            }
+            (Some(narrow), None) if let Some(word) = as_word(self.int(b, true)) => {
+                (narrow.into(), word)
+            }
             (_, Some(narrow)) => (self.int(a, true), narrow.into()),
             (Some(narrow), None) if self.constant(b).is_none() => {
                 (self.int(b, true), narrow.into())
@@ -80,13 +85,12 @@ impl Selector<'_> {
     /// The high half of the product of two dwords.
     pub(super) fn multiply_high(&mut self, a: Value, b: Value, signed: bool) -> Reg {
         let (a, b) = immediate_last(self.int(a, signed), self.int(b, signed));
-        if self.platform.has_dword_multiply {
-            let product = self.operate(AluOp::Mul, int_type(Type::I64, signed), a, b);
-            return self.extract(product.part(4, UD));
+        let is_uniform = a.is_uniform() && b.is_uniform();
+        if is_uniform && self.platform.has_dword_multiply {
+            return self.operate(AluOp::Mul, int_type(Type::I64, signed), a, b).part(4, UD);
         }
         // The accumulator has only the first eight channels, and `mach` wants them all enabled.
         let srcs = self.two_sources(a, b);
-        let is_uniform = srcs.iter().all(|src| src.is_uniform());
         let lanes = Lanes::unmasked(if is_uniform { 8 } else { self.program.simd });
         let high = self.temp(lanes, a.ty());
         self.push(Alu::new(AluOp::Mach, lanes, Some(high), &srcs));

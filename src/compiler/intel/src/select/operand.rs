@@ -1,7 +1,7 @@
 //! Values as operands: immediates, modifiers, and constants that have to be in a register.
 
 use cruller_hw::eu::{self, AluOp, Imm};
-use cruller_ir::{Conversion, Op, Type, UnaryOp, Value};
+use cruller_ir::{BinaryOp, Conversion, Op, Type, UnaryOp, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Selector, float_type, int_type, slot_type};
@@ -95,7 +95,7 @@ impl Selector<'_> {
         }
     }
 
-    fn constant_register(&mut self, imm: Imm) -> Reg {
+    pub(super) fn constant_register(&mut self, imm: Imm) -> Reg {
         let filled = match imm.ty() {
             eu::Type::UW => eu::Type::UD,
             eu::Type::W => eu::Type::D,
@@ -173,6 +173,7 @@ impl Selector<'_> {
     pub(super) fn unextended(&mut self, value: Value) -> Option<Reg> {
         let (narrow, signed) = match *self.def(value)? {
             Op::LocalId(axis) => return Some(self.payload.local_id(axis)),
+            Op::Binary(op, a, b) if self.ty(value) == Type::I32 => return self.field(op, a, b),
             Op::Convert(Conversion::ZeroExtend, narrow) => (narrow, false),
             Op::Convert(Conversion::SignExtend, narrow) => (narrow, true),
             _ => return None,
@@ -181,6 +182,46 @@ impl Selector<'_> {
         // No instruction mixes bytes with 64-bit types.
         let readable = from != Type::Bool && (from != Type::I8 || to != Type::I64);
         readable.then(|| self.reg(narrow, int_type(from, signed)))
+    }
+
+    /// The byte or word of a register that `op` on dwords picks out, if that is all that it does.
+    pub(super) fn field(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Reg> {
+        let (whole, bit, ty) = match (op, self.constant(b)?) {
+            (BinaryOp::ShrU | BinaryOp::ShrS, bit @ (16 | 24)) => {
+                let ty = if bit == 16 { Type::I16 } else { Type::I8 };
+                (a, bit, int_type(ty, op == BinaryOp::ShrS))
+            }
+            (BinaryOp::And, mask @ (0xFF | 0xFFFF)) => {
+                let ty = if mask == 0xFF { eu::Type::UB } else { eu::Type::UW };
+                match self.def(a) {
+                    Some(&Op::Binary(BinaryOp::ShrU | BinaryOp::ShrS, whole, count))
+                        if let Some(bit @ ..32) = self.constant(count)
+                            && bit % (8 * ty.bytes() as u64) == 0 =>
+                    {
+                        (whole, bit, ty)
+                    }
+                    _ => (a, 0, ty),
+                }
+            }
+            _ => return None,
+        };
+        Some(self.reg(whole, ty).part(bit as u32 / 8, ty))
+    }
+
+    /// `value` as a term of a sum, if that needs no instruction of its own: something narrower, the
+    /// magnitude of a dword, or a `Bool` as 0 or 1.
+    pub(super) fn term(&mut self, value: Value) -> Option<Src> {
+        match *self.def(value)? {
+            Op::Unary(UnaryOp::Abs, a) if self.ty(a) == Type::I32 => {
+                Some(Src::Reg { reg: self.reg(a, eu::Type::D), negate: false, abs: true })
+            }
+            Op::Convert(Conversion::ZeroExtend, a)
+                if (self.ty(a), self.ty(value)) == (Type::Bool, Type::I32) =>
+            {
+                Some(negated(self.reg(a, eu::Type::D)))
+            }
+            _ => self.unextended(value).map(Src::from),
+        }
     }
 
     /// Copies `value` to the whole of `dst`.

@@ -5,8 +5,8 @@
 use std::cmp::Reverse;
 
 use cruller_binary::gen_code::{PUSHED_BYTES, Surface};
-use cruller_binary::{Axis, Param, ParamTable};
-use cruller_hw::eu::{self, Grf};
+use cruller_binary::{ArgKind, Axis, Param, ParamTable};
+use cruller_hw::eu::{self, Grf, Imm};
 use cruller_ir::{CompileError, Function, Op, Type};
 
 use super::{Selector, int_type};
@@ -28,9 +28,10 @@ pub struct Payload {
 
 impl Payload {
     pub fn new(func: &Function, vars: &mut Vars) -> Result<Self, CompileError> {
-        let mut wanted = Vec::new();
+        let (mut wanted, mut indexed) = (Vec::new(), Vec::new());
         let mut reads_id = [false; 3];
         func.body.for_each_inst(&mut |inst| match inst.op {
+            Op::Param(Param::ValueBytes { arg }) => indexed.push(whole_argument(func, arg)),
             Op::Param(param) => wanted.push((param, func.values.ty(inst.results[0]).bytes())),
             Op::LocalId(axis) => reads_id[axis.index()] = true,
             _ => {}
@@ -38,7 +39,7 @@ impl Payload {
         // Largest first, so that alignment leaves no gaps.
         wanted.sort_by_key(|&(_, size)| Reverse(size));
         let mut params = ParamTable::default();
-        for (param, size) in wanted {
+        for (param, size) in wanted.into_iter().chain(indexed) {
             params.slot(param, size);
             if params.size() > MAX_PARAM_BYTES {
                 return Err(CompileError::Unsupported(format!(
@@ -74,9 +75,22 @@ impl Payload {
     }
 }
 
+/// The parameter that has all the bytes of a by-value argument, and their number.
+fn whole_argument(func: &Function, arg: u32) -> (Param, u32) {
+    let ArgKind::Value { size } = func.signature.args[arg as usize].kind else {
+        unreachable!("the verifier has seen that it is passed by value");
+    };
+    (Param::Value { arg, offset: 0 }, size)
+}
+
 impl Selector<'_> {
     /// A parameter, which is read from memory if the thread does not start with it.
     pub(super) fn param(&mut self, param: Param, ty: Type) -> Reg {
+        if let Param::ValueBytes { arg } = param {
+            let (whole, size) = whole_argument(self.func, arg);
+            let offset = self.payload.params.slot(whole, size);
+            return self.constant_register(Imm::UQ(offset.into()));
+        }
         let offset = self.payload.params.slot(param, ty.bytes());
         let (index, within) = (offset / GRF_BYTES, offset % GRF_BYTES);
         let pushed = self.payload.param_registers.get(index as usize).copied();

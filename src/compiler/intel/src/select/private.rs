@@ -13,6 +13,9 @@ use crate::thread_memory::{
     arrays_have_surface,
 };
 
+/// The most bytes that one message moves for a lane.
+const MAX_CELL: u32 = 16;
+
 /// The lanes' blocks are interleaved, so that when all lanes use one index they touch neighbouring
 /// bytes.
 #[derive(Clone, Copy)]
@@ -30,7 +33,8 @@ pub struct PrivateLayout {
 impl Selector<'_> {
     /// Emits the code that finds private memory, if the kernel uses any.
     pub(super) fn lay_out_private_memory(&mut self) -> Option<PrivateLayout> {
-        let mut cell = None;
+        // A cell holds the widest component, and otherwise what every indexed access takes at once.
+        let (mut widest, mut narrowest) = (None, MAX_CELL);
         self.func.body.for_each_inst(&mut |inst| {
             let (access, components) = match &inst.op {
                 Op::Load(access) => (access, &inst.results),
@@ -38,14 +42,21 @@ impl Selector<'_> {
                 _ => return,
             };
             if self.space(access.ptr) == Space::Private {
-                cell = cell.max(Some(self.ty(components[0]).bytes().max(4)));
+                let size = self.ty(components[0]).bytes();
+                widest = widest.max(Some(size.max(4)));
+                if self.constant(access.ptr).is_none() {
+                    let bytes = (size * components.len() as u32).next_power_of_two();
+                    narrowest = narrowest.min(bytes).min(access.align);
+                }
             }
         });
-        let (cell, simd) = (cell?, self.program.simd);
+        let (cell, simd) = (widest?.max(narrowest), self.program.simd);
 
         let lane = self.lane_numbers();
         let lane_bytes = u64::from(self.func.private_bytes).next_multiple_of(cell.into());
-        let mut thread_bytes = lane_bytes * u64::from(simd);
+        // The upper half of a wide thread has its own blocks, after those of the lower.
+        let half_bytes = lane_bytes * u64::from(simd);
+        let mut thread_bytes = half_bytes << u8::from(self.style.for_widening);
         let (surface, memory) = if arrays_have_surface(self.platform) {
             thread_bytes = thread_bytes.max(1).next_multiple_of(SHARE_UNIT.into());
             // A kernel that needs more than this is refused once its spills are known.
@@ -55,7 +66,10 @@ impl Selector<'_> {
             (Surface::Stateless, self.thread_bits(SCRATCH_POINTER_MASK))
         };
         let start = self.operate(AluOp::Add, UD, memory.into(), Src::SpillBytes);
-        let within = self.operate(AluOp::Shl, UD, lane.into(), Imm::UD(cell.ilog2()).into());
+        let mut within = self.operate(AluOp::Shl, UD, lane.into(), Imm::UD(cell.ilog2()).into());
+        if self.style.for_widening {
+            within = self.operate(AluOp::Add, UD, within.into(), Src::IfUpper(half_bytes as u32));
+        }
         let base = self.operate(AluOp::Add, UD, within.into(), start.into());
         Some(PrivateLayout { surface, cell, base, thread_bytes })
     }
@@ -81,7 +95,7 @@ impl Selector<'_> {
     /// The payload with each lane's address, `offset` bytes into a private `access`.
     pub(super) fn private_address(
         &mut self,
-        PrivateLayout { cell, base, .. }: PrivateLayout,
+        layout @ PrivateLayout { cell, base, .. }: PrivateLayout,
         access: MemoryAccess,
         offset: u32,
     ) -> Var {
@@ -94,7 +108,15 @@ impl Selector<'_> {
             let distance = (at - at % cell).wrapping_mul(simd) + at % cell;
             return operate(self, AluOp::Add, base, distance).var;
         }
+        if let Some(&address) = self.private_addresses.get(&(access.ptr, offset)) {
+            return address;
+        }
         let mut at = self.reg(access.ptr, UD);
+        if offset >= cell && offset.is_multiple_of(cell) && !self.style.thrifty {
+            let first = self.private_address(layout, access, 0);
+            let first = Reg { var: first, ..base };
+            return operate(self, AluOp::Add, first, offset * simd).var;
+        }
         if offset > 0 {
             at = operate(self, AluOp::Add, at, offset);
         }
@@ -104,6 +126,10 @@ impl Selector<'_> {
             let within = operate(self, AluOp::And, at, cell - 1);
             distance = self.operate(AluOp::Or, UD, cells.into(), within.into());
         }
-        self.operate(AluOp::Add, UD, base.into(), distance.into()).var
+        let address = self.operate(AluOp::Add, UD, base.into(), distance.into()).var;
+        if !self.style.thrifty {
+            self.private_addresses.insert((access.ptr, offset), address);
+        }
+        address
     }
 }

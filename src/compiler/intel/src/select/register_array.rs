@@ -23,10 +23,18 @@ pub fn fits_in_registers(func: &Function) -> bool {
         };
         if func.values.ty(access.ptr).space() == Some(Space::Private) {
             is_used = true;
-            is_plain &= !access.volatile && func.values.ty(components[0]).bytes() == DWORD;
+            let size = func.values.ty(components[0]).bytes();
+            let fills_dwords =
+                access.align >= DWORD && (size * components.len() as u32).is_multiple_of(DWORD);
+            is_plain &= !access.volatile && (size == DWORD || size < DWORD && fills_dwords);
         }
     });
     is_used && is_plain && (DWORD..=MAX_BYTES).contains(&func.private_bytes)
+}
+
+/// The `components`, of `size` bytes each, in each dword of an access, and where that dword is.
+fn by_dwords(components: &[Value], size: u32) -> impl Iterator<Item = (u32, &[Value])> {
+    (0..).step_by(DWORD as usize).zip(components.chunks((DWORD / size) as usize))
 }
 
 /// The registers that stand for private memory.
@@ -80,7 +88,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn load_from_array(&mut self, array: RegisterArray, ptr: Value, results: &[Value]) {
-        for (offset, &result) in (0..).step_by(DWORD as usize).zip(results) {
+        let size = self.ty(results[0]).bytes();
+        for (offset, parts) in by_dwords(results, size) {
             let reg = match self.array_address(ptr, offset) {
                 Src::Imm(Imm::UD(address)) => self.mov(UD, self.row(array, address)),
                 address => {
@@ -90,38 +99,62 @@ impl Selector<'_> {
                     self.compute(Opcode::Shuffle, UD, &srcs)
                 }
             };
-            self.define(result, reg);
-        }
-    }
-
-    pub(super) fn store_to_array(&mut self, array: RegisterArray, ptr: Value, values: &[Value]) {
-        let lanes = self.lanes(false);
-        for (offset, &value) in (0..).step_by(DWORD as usize).zip(values) {
-            let value = self.src(value, UD);
-            match self.array_address(ptr, offset) {
-                Src::Imm(Imm::UD(address)) => {
-                    self.mov_to(lanes, self.row(array, address), value, true);
-                }
-                address if address.is_uniform() => {
-                    let srcs = [value, self.row_distance(array, address).retype(UW).into()];
-                    let store = Alu::new(Opcode::MoveToRow, lanes, Some(array.rows), &srcs);
-                    self.push(Alu { merges: true, ..store });
-                }
-                address => self.store_to_each_row(array, address, value),
+            for (at, &part) in (0..).step_by(size as usize).zip(parts) {
+                self.define(part, reg.part(at, UD));
             }
         }
     }
 
-    /// No instruction has a destination for each lane, so every row takes the lanes that name it.
-    fn store_to_each_row(&mut self, array: RegisterArray, address: Src, value: Src) {
+    pub(super) fn store_to_array(
+        &mut self,
+        array: RegisterArray,
+        access: MemoryAccess,
+        values: &[Value],
+    ) {
         let lanes = self.lanes(false);
+        let size = self.ty(values[0]).bytes();
+        let dword = |(offset, parts): (u32, &[Value])| match *parts {
+            [whole] => (offset, self.src(whole, UD)),
+            _ => (offset, self.pack_into_dword(lanes, parts).into()),
+        };
+        let dwords = Vec::from_iter(by_dwords(values, size).map(dword));
+        if !self.is_uniform(access.ptr) {
+            return self.store_to_each_row(array, access, &dwords);
+        }
+        for (offset, value) in dwords {
+            match self.array_address(access.ptr, offset) {
+                Src::Imm(Imm::UD(address)) => {
+                    self.mov_to(lanes, self.row(array, address), value, true);
+                }
+                address => {
+                    let srcs = [value, self.row_distance(array, address).retype(UW).into()];
+                    let store = Alu::new(Opcode::MoveToRow, lanes, Some(array.rows), &srcs);
+                    self.push(Alu { merges: true, ..store });
+                }
+            }
+        }
+    }
+
+    /// No instruction has a destination for each lane, so every place where `access` might start
+    /// takes the lanes that name it.
+    fn store_to_each_row(
+        &mut self,
+        array: RegisterArray,
+        access: MemoryAccess,
+        dwords: &[(u32, Src)],
+    ) {
+        let (lanes, address) = (self.lanes(false), self.reg(access.ptr, UD).into());
         let cond = Some(CondMod { condition: eu::Condition::Ne, flag: SPARE_FLAG });
-        for own in (0..=array.last).step_by(DWORD as usize) {
-            let test = Alu::new(AluOp::Cmp, lanes, None, &[address, Imm::UD(own).into()]);
+        let predicate = Some(Predicate::new(SPARE_FLAG));
+        let last = array.last.saturating_sub(dwords[dwords.len() - 1].0);
+        for start in (0..=last).step_by(access.align as usize) {
+            let test = Alu::new(AluOp::Cmp, lanes, None, &[address, Imm::UD(start).into()]);
             self.push(Alu { cond, ..test });
-            let row = self.row(array, own);
-            let choice = Alu::new(AluOp::Sel, lanes, Some(row), &[row.into(), value]);
-            self.push(Alu { merges: true, predicate: Some(Predicate::new(SPARE_FLAG)), ..choice });
+            for &(offset, value) in dwords {
+                let row = self.row(array, start + offset);
+                let choice = Alu::new(AluOp::Sel, lanes, Some(row), &[row.into(), value]);
+                self.push(Alu { merges: true, predicate, ..choice });
+            }
         }
     }
 }

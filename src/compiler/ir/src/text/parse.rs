@@ -358,6 +358,7 @@ impl<'a> Parser<'a> {
             "image" => {
                 self.pair(Self::number, Self::word).map(|(arg, query)| Param::Image { arg, query })
             }
+            "value_bytes" => self.bracketed(Self::number).map(|arg| Param::ValueBytes { arg }),
             "image_data" => self.bracketed(Self::number).map(|arg| Param::ImageData { arg }),
             "sampler" => self.bracketed(Self::number).map(|arg| Param::Sampler { arg }),
             "work_dim" => Ok(Param::WorkDim),

@@ -62,6 +62,7 @@ fn param(param: Param) -> String {
         Param::Buffer { arg } => format!("buffer({arg})"),
         Param::LocalOffset { arg } => format!("local_offset({arg})"),
         Param::Image { arg, query } => format!("image({arg}, {})", query.word()),
+        Param::ValueBytes { arg } => format!("value_bytes({arg})"),
         Param::ImageData { arg } => format!("image_data({arg})"),
         Param::Sampler { arg } => format!("sampler({arg})"),
         Param::WorkDim => "work_dim".into(),

@@ -2,8 +2,8 @@
 
 use cruller_ir::BinaryOp::{self, And, Shl, ShrS, ShrU};
 use cruller_ir::Condition::{self, Eq, LeS, LeU, LtS, LtU, Ne};
-use cruller_ir::Type::I32;
-use cruller_ir::{Builder, Value};
+use cruller_ir::Type::{F64, I32, I64};
+use cruller_ir::{Builder, Op, Value};
 
 const DWORD_LIMIT: u64 = u32::MAX as u64;
 
@@ -42,6 +42,18 @@ impl Pair {
 
     pub fn halves(self) -> [Value; 2] {
         [self.low, self.high]
+    }
+
+    /// The number in one piece.
+    pub fn whole(self, b: &mut Builder) -> Value {
+        if self.is_uint() {
+            b.resize_unsigned(I64, self.low)
+        } else if self.is_int {
+            b.resize_signed(I64, self.low)
+        } else {
+            let bits = b.emit(F64, Op::Join(self.low, self.high));
+            b.bitcast(I64, bits)
+        }
     }
 
     fn is_uint(self) -> bool {
