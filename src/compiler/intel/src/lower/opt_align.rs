@@ -7,9 +7,8 @@
 use cruller_binary::Param;
 use cruller_ir::BinaryOp::{Add, And, MaxS, MaxU, MinS, MinU, Mul, Or, Shl, Sub, Xor};
 use cruller_ir::Conversion::{Bitcast, SignExtend, Truncate, ZeroExtend};
-use cruller_ir::{
-    Exit, Function, Label, Op, Region, Rewrite, Space, Stmt, Type, Value, Values, rewrite,
-};
+use cruller_ir::analysis::{Definition, for_each_definition};
+use cruller_ir::{Function, Op, Rewrite, Space, Type, Value, Values, rewrite};
 use rustc_hash::FxHashMap;
 
 use super::opt_addresses::BufferOffsets;
@@ -21,10 +20,9 @@ const ENOUGH: u32 = 4;
 
 /// Runs the pass.
 pub fn run(func: &mut Function) -> bool {
-    let (zeros, takes) = (FxHashMap::default(), FxHashMap::default());
-    let mut walk = Walk { values: &func.values, zeros, takes, changed: true };
+    let mut walk = Walk { values: &func.values, zeros: FxHashMap::default(), changed: true };
     while std::mem::take(&mut walk.changed) {
-        walk.region(&func.body);
+        for_each_definition(func, |definition| walk.define(definition));
     }
     let (zeros, offsets) = (walk.zeros, BufferOffsets::of(func));
     rewrite(func, |b, inst| {
@@ -55,12 +53,10 @@ fn low_zeros(values: &Values, known: &FxHashMap<Value, u32>, value: Value) -> u3
 struct Walk<'a> {
     values: &'a Values,
     zeros: FxHashMap<Value, u32>,
-    /// The values that a jump to each label defines.
-    takes: FxHashMap<Label, &'a [Value]>,
     changed: bool,
 }
 
-impl<'a> Walk<'a> {
+impl Walk<'_> {
     fn of(&self, value: Value) -> u32 {
         low_zeros(self.values, &self.zeros, value)
     }
@@ -83,37 +79,18 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn pass(&mut self, label: Label, args: &[Value]) {
-        for (&param, &arg) in self.takes[&label].iter().zip(args) {
-            let zeros = self.of(arg);
-            let known = self.zeros.entry(param).or_insert(zeros);
-            self.changed |= zeros < *known;
-            *known = zeros.min(*known);
-        }
-    }
-
-    fn region(&mut self, region: &'a Region) {
-        for stmt in &region.stmts {
-            match stmt {
-                Stmt::Inst(inst) if inst.op.is_pure() => {
-                    self.zeros.insert(inst.results[0], self.of_result(&inst.op));
-                }
-                Stmt::Inst(_) => {}
-                Stmt::Block(block) => {
-                    self.takes.insert(block.label, &block.results);
-                    self.region(&block.body);
-                }
-                Stmt::If(branch) => self.region(&branch.then),
+    fn define(&mut self, definition: Definition) {
+        match definition {
+            Definition::Result(inst) if inst.op.is_pure() => {
+                self.zeros.insert(inst.results[0], self.of_result(&inst.op));
             }
-        }
-        match &region.exit {
-            Exit::Jump(jump) => self.pass(jump.label, &jump.args),
-            Exit::Loop(repeat) => {
-                self.takes.insert(repeat.label, &repeat.params);
-                self.pass(repeat.label, &repeat.inits);
-                self.region(&repeat.body);
+            Definition::Result(_) => {}
+            Definition::Copy { to, arg } => {
+                let zeros = self.of(arg);
+                let known = self.zeros.entry(to).or_insert(zeros);
+                self.changed |= zeros < *known;
+                *known = zeros.min(*known);
             }
-            Exit::Return => {}
         }
     }
 }

@@ -3,7 +3,8 @@
 use cruller_binary::Param;
 use rustc_hash::FxHashMap;
 
-use crate::{Exit, Function, Label, Op, Region, Stmt, Value, Values};
+use super::{Definition, for_each_definition};
+use crate::{Function, Op, Value, Values};
 
 /// The start of a pointer's arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,10 +21,10 @@ pub struct Roots(FxHashMap<Value, Root>);
 impl Roots {
     /// Analyses `func`, starting from the guess that a pointer in a loop keeps its first root.
     pub fn analyse(func: &Function) -> Self {
-        let (roots, takes) = (Self(FxHashMap::default()), FxHashMap::default());
-        let mut walk = Walk { values: &func.values, roots, takes, changed: true };
+        let mut walk =
+            Walk { values: &func.values, roots: Self(FxHashMap::default()), changed: true };
         while std::mem::take(&mut walk.changed) {
-            walk.region(&func.body);
+            for_each_definition(func, |definition| walk.define(definition));
         }
         walk.roots
     }
@@ -37,12 +38,10 @@ impl Roots {
 struct Walk<'a> {
     values: &'a Values,
     roots: Roots,
-    /// The values that a jump to each label defines.
-    takes: FxHashMap<Label, &'a [Value]>,
     changed: bool,
 }
 
-impl<'a> Walk<'a> {
+impl Walk<'_> {
     fn set(&mut self, ptr: Value, root: Root) {
         self.changed |= self.roots.0.insert(ptr, root) != Some(root);
     }
@@ -58,38 +57,19 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn pass(&mut self, label: Label, args: &[Value]) {
-        self.takes[&label].iter().zip(args).for_each(|(&param, &arg)| self.merge(param, arg));
-    }
-
-    fn region(&mut self, region: &'a Region) {
-        for stmt in &region.stmts {
-            match stmt {
-                Stmt::Inst(inst) => match (&inst.op, &inst.results[..]) {
-                    (_, &[result]) if !self.values.ty(result).is_address() => {}
-                    (&Op::Param(param), &[ptr]) => self.set(ptr, Root::Param(param)),
-                    (&Op::PtrAdd(base, _), &[ptr]) => self.set(ptr, self.roots.of(base)),
-                    (&Op::Select(_, a, b), &[ptr]) => {
-                        self.merge(ptr, a);
-                        self.merge(ptr, b);
-                    }
-                    _ => {}
-                },
-                Stmt::Block(block) => {
-                    self.takes.insert(block.label, &block.results);
-                    self.region(&block.body);
+    fn define(&mut self, definition: Definition) {
+        match definition {
+            Definition::Copy { to, arg } => self.merge(to, arg),
+            Definition::Result(inst) => match (&inst.op, &inst.results[..]) {
+                (_, &[result]) if !self.values.ty(result).is_address() => {}
+                (&Op::Param(param), &[ptr]) => self.set(ptr, Root::Param(param)),
+                (&Op::PtrAdd(base, _), &[ptr]) => self.set(ptr, self.roots.of(base)),
+                (&Op::Select(_, a, b), &[ptr]) => {
+                    self.merge(ptr, a);
+                    self.merge(ptr, b);
                 }
-                Stmt::If(branch) => self.region(&branch.then),
-            }
-        }
-        match &region.exit {
-            Exit::Jump(jump) => self.pass(jump.label, &jump.args),
-            Exit::Loop(repeat) => {
-                self.takes.insert(repeat.label, &repeat.params);
-                self.pass(repeat.label, &repeat.inits);
-                self.region(&repeat.body);
-            }
-            Exit::Return => {}
+                _ => {}
+            },
         }
     }
 }
