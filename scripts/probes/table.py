@@ -119,6 +119,30 @@ def integer_functions(name: str) -> Probe:
     }))
 
 
+def widening(name: str) -> Probe:
+    """Arithmetic on a narrow type whose results are kept as int."""
+    return Probe(name, typed("int", {
+        "a + b": operator.add, "a - b": operator.sub, "(uint)a * b": operator.mul,
+        "a * -5": lambda a, b: a * -5, "a + 100000": lambda a, b: a + 100000,
+        "(int)(i << 20) - (int)(i << 20 | b & 15) - a": lambda a, b: -(b & 15) - a,
+        "abs(a - b) + a": lambda a, b: abs(a - b) + a, "a << 3 ^ b": lambda a, b: a << 3 ^ b,
+        "a & 4 ? a : b": lambda a, b: a if a & 4 else b,
+    }))
+
+
+def parts() -> Probe:
+    """The bytes and words of a dword as operands, and tests of a result for zero."""
+    return Probe("uint", typed("uint", {
+        "(a >> 8 & 255) << 2": lambda a, b: (a >> 8 & 255) << 2,
+        "(a >> 24) - (b & 255)": lambda a, b: (a >> 24) - (b & 255),
+        "b - (a >> 16)": lambda a, b: b - (a >> 16),
+        "(a >> 16) * (b & 65535)": lambda a, b: (a >> 16) * (b & 65535),
+        "a & b ? a : 9": lambda a, b: a if a & b else 9,
+        "a - 3 ? a - 3 : b": lambda a, b: a - 3 or b,
+        "a + (a < b)": lambda a, b: a + (a < b),
+    }))
+
+
 def saturating_difference(name: str) -> Probe:
     """It stands alone since Beignet gets it wrong, and a probe that fails proves nothing."""
     return Probe(name, typed(name, {"sub_sat(a, b)": lambda a, b: saturate(name, a - b)}))
@@ -244,6 +268,8 @@ def conversions(source: str, targets: list[str]) -> Probe:
 PROBES = {
     **{f"arithmetic-{name}": arithmetic(name) for name in INTEGERS},
     **{f"functions-{name}": integer_functions(name) for name in INTEGERS},
+    **{f"widening-{name}": widening(name) for name in ("char", "uchar", "short", "ushort")},
+    "parts": parts(),
     **{f"sub_sat-{name}": saturating_difference(name) for name in ("char", "short", "int", "uint")},
     **{f"arithmetic-{name}": floating(name) for name in FLOATS},
     **{f"rounding-{name}": rounding(name) for name in FLOATS},
