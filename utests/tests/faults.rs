@@ -91,7 +91,9 @@ fn ioctls(log: &str, errno: i32) -> Vec<(&str, bool)> {
     calls.map(|(name, result)| (name, result.contains(&format!("({errno})")))).collect()
 }
 
-/// Fails each ioctl of the first round in turn, and calls `judge` with its name and the outcomes.
+/// Fails each ioctl of the first round in turn, and calls `judge` with its name and the outcomes,
+/// starting at the round that had the fault. That can be the second: a queue that is behind joins
+/// batches, and so makes fewer ioctls.
 fn at_every_ioctl(gpu: &str, error: &str, errno: i32, judge: impl Fn(&str, &str) -> bool) {
     let (rounds, clean) = run(gpu, "");
     assert_eq!(rounds, "RRR");
@@ -101,6 +103,10 @@ fn at_every_ioctl(gpu: &str, error: &str, errno: i32, judge: impl Fn(&str, &str)
         let (rounds, run) = run(gpu, &format!("any:{error}@{number}"));
         let calls = ioctls(&run.log, errno);
         let (name, has_failed) = calls[number - 1];
+        let logs = run.log.split(ROUND_IS_OVER);
+        let spared = logs.take_while(|log| ioctls(log, errno).iter().all(|call| !call.1)).count();
+        let (before, from_the_fault) = rounds.split_at(spared.min(1));
+        let rounds = [from_the_fault, before].concat();
         // The host stands in for a copy that the GPU cannot be given.
         let was_stood_in_for = rounds == "RRR" && run.log.contains("the host copies");
         assert!(

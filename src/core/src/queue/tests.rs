@@ -119,17 +119,17 @@ impl Rig {
         Self { queue, buffer, batches, reports }
     }
 
-    /// Enqueues commands so that all become ready at once.
+    /// Enqueues commands so that all become ready at once. Only the first waits for the gate,
+    /// since an event releases those that wait for it one by one.
     fn enqueue(&self, behaviours: &[u8]) -> Vec<Arc<Event>> {
         let gate = Event::user();
         let to = self.buffer.window(self.queue.device(), &Rect::packed(0, [1; 3]).unwrap());
-        let enqueue = |&behaviour| {
+        let enqueue = |(index, &behaviour)| {
             let fill = Transfer::Fill { to: to.clone(), extent: [1; 3], pattern: vec![behaviour] };
-            self.queue
-                .enqueue(Command::new(Work::Transfer(fill), &[]), smallvec![gate.clone()], false)
-                .unwrap()
+            let waits = if index == 0 { smallvec![gate.clone()] } else { smallvec![] };
+            self.queue.enqueue(Command::new(Work::Transfer(fill), &[]), waits, false).unwrap()
         };
-        let events = behaviours.iter().map(enqueue).collect();
+        let events = behaviours.iter().enumerate().map(enqueue).collect();
         gate.finish(Ok(()));
         events
     }
